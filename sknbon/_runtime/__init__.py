@@ -1,0 +1,1 @@
+"""Threads, compilation, memory and the conventions that every estimator shares."""

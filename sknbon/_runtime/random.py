@@ -1,0 +1,28 @@
+"""Random numbers that depend on a seed and a position, never on a thread's history."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from sknbon._runtime.jit import helper
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    """Return a generator seeded from a scikit-learn ``random_state``."""
+    words = check_random_state(random_state).randint(2**32, size=4, dtype=np.uint32)
+    return np.random.default_rng(words)
+
+
+def draw_seed(generator: np.random.Generator) -> int:
+    """Return a seed for `random_below`."""
+    return int(generator.integers(2**62))
+
+
+@helper
+def random_below(bound: int, seed: int, position: int) -> int:
+    """Return number `position` of the SplitMix64 stream `seed`, in [0, bound)."""
+    z = np.uint64(seed) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int((z >> np.uint64(11)) * (bound / 2.0**53))

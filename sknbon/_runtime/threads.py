@@ -1,0 +1,66 @@
+"""Run serial kernels on Python threads.
+
+numba's own parallel layers are not used: one kills a forked child, the other aborts
+under two callers. Threads live for one call, so a fork never inherits a pool.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import joblib
+import numba
+import numpy as np
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_cpu_count = functools.cache(joblib.cpu_count)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does, within the share of a joblib worker."""
+    limit = int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    if n_jobs is None:
+        n_jobs = joblib.effective_n_jobs(None)
+    elif n_jobs < 0:
+        n_jobs += min(_cpu_count(), limit) + 1
+    return max(1, min(n_jobs, limit))
+
+
+def thread_map(task: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
+    """Apply `task` to each item, and return the results in order.
+
+    An error or Ctrl-C waits only for the tasks that have begun, so keep them short.
+    """
+    items = list(items)
+    n_threads = min(count_threads(n_jobs), len(items))
+    if n_threads <= 1:
+        return [task(item) for item in items]
+    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="sknbon")
+    try:
+        return list(pool.map(task, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def split_rows(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:
+    """Cut the rows of a ragged array into (start, stop) runs of about `size` items.
+
+    Row i holds the items from ``offsets[i]`` to ``offsets[i + 1]``. There is always
+    a run, if only an empty one.
+    """
+    n_rows = len(offsets) - 1
+    if offsets[-1] <= size:
+        return [(0, n_rows)]
+    cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
+    return list(itertools.pairwise(sorted({0, *cuts.tolist(), n_rows})))
+
+
+def offsets_of(lengths: np.ndarray | list[int]) -> np.ndarray:
+    """Return the int64 offsets of consecutive rows with these lengths."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets

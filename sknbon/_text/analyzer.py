@@ -1,0 +1,110 @@
+"""From the user's input to tokens, under an estimator's text parameters."""
+
+import reprlib
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sknbon._runtime.parameters import check_choice, check_flag, is_integer, require
+from sknbon._runtime.threads import offsets_of, split_rows, thread_map
+from sknbon._text.characters import normalize
+from sknbon._text.tokenizer import tokenize
+from sknbon._text.tokens import Tokens, escape
+from sknbon._text.validation import check_texts
+
+_CHARACTERS_PER_TASK = 2**21
+
+
+@dataclass(frozen=True)
+class Analyzer:
+    """The text parameters of an estimator, checked."""
+
+    lowercase: bool
+    preprocessor: Callable[[str], str] | None
+    tokenizer: Callable[[str], Iterable[str]] | None
+    stop_words: frozenset[str]
+    on_missing: str
+    n_jobs: int | None
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """Check and gather the text parameters of `estimator`."""
+        check_flag("lowercase", estimator.lowercase)
+        for name in ("preprocessor", "tokenizer"):
+            value = getattr(estimator, name)
+            require(value is None or callable(value), name, value, "a callable or None")
+        check_choice("on_missing", estimator.on_missing, "error", "empty")
+        n_jobs = estimator.n_jobs
+        is_valid = n_jobs is None or (is_integer(n_jobs) and n_jobs != 0)
+        require(is_valid, "n_jobs", n_jobs, "a non-zero integer or None")
+        # As in scikit-learn, a preprocessor takes the place of lower-casing.
+        lowercase = bool(estimator.lowercase) and estimator.preprocessor is None
+        return cls(
+            lowercase,
+            estimator.preprocessor,
+            estimator.tokenizer,
+            _check_stop_words(estimator.stop_words, lowercase),
+            estimator.on_missing,
+            n_jobs,
+        )
+
+    def read_for_fit(self, X: Any, name: str = "X") -> Tokens:
+        """Tokenize `X`, which must hold a text."""
+        tokens = self.read(X, name)
+        if not len(tokens):
+            raise ValueError(
+                f"{name} holds no texts, and fitting needs at least 1. If it is a generator "
+                "or an iterator, it may have been read already: pass a list."
+            )
+        return tokens
+
+    def read(self, X: Any, name: str = "X") -> Tokens:
+        """Check and tokenize `X`. The words of the result are sorted."""
+        texts: list[Any] = check_texts(X, self.on_missing, name)
+        if texts and isinstance(texts[0], list):
+            parts = [Tokens.from_lists(texts)]
+        else:
+            parts = self._tokenize(texts)
+        tokens = Tokens.concatenate(parts)
+        return tokens.without(self.stop_words) if self.stop_words else tokens
+
+    def _tokenize(self, texts: list[str]) -> list[Tokens]:
+        # The user's callables run on the calling thread: they may not be thread-safe.
+        if self.preprocessor is not None:
+            texts = [_check_preprocessed(self.preprocessor(text)) for text in texts]
+        if self.tokenizer is not None:
+            cased = map(str.lower, texts) if self.lowercase else texts
+            return [Tokens.from_lists(map(_check_split, map(self.tokenizer, cased)))]
+        runs = split_rows(offsets_of(list(map(len, texts))), _CHARACTERS_PER_TASK)
+        return thread_map(
+            lambda run: tokenize(texts[slice(*run)], self.lowercase), runs, self.n_jobs
+        )
+
+
+def _check_stop_words(stop_words: Any, lowercase: bool) -> frozenset[str]:
+    if stop_words is None:
+        return frozenset()
+    if isinstance(stop_words, str) and stop_words == "english":
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        return frozenset(ENGLISH_STOP_WORDS)
+    is_valid = isinstance(stop_words, Collection) and not isinstance(stop_words, str | Mapping)
+    is_valid = is_valid and all(isinstance(word, str) for word in stop_words)
+    require(is_valid, "stop_words", stop_words, "'english', a list of strings or None")
+    # Token lists are not normalised, so both spellings count.
+    spellings = {*stop_words, *(normalize(word, lowercase) for word in stop_words)}
+    return frozenset(map(escape, spellings))
+
+
+def _check_preprocessed(text: object) -> str:
+    if not isinstance(text, str):
+        raise ValueError(f"preprocessor must return a string; got {reprlib.repr(text)}.")
+    return text
+
+
+def _check_split(tokens: Any) -> list[str]:
+    if isinstance(tokens, Iterable) and not isinstance(tokens, str):
+        tokens = list(tokens)
+        if all(isinstance(token, str) for token in tokens):
+            return tokens
+    raise ValueError(f"tokenizer must return a list of strings; got {reprlib.repr(tokens)}.")

@@ -1,0 +1,106 @@
+"""The one check of text input, whatever container it comes in."""
+
+import math
+import reprlib
+import sys
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+# Either every row is a string, or every row is a list of tokens.
+Texts = list[str] | list[list[str]]
+
+
+def check_texts(X: Any, on_missing: str, name: str = "X") -> Texts:
+    """Return the rows of `X`, by position, as strings or as lists of tokens."""
+    rows = _rows_of(X, name)
+    if all(type(row) is str for row in rows):
+        return rows
+    check_row = _check_tokens if any(isinstance(row, list) for row in rows) else _check_text
+    for i, row in enumerate(rows):
+        if not is_missing(row):
+            rows[i] = check_row(row, f"Row {i} of {name}")
+        elif on_missing == "empty":
+            rows[i] = [] if check_row is _check_tokens else ""
+        else:
+            raise ValueError(
+                f"Row {i} of {name} is missing ({row!r}). Drop or fill it, or pass "
+                "on_missing='empty' to read a missing value as an empty text."
+            )
+    return rows
+
+
+def is_missing(value: object) -> bool:
+    """Tell whether `value` is one of the ways to write "no value"."""
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    pandas = sys.modules.get("pandas")
+    return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
+
+
+def _rows_of(X: Any, name: str) -> list[Any]:
+    """Unpack a container into a new list, without building a fixed-width array."""
+    expected = f"{name} must be a list, array or Series of texts"
+    if isinstance(X, str | bytes | bytearray):
+        raise ValueError(f"{expected}; got a single string. For one text, pass [text].")
+    if isinstance(X, Mapping | Set):
+        remedy = "list(texts.values())" if isinstance(X, Mapping) else "sorted(texts)"
+        raise ValueError(f"{expected}; got a {type(X).__name__}. Pass {remedy}.")
+    if sparse.issparse(X):
+        raise ValueError(f"{expected}; got a sparse matrix. Pass the texts themselves.")
+    shape = getattr(X, "shape", None)
+    if shape is not None and len(shape) != 1:
+        if tuple(shape[1:]) != (1,):
+            raise ValueError(
+                f"{expected}, or have one column; got shape {tuple(shape)}. Select the text "
+                "column, or use a ColumnTransformer for several. Counts must be sparse."
+            )
+        X = _only_column(X)
+    for method in ("to_pylist", "to_list", "tolist"):  # Arrow; pandas and polars; NumPy
+        if hasattr(X, method):
+            return list(getattr(X, method)())
+    if isinstance(X, Iterable):
+        return list(X)
+    if hasattr(X, "__array__"):
+        return _rows_of(np.asarray(X), name)
+    raise ValueError(f"{expected}; got {reprlib.repr(X)}.")
+
+
+def _only_column(frame: Any) -> Any:
+    if hasattr(frame, "iloc"):  # pandas
+        return frame.iloc[:, 0]
+    if hasattr(frame, "to_series"):  # polars
+        return frame.to_series()
+    if hasattr(frame, "column"):  # Arrow
+        return frame.column(0)
+    return np.asanyarray(frame).ravel()
+
+
+def _check_text(row: object, where: str) -> str:
+    if isinstance(row, str):
+        return str.__str__(row)  # the characters of an enum or a NumPy string, as a str
+    if not isinstance(row, bytes):
+        raise ValueError(
+            f"{where} must be a text; got the {type(row).__name__} {reprlib.repr(row)}. "
+            "Convert it with str(), or pass every row as a list of tokens."
+        )
+    try:
+        return row.decode()
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"{where} is bytes that are not UTF-8 ({error.reason} at byte {error.start}). "
+            "Decode it with its own encoding first."
+        ) from None
+
+
+def _check_tokens(row: object, where: str) -> list[str]:
+    if not isinstance(row, list):
+        raise ValueError(
+            f"{where} is {reprlib.repr(row)}, but other rows are lists of tokens. "
+            "Pass every row as a text, or every row as a list of tokens."
+        )
+    if all(type(token) is str for token in row):
+        return row
+    return [_check_text(token, f"{where}: token {i}") for i, token in enumerate(row)]

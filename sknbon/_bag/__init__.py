@@ -1,0 +1,1 @@
+"""Sparse bags of n-grams: their vocabulary, counts and weights."""

@@ -1,0 +1,60 @@
+"""Which n-grams become columns: ``min_df``, ``max_df`` and ``max_features``."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from sknbon._runtime.parameters import check_count, is_integer, is_number, require
+
+
+def check_ngram_range(ngram_range: Any) -> tuple[int, int]:
+    """Return the lengths of the shortest and the longest n-gram."""
+    is_pair = isinstance(ngram_range, tuple | list) and len(ngram_range) == 2
+    holds = is_pair and all(map(is_integer, ngram_range)) and 1 <= ngram_range[0] <= ngram_range[1]
+    require(holds, "ngram_range", ngram_range, "two integers with 1 <= min_n <= max_n")
+    return int(ngram_range[0]), int(ngram_range[1])
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Limits on the n-grams to keep, in whole numbers of texts."""
+
+    min_df: int
+    max_df: int
+    max_features: int | None
+
+    @classmethod
+    def resolve(cls, min_df: Any, max_df: Any, max_features: Any, n_texts: int) -> Self:
+        """Check the parameters, and turn shares of the texts into counts."""
+        check_count("max_features", max_features, None)
+        fewest = max(1, math.ceil(_count_texts("min_df", min_df, n_texts)))
+        most = math.floor(_count_texts("max_df", max_df, n_texts))
+        if most < fewest:
+            raise ValueError(
+                f"No n-gram can be in at least {fewest} (min_df={min_df}) and at most {most} "
+                f"(max_df={max_df}) of the {n_texts} texts. Lower min_df or raise max_df."
+            )
+        return cls(fewest, most, max_features)
+
+    def choose(self, n_texts: np.ndarray, n_occurrences: np.ndarray) -> np.ndarray:
+        """Return the positions of the n-grams to keep, rising. Ties keep the earlier."""
+        kept = np.flatnonzero((n_texts >= self.min_df) & (n_texts <= self.max_df))
+        if not len(kept):
+            raise ValueError(
+                f"No n-gram is in at least {self.min_df} (min_df) and at most {self.max_df} "
+                "(max_df) texts. Lower min_df, raise max_df, or shorten ngram_range."
+            )
+        if self.max_features is not None and len(kept) > self.max_features:
+            commonest = np.argsort(-n_occurrences[kept], kind="stable")[: self.max_features]
+            kept = np.sort(kept[commonest])
+        return kept
+
+
+def _count_texts(name: str, value: Any, n_texts: int) -> float:
+    if is_integer(value) and value >= 1:
+        return float(value)
+    is_share = is_number(value) and not is_integer(value) and 0 <= value <= 1
+    require(is_share, name, value, "an integer of at least 1, or a float from 0.0 to 1.0")
+    return float(value * n_texts)

@@ -1,0 +1,160 @@
+"""A fitted vocabulary of n-grams, held in arrays."""
+
+import functools
+from collections.abc import ItemsView, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from sknbon._bag.counting_kernels import find_ngrams
+from sknbon._runtime.threads import offsets_of, split_rows, thread_map
+from sknbon._text.tokens import Tokens
+
+_TOKENS_PER_TASK = 2**16
+
+
+class NgramVocabulary(Mapping[str, int]):
+    """A read-only mapping from n-grams, as words joined by spaces, to columns.
+
+    N-grams are the nodes of a tree. Node i is node ``prefix[i]`` followed by word
+    ``last_word[i]``, and nodes are sorted by those two. So the words come first, with
+    prefix -1 and their own id, and a node's children lie together, ready for a binary
+    search. A node that is only a part of longer n-grams has ``column[i] == -1``.
+    """
+
+    def __init__(
+        self, words: list[str], prefix: np.ndarray, last_word: np.ndarray, column: np.ndarray
+    ) -> None:
+        self._words = words
+        self._prefix = prefix
+        self._last_word = last_word
+        self._column = column
+        self._word_ids = {word: i for i, word in enumerate(words)}
+        self._first_child = np.cumsum(np.bincount(prefix + 1, minlength=len(prefix) + 1))
+        self._n_columns = int(np.count_nonzero(column >= 0))
+        self.longest = len(self._words_of(len(prefix) - 1))
+
+    @classmethod
+    def from_tree(
+        cls, words: list[str], prefix: np.ndarray, last_word: np.ndarray, chosen: np.ndarray
+    ) -> Self:
+        """Give columns to the `chosen` nodes, and drop all that they do not need."""
+        column = np.full(len(prefix), -1, np.int32)
+        column[chosen] = np.arange(len(chosen))
+        needed = np.zeros(len(prefix), bool)
+        while len(chosen):
+            needed[chosen] = needed[last_word[chosen]] = True
+            chosen = prefix[chosen]
+            chosen = chosen[chosen >= 0]
+        new_id = np.append(np.cumsum(needed) - 1, -1).astype(np.int32)  # -1 stays -1
+        words = [words[i] for i in np.flatnonzero(needed[: len(words)])]
+        return cls(words, new_id[prefix[needed]], new_id[last_word[needed]], column[needed])
+
+    @classmethod
+    def from_names(cls, names: Sequence[str]) -> Self:
+        """Give columns to distinct n-grams, in the order of their names."""
+        ngrams = [tuple(name.split(" ")) for name in names]
+        parts = {ngram[: i + 1] for ngram in ngrams for i in range(len(ngram))}
+        words = sorted({part[-1] for part in parts})
+        parts.update((word,) for word in words)
+        nodes = {part: i for i, part in enumerate(sorted(parts, key=lambda p: (len(p), p)))}
+        prefix = np.array([nodes.get(part[:-1], -1) for part in nodes])
+        last_word = np.array([nodes[part[-1:]] for part in nodes])
+        return cls.from_tree(words, prefix, last_word, np.array([nodes[n] for n in ngrams]))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Return the saved form. The words are UTF-8, joined by spaces."""
+        words = " ".join(self._words).encode("utf-8", "surrogatepass")
+        return {
+            "words": np.frombuffer(words, np.uint8),
+            "prefix": self._prefix,
+            "last_word": self._last_word,
+            "column": self._column,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        """Open the saved form."""
+        words = arrays["words"].tobytes().decode("utf-8", "surrogatepass").split(" ")
+        return cls(words, arrays["prefix"], arrays["last_word"], arrays["column"])
+
+    def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_matrix:
+        """Return how often each n-gram is in each text, with sorted indices."""
+        ids = tokens.ids_in(self._word_ids)
+
+        def count_run(run: tuple[int, int]) -> tuple[np.ndarray, ...]:
+            offsets = tokens.offsets[run[0] : run[1] + 1]
+            columns = self._find(ids, offsets)
+            rows = np.arange(len(offsets)) << 32
+            keys = np.repeat(rows[:-1], np.diff(offsets))[:, np.newaxis] + columns
+            keys, counts = np.unique(keys[columns >= 0], return_counts=True)
+            lengths = np.diff(np.searchsorted(keys, rows))
+            return _narrow(counts, dtype), keys.astype(np.int32), lengths
+
+        parts = thread_map(count_run, split_rows(tokens.offsets, _TOKENS_PER_TASK), n_jobs)
+        counts, indices, lengths = map(np.concatenate, zip(*parts, strict=True))
+        return sparse.csr_matrix((counts, indices, offsets_of(lengths)), (len(tokens), len(self)))
+
+    def _find(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        columns = np.full((offsets[-1] - offsets[0], self.longest), -1, np.int32)
+        find_ngrams(ids, offsets, self._first_child, self._last_word, self._column, columns)
+        return columns
+
+    def names(self) -> np.ndarray:
+        """Return the name of every column, as an object array."""
+        names = list(self._words)
+        longer = slice(len(names), None)
+        for prefix, word in zip(
+            self._prefix[longer].tolist(), self._last_word[longer].tolist(), strict=True
+        ):
+            names.append(f"{names[prefix]} {names[word]}")
+        return np.array(names, object)[self._node_of]
+
+    @functools.cached_property
+    def _node_of(self) -> np.ndarray:
+        """The node of each column."""
+        return np.argsort(self._column)[len(self._column) - len(self) :]
+
+    def _words_of(self, node: int) -> list[str]:
+        words = []
+        while node >= 0:
+            words.append(self._words[self._last_word[node]])
+            node = self._prefix[node]
+        return words[::-1]
+
+    def __getitem__(self, name: str) -> int:
+        words = name.split(" ") if isinstance(name, str) else []
+        if 1 <= len(words) <= self.longest:
+            ids = np.array([self._word_ids.get(word, -1) for word in words], np.int32)
+            column = self._find(ids, np.array([0, len(ids)]))[0, len(ids) - 1]
+            if column >= 0:
+                return int(column)
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names())
+
+    def __len__(self) -> int:
+        return self._n_columns
+
+    def items(self) -> ItemsView[str, int]:
+        """Return the (name, column) pairs, without a search for each."""
+        return {name: column for column, name in enumerate(self)}.items()
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        # Copied or pickled on its own it is a dict, which names no private class.
+        return dict, (list(self.items()),)
+
+    def __repr__(self) -> str:
+        return f"<vocabulary of {len(self):,} n-grams>"
+
+
+def _narrow(counts: np.ndarray, dtype: Any) -> np.ndarray:
+    """Convert counts to `dtype`, unless one would wrap around."""
+    if np.issubdtype(dtype, np.integer) and counts.max(initial=0) > np.iinfo(dtype).max:
+        raise ValueError(
+            f"An n-gram occurs {counts.max()} times in one text, which dtype="
+            f"{np.dtype(dtype).name} cannot hold. Use a wider dtype, or binary=True."
+        )
+    return counts.astype(dtype)

@@ -1,0 +1,1 @@
+"""Dense n-gram vectors, and the text vectors that are their sums."""

@@ -1,0 +1,183 @@
+"""TGNRVectorizer: text guided n-gram vectors."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sknbon._embedding.base import NgramVectorizer
+from sknbon._embedding.text_guided import count_epochs, initial_texts, run_epochs
+from sknbon._embedding.tiles import Descent
+from sknbon._runtime.memory import drop_padding, padded_width, padded_zeros, require_memory
+from sknbon._runtime.parameters import check_count
+from sknbon._runtime.progress import record_epochs
+from sknbon._runtime.random import make_generator
+
+
+class TGNRVectorizer(NgramVectorizer):
+    """Embed texts as sums of n-gram vectors that predict the texts they occur in.
+
+    The Text Guided N-gram Representation of Li et al. [1]_. N-grams that share texts
+    get similar vectors, which so capture topic and sentiment without any label. It is
+    at its best on texts of a paragraph or more.
+
+    `X` may also be a sparse matrix of counts. Its non-zeros are then trained on, its
+    values weight the sum, and `ngram_range` and the text parameters are unused.
+
+    Parameters
+    ----------
+    ngram_range : tuple (min_n, max_n), default=(1, 2)
+        The fewest and the most words in an n-gram.
+    min_df : int, float or "auto", default="auto"
+        Drop n-grams that are in fewer texts: a count, or as a float a share. "auto"
+        is 2 for a corpus of at least 100 texts and a million n-grams, and else 1.
+    max_df : int or float, default=1.0
+        Drop n-grams that are in more texts: a count, or as a float a share.
+    max_features : int, default=None
+        Keep only this many n-grams, the most frequent. Ties go alphabetically.
+    n_components : int, default=500
+        The length of a vector. The model takes 4 bytes per component and n-gram.
+    n_epochs : int or "auto", default="auto"
+        Passes over the corpus. "auto" goes from 10 for long texts or a large corpus
+        to 50 for a small corpus of sentences.
+    learning_rate : float, default=0.1
+        The first step size. It falls linearly to 0.
+    n_negatives : int, default=5
+        The texts drawn as counter-examples to each true one.
+    weighting : {None, "tfidf"}, default=None
+        An n-gram counts once in a text's sum, however often it occurs. "tfidf"
+        multiplies it by its inverse document frequency.
+    center : bool, default=True
+        Subtract the mean of the training texts' vectors, and normalise again. This
+        suits a linear classifier's default regularisation.
+    norm : {"l2", None}, default="l2"
+        Scale text vectors to length 1, or leave them.
+    lowercase : bool, default=True
+        Lower-case texts before they are split.
+    preprocessor : callable, default=None
+        Maps a text to a text before it is split, in place of lower-casing.
+    tokenizer : callable, default=None
+        Maps a text to its tokens, in place of the default tokenizer and its Unicode
+        normalisation.
+    stop_words : "english" or list of str, default=None
+        Words to remove before n-grams are formed.
+    on_missing : {"error", "empty"}, default="error"
+        Whether None, NaN and ``pandas.NA`` are refused, or read as empty texts.
+    n_jobs : int, default=-1
+        The number of threads; -1 is one for each core. It never changes the result.
+    random_state : int or RandomState, default=None
+        Pass an int for the same vectors on every fit.
+    verbose : int, default=0
+        Show a progress bar if not 0.
+
+    Attributes
+    ----------
+    ngram_vectors_ : ndarray of shape (n_ngrams, n_components), dtype=float32
+        The vector of each n-gram.
+    ngram_weights_ : ndarray of shape (n_ngrams,) or None
+        The weight of each n-gram in a sum; None without `weighting`.
+    mean_ : ndarray of shape (n_components,) or None
+        What `center` subtracts.
+    vocabulary_ : mapping of str to int
+        The row of each n-gram. Read-only, and only after a fit on texts.
+    columns_ : ndarray of shape (n_ngrams,)
+        The column of `X` behind each row. Only after a fit on counts.
+    n_features_in_ : int
+        The number of columns of `X`. Only after a fit on counts.
+    min_df_ : int
+        The fewest texts that an n-gram had to be in.
+    n_epochs_ : int
+        The number of epochs run.
+    loss_curve_ : list of float
+        Each epoch's mean loss for one n-gram in one text.
+
+    See Also
+    --------
+    NgramExtractor : Sparse counts of the same n-grams.
+
+    References
+    ----------
+    .. [1] B. Li, T. Liu, Z. Zhao, P. Wang and X. Du, "Neural Bag-of-Ngrams", AAAI 2017.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sknbon import TGNRVectorizer
+    >>> texts = ["a fine film", "fine acting", "a dull film", "dull acting"]
+    >>> model = make_pipeline(TGNRVectorizer(random_state=0), LogisticRegression())
+    >>> model.fit(texts, ["good", "good", "bad", "bad"]).predict(["so dull"]).tolist()
+    ['bad']
+    """
+
+    __module__ = "sknbon"
+
+    def __init__(
+        self,
+        *,
+        ngram_range: tuple[int, int] = (1, 2),
+        min_df: float | str = "auto",
+        max_df: float = 1.0,
+        max_features: int | None = None,
+        n_components: int = 500,
+        n_epochs: int | str = "auto",
+        learning_rate: float = 0.1,
+        n_negatives: int = 5,
+        weighting: str | None = None,
+        center: bool = True,
+        norm: str | None = "l2",
+        lowercase: bool = True,
+        preprocessor: Callable[[str], str] | None = None,
+        tokenizer: Callable[[str], list[str]] | None = None,
+        stop_words: str | Collection[str] | None = None,
+        on_missing: str = "error",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.ngram_range = ngram_range
+        self.min_df = min_df
+        self.max_df = max_df
+        self.max_features = max_features
+        self.n_components = n_components
+        self.n_epochs = n_epochs
+        self.learning_rate = learning_rate
+        self.n_negatives = n_negatives
+        self.weighting = weighting
+        self.center = center
+        self.norm = norm
+        self.lowercase = lowercase
+        self.preprocessor = preprocessor
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
+        self.on_missing = on_missing
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_count("n_components", self.n_components)
+
+    def _train(self, counts: sparse.csr_matrix) -> np.ndarray:
+        n_texts, n_ngrams = counts.shape
+        width = int(self.n_components)
+        require_memory(
+            4 * padded_width(width) * (n_ngrams + n_texts) + 8 * counts.nnz,
+            f"Training vectors of {width:,} components for {n_ngrams:,} n-grams",
+            "Raise min_df, or lower max_features, n_components or ngram_range.",
+        )
+        generator = make_generator(self.random_state)
+        descent = Descent(
+            padded_zeros(n_ngrams, width),
+            initial_texts(counts, width, generator),
+            int(self.n_negatives),
+            float(self.learning_rate),
+            generator,
+            self.n_jobs,
+        )
+        self.n_epochs_ = count_epochs(counts) if self.n_epochs == "auto" else int(self.n_epochs)
+        losses = run_epochs(descent, counts, self.n_epochs_)
+        self.loss_curve_ = record_epochs(losses, self.n_epochs_, type(self).__name__, self.verbose)
+        return drop_padding(descent.ngrams, width)

@@ -1,0 +1,79 @@
+"""Download a set once, and read it from the cache from then on."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from sknbon._runtime.parameters import check_choice
+from sknbon.datasets._rows import data_folder, read_rows, to_bunch, write_rows
+from sknbon.datasets._sources import SOURCES, Source
+
+_Folder = str | os.PathLike[str] | None
+
+
+def fetch_imdb(
+    *,
+    subset: str = "train",
+    data_home: _Folder = None,
+    download_if_missing: bool = True,
+    return_X_y: bool = False,
+) -> Any:
+    """Load the IMDB film reviews of Maas et al. (ACL 2011): negative or positive.
+
+    The first call downloads 84 MB. Each ``<br />`` becomes a line break.
+
+    Parameters
+    ----------
+    subset : {"train", "test", "unsup"}, default="train"
+        25,000 labelled reviews, 25,000 more, or 50,000 without labels.
+    data_home : path, default=None
+        The cache. By default the folder that the environment variable ``SKNBON_DATA``
+        names, or else ``~/sknbon_data``.
+    download_if_missing : bool, default=True
+        If False, a set that is not in the cache is an OSError.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` in place of a Bunch.
+
+    Returns
+    -------
+    bunch : Bunch
+        ``data`` (the texts, sorted by class), ``target`` (positions in
+        ``target_names``; None for "unsup"), ``target_names`` and ``DESCR``.
+    """
+    return _fetch("imdb", subset, data_home, download_if_missing, return_X_y)
+
+
+def _fetch(
+    name: str, subset: str, data_home: _Folder, download_if_missing: bool, return_X_y: bool
+) -> Any:
+    source = SOURCES[name]
+    check_choice("subset", subset, *source.subsets)
+    path = data_folder(data_home) / name / f"{subset}.jsonl.xz"
+    if not path.exists():
+        if not download_if_missing:
+            raise OSError(f"{path} does not exist, and download_if_missing is False.")
+        _download(source, path.parent)
+    rows = read_rows(path)
+    if name == "imdb":
+        for row in rows:
+            row["text"] = row["text"].replace("<br />", "\n")
+    return to_bunch(rows, source.description, return_X_y)
+
+
+def _download(source: Source, folder: Path) -> None:
+    try:
+        import pooch
+    except ImportError as error:
+        raise ImportError(
+            "Downloading a data set needs pooch. Install it, or sknbon's 'datasets' extra."
+        ) from error
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        files = [
+            Path(pooch.retrieve(url, f"sha256:{checksum}", path=scratch))
+            for url, checksum in source.files.items()
+        ]
+        subsets = source.read(*files)
+    for subset in source.subsets:
+        write_rows(folder / f"{subset}.jsonl.xz", subsets[subset])

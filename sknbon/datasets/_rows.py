@@ -1,0 +1,50 @@
+"""The cache format: ``<name>/<subset>.jsonl.xz``, one JSON object for each text."""
+
+import json
+import lzma
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+Row = dict[str, Any]
+
+
+def data_folder(data_home: str | os.PathLike[str] | None) -> Path:
+    """Return the folder that holds the cached sets."""
+    return Path(data_home or os.environ.get("SKNBON_DATA") or "~/sknbon_data").expanduser()
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Read one cached subset."""
+    try:
+        with lzma.open(path) as lines:
+            return [json.loads(line) for line in lines]
+    except (lzma.LZMAError, EOFError, ValueError) as error:
+        raise OSError(f"{path} is damaged ({error}). Delete it, and fetch it again.") from error
+
+
+def write_rows(path: Path, rows: Iterable[Row]) -> None:
+    """Write one subset, so that a reader finds all of it or no file."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        with lzma.open(draft, "wt", encoding="utf-8", newline="\n", preset=1) as file:
+            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        draft.replace(path)
+
+
+def to_bunch(rows: list[Row], description: str, return_X_y: bool) -> Any:
+    """Return rows in the form of scikit-learn's loaders."""
+    texts = [row["text"] for row in rows]
+    names: list[str] = []
+    target = None
+    if "label" in rows[0]:
+        names = sorted({row["label"] for row in rows})
+        target = np.searchsorted(names, [row["label"] for row in rows])
+    if return_X_y:
+        return texts, target
+    return Bunch(data=texts, target=target, target_names=names, DESCR=description)

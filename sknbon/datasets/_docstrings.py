@@ -65,10 +65,7 @@ def load_docstrings(*, subset: str = "train", return_X_y: bool = False) -> Any:
         if sizes[row["label"]] >= _FEWEST_ROWS and subset in ("all", _side_of(row["group"]))
     ]
     description = f"Paragraphs of the docstrings of SciPy {scipy.__version__} (BSD-3-Clause)."
-    bunch = to_bunch(rows, description, return_X_y)
-    if not return_X_y:
-        bunch.groups = np.array([row["group"] for row in rows], object)
-    return bunch
+    return to_bunch(rows, description, return_X_y)
 
 
 def _side_of(function: str) -> str:

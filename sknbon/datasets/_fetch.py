@@ -44,6 +44,151 @@ def fetch_imdb(
     return _fetch("imdb", subset, data_home, download_if_missing, return_X_y)
 
 
+def fetch_mr(
+    *,
+    data_home: _Folder = None,
+    download_if_missing: bool = True,
+    return_X_y: bool = False,
+) -> Any:
+    """Load the film review sentences of Pang and Lee (ACL 2005): negative or positive.
+
+    10,662 sentences, sorted by class, usually scored by 10-fold cross-validation.
+
+    Parameters
+    ----------
+    data_home : path, default=None
+        The cache, as in `fetch_imdb`.
+    download_if_missing : bool, default=True
+        If False, a set that is not in the cache is an OSError.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` in place of a Bunch.
+
+    Returns
+    -------
+    bunch : Bunch
+        ``data``, ``target``, ``target_names`` and ``DESCR``.
+    """
+    return _fetch("mr", "all", data_home, download_if_missing, return_X_y)
+
+
+def fetch_rt2k(
+    *,
+    data_home: _Folder = None,
+    download_if_missing: bool = True,
+    return_X_y: bool = False,
+) -> Any:
+    """Load the whole film reviews of Pang and Lee (ACL 2004): negative or positive.
+
+    2,000 reviews, sorted by class, in ten published folds.
+
+    Parameters
+    ----------
+    data_home : path, default=None
+        The cache, as in `fetch_imdb`.
+    download_if_missing : bool, default=True
+        If False, a set that is not in the cache is an OSError.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` in place of a Bunch.
+
+    Returns
+    -------
+    bunch : Bunch
+        ``data``, ``target``, ``target_names``, ``folds`` (0 to 9) and ``DESCR``.
+    """
+    return _fetch("rt2k", "all", data_home, download_if_missing, return_X_y)
+
+
+def fetch_trec(
+    *,
+    subset: str = "train",
+    data_home: _Folder = None,
+    download_if_missing: bool = True,
+    return_X_y: bool = False,
+) -> Any:
+    """Load the TREC questions of Li and Roth (COLING 2002).
+
+    Each is labelled with one of six types of answer.
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        5,452 questions, or 500.
+    data_home : path, default=None
+        The cache, as in `fetch_imdb`.
+    download_if_missing : bool, default=True
+        If False, a set that is not in the cache is an OSError.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` in place of a Bunch.
+
+    Returns
+    -------
+    bunch : Bunch
+        ``data``, ``target``, ``target_names`` and ``DESCR``.
+    """
+    return _fetch("trec", subset, data_home, download_if_missing, return_X_y)
+
+
+def fetch_reuters(
+    *,
+    subset: str = "train",
+    data_home: _Folder = None,
+    download_if_missing: bool = True,
+    return_X_y: bool = False,
+) -> Any:
+    """Load the Reuters-21578 news stories, each with one or more of 90 topics.
+
+    The ModApte split. The stories are Reuters' copyright, and for research only.
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        7,770 stories, or 3,019.
+    data_home : path, default=None
+        The cache, as in `fetch_imdb`.
+    download_if_missing : bool, default=True
+        If False, a set that is not in the cache is an OSError.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` in place of a Bunch.
+
+    Returns
+    -------
+    bunch : Bunch
+        ``data``, ``target`` (a 0/1 matrix with a column for each of ``target_names``),
+        ``target_names`` and ``DESCR``.
+    """
+    return _fetch("reuters", subset, data_home, download_if_missing, return_X_y)
+
+
+def fetch_20news(
+    *,
+    subset: str = "train",
+    data_home: _Folder = None,
+    download_if_missing: bool = True,
+    return_X_y: bool = False,
+) -> Any:
+    """Load the messages of 20 newsgroups collected by Lang (ICML 1995).
+
+    Whole messages with their headers, split by date and sorted by class.
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        11,314 messages, or 7,532.
+    data_home : path, default=None
+        The cache, as in `fetch_imdb`.
+    download_if_missing : bool, default=True
+        If False, a set that is not in the cache is an OSError.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` in place of a Bunch.
+
+    Returns
+    -------
+    bunch : Bunch
+        ``data``, ``target``, ``target_names`` and ``DESCR``.
+    """
+    return _fetch("20news", subset, data_home, download_if_missing, return_X_y)
+
+
 def _fetch(
     name: str, subset: str, data_home: _Folder, download_if_missing: bool, return_X_y: bool
 ) -> Any:

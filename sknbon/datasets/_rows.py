@@ -45,6 +45,12 @@ def to_bunch(rows: list[Row], description: str, return_X_y: bool) -> Any:
     if "label" in rows[0]:
         names = sorted({row["label"] for row in rows})
         target = np.searchsorted(names, [row["label"] for row in rows])
+    elif "labels" in rows[0]:
+        names = sorted({label for row in rows for label in row["labels"]})
+        target = np.array([[name in row["labels"] for name in names] for row in rows], np.int64)
     if return_X_y:
         return texts, target
-    return Bunch(data=texts, target=target, target_names=names, DESCR=description)
+    bunch = Bunch(data=texts, target=target, target_names=names, DESCR=description)
+    for key in rows[0].keys() & {"fold", "group"}:
+        bunch[f"{key}s"] = np.array([row[key] for row in rows])
+    return bunch

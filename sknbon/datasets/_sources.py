@@ -1,15 +1,9 @@
 """The table of downloadable sets: where each is published, and how it is read."""
 
-import re
-import tarfile
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from sknbon.datasets._rows import Row
-
-Subsets = dict[str, list[Row]]
+from sknbon.datasets import _readers
 
 
 @dataclass(frozen=True)
@@ -19,34 +13,7 @@ class Source:
     description: str
     subsets: tuple[str, ...]
     files: dict[str, str]  # the SHA-256 of each URL
-    read: Callable[..., Subsets]  # from the downloaded files, in that order
-
-
-def _members(archive: Path, pattern: str) -> Iterator[tuple[tuple[str, ...], bytes]]:
-    """Yield the name's groups and the content of each matching file. Nothing is unpacked."""
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            match = re.fullmatch(rf"(?:\./)?{pattern}", member.name)
-            if match and member.isfile() and (file := tar.extractfile(member)):
-                yield match.groups(), file.read()
-
-
-def _read_numbered_files(archive: Path, pattern: str, encoding: str) -> Subsets:
-    """Read one text a file, where `pattern` finds its subset, class and number."""
-    subsets = defaultdict(list)
-    files = sorted(_members(archive, pattern), key=lambda file: (file[0][1], int(file[0][2])))
-    for (subset, label, _), content in files:
-        text = content.decode(encoding)
-        if label == "unsup":
-            subsets[label].append({"text": text})
-        else:
-            subsets[subset].append({"text": text, "label": label})
-    return subsets
-
-
-def _read_imdb(archive: Path) -> Subsets:
-    pattern = r"aclImdb/(train|test)/(neg|pos|unsup)/(\d+)_\d+\.txt"
-    return _read_numbered_files(archive, pattern, "utf-8")
+    read: Callable[..., _readers.Subsets]  # from the downloaded files, in that order
 
 
 SOURCES = {
@@ -59,6 +26,64 @@ SOURCES = {
                 "c40f74a18d3b61f90feba1e17730e0d38e8b97c05fde7008942e91923d1658fe"
             )
         },
-        _read_imdb,
+        _readers.read_imdb,
+    ),
+    "mr": Source(
+        "Sentences from film reviews, negative or positive. Pang and Lee, Seeing Stars, ACL 2005.",
+        ("all",),
+        {
+            "https://storage.googleapis.com/seldon-datasets/sentence_polarity_v1/"
+            "rt-polaritydata.tar.gz": (
+                "a05befe52aafda71d458d188a1c54506a998b1308613ba76bbda2e5029409ce9"
+            ),
+        },
+        _readers.read_mr,
+    ),
+    "rt2k": Source(
+        "Whole film reviews, negative or positive. "
+        "Pang and Lee, A Sentimental Education, ACL 2004.",
+        ("all",),
+        {
+            "http://www.cs.cornell.edu/people/pabo/movie-review-data/review_polarity.tar.gz": (
+                "fc0dccc2671af5db3c5d8f81f77a1ebfec953ecdd422334062df61ede36b2179"
+            ),
+        },
+        _readers.read_rt2k,
+    ),
+    "trec": Source(
+        "Questions, by the type of their answer. "
+        "Li and Roth, Learning Question Classifiers, COLING 2002.",
+        ("train", "test"),
+        {
+            "https://cogcomp.seas.upenn.edu/Data/QA/QC/train_5500.label": (
+                "9e4c8bdcaffb96ed61041bd64b564183d52793a8e91d84fc3a8646885f466ec3"
+            ),
+            "https://cogcomp.seas.upenn.edu/Data/QA/QC/TREC_10.label": (
+                "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e"
+            ),
+        },
+        _readers.read_trec,
+    ),
+    "reuters": Source(
+        "News stories with 90 topics. Lewis, Reuters-21578, Distribution 1.0; the ModApte split. "
+        "Copyright Reuters Ltd.; for research purposes only.",
+        ("train", "test"),
+        {
+            "https://kdd.ics.uci.edu/databases/reuters21578/reuters21578.tar.gz": (
+                "3bae43c9b14e387f76a61b6d82bf98a4fb5d3ef99ef7e7075ff2ccbcf59f9d30"
+            ),
+        },
+        _readers.read_reuters,
+    ),
+    "20news": Source(
+        "Messages of 20 newsgroups, with their headers. "
+        "Lang, NewsWeeder, ICML 1995; the split by date is Jason Rennie's.",
+        ("train", "test"),
+        {
+            "https://ndownloader.figshare.com/files/5975967": (
+                "8f1b2514ca22a5ade8fbb9cfa5727df95fa587f4c87b786e15c759fa66d95610"
+            ),
+        },
+        _readers.read_20news,
     ),
 }

@@ -13,13 +13,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from sknbon import TGNRVectorizer
+from sknbon import LGNRVectorizer, OneHotConcat, TGNRVectorizer
 from sknbon.datasets import load_docstrings
 
 train, test = load_docstrings(subset="train"), load_docstrings(subset="test")
 print(f"{len(train.data)} training and {len(test.data)} test texts: {train.target_names}\n")
 
 models = {
+    "OneHotConcat(LGNRVectorizer) + LogisticRegression": make_pipeline(
+        OneHotConcat(LGNRVectorizer(random_state=0)), LogisticRegression()
+    ),
     "TGNRVectorizer + LogisticRegression": make_pipeline(
         TGNRVectorizer(random_state=0), LogisticRegression()
     ),

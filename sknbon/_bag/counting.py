@@ -50,13 +50,13 @@ def _count_levels(
     text_of = np.repeat(np.arange(len(tokens), dtype=np.int32), np.diff(tokens.offsets))
     # The empty n-gram, node -1, starts at every token.
     nodes = np.array([-1])
-    starts = np.arange(len(tokens.ids))
+    starts = np.arange(len(tokens.ids), dtype=np.int32 if len(tokens.ids) < 2**31 else np.int64)
     bounds = np.array([0, len(starts)])
 
     def extend(run: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         own = bounds[run[0] : run[1] + 1]
         found = np.empty((own[-1] - own[0], 4), np.int64)
-        regrouped = np.empty(len(found), np.int64)
+        regrouped = np.empty(len(found), starts.dtype)
         tally = np.zeros((len(tokens.words), 4), np.int64)
         fewest = min_df if levels else 1  # every word is a node
         n_found, n_starts = extend_ngrams(

@@ -98,34 +98,34 @@ def find_ngrams(
     The binary searches of a batch of tokens advance together, without branches, so
     that their cache misses overlap.
     """
-    node = np.empty(_BATCH, np.int64)
-    width = np.empty(_BATCH, np.int64)
-    active = np.empty(_BATCH, np.int64)
+    node = np.empty(_BATCH, np.uint32)  # unsigned indices spare the test for wrap-around
+    width = np.empty(_BATCH, np.uint32)  # of the range still to search; 0 after a miss
+    active = np.empty(_BATCH, np.uint32)
     for text in range(len(offsets) - 1):
         stop = offsets[text + 1]
         for first in range(offsets[text], stop, _BATCH):
             for length in range(columns.shape[1]):
                 words = ids[first + length : min(first + length + _BATCH, stop)]
-                n_active = 0
+                n_active = np.uint64(0)
                 for i in range(len(words)):
                     if length == 0:
-                        node[i], width[i] = words[i], words[i] >= 0
-                    elif width[i]:
-                        low, high = first_child[node[i]], first_child[node[i] + 1]
-                        node[i], width[i] = low, high - low
-                    active[n_active] = i
-                    n_active += width[i] > 1
-                while n_active:
-                    n_searched, n_active = n_active, 0
-                    for k in range(n_searched):
-                        i = active[k]
-                        half = width[i] >> 1
-                        node[i] += half * (last_word[node[i] + half] <= words[i])
-                        width[i] -= half
-                        active[n_active] = i
-                        n_active += width[i] > 1
-                for i in range(len(words)):
-                    if width[i] and last_word[node[i]] == words[i]:
-                        columns[first + i - offsets[0], length] = column[node[i]]
+                        low, n = words[i], np.int64(words[i] >= 0)
                     else:
-                        width[i] = 0
+                        low = first_child[node[i]]
+                        n = (first_child[node[i] + np.uint32(1)] - low) * width[i]
+                    node[i], width[i] = low * (n > 0), n
+                    active[n_active] = i
+                    n_active += np.uint64(n > 1)
+                while n_active:
+                    n_searched, n_active = n_active, np.uint64(0)
+                    for k in range(n_searched):
+                        j = active[k]
+                        half = width[j] >> np.uint32(1)
+                        is_above = last_word[node[j] + half] <= words[j]
+                        node[j] += half * is_above
+                        width[j] -= half
+                        active[n_active] = j
+                        n_active += np.uint64(width[j] > 1)
+                for i in range(len(words)):
+                    width[i] &= last_word[node[i]] == words[i]
+                    columns[first + i - offsets[0], length] = (column[node[i]] + 1) * width[i] - 1

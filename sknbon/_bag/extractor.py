@@ -225,8 +225,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
 
 def _analyze(extractor: NgramExtractor, text: Any) -> list[str]:
     shortest, longest = check_ngram_range(extractor.ngram_range)
-    tokens = Analyzer.of(extractor).read([text])
-    words = [tokens.words[i] for i in tokens.ids]
+    words = Analyzer.of(extractor).read([text]).decode()
     lengths = range(shortest, min(longest, len(words)) + 1)
     return [" ".join(words[i : i + n]) for n in lengths for i in range(len(words) - n + 1)]
 

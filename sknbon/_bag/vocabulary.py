@@ -90,11 +90,21 @@ class NgramVocabulary(Mapping[str, int]):
             keys = np.repeat(rows[:-1], np.diff(offsets))[:, np.newaxis] + columns
             keys, counts = np.unique(keys[columns >= 0], return_counts=True)
             lengths = np.diff(np.searchsorted(keys, rows))
-            return _narrow(counts, dtype), keys.astype(np.int32), lengths
+            counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))
+            return counts, keys.astype(np.int32), lengths
 
         parts = thread_map(count_run, split_rows(tokens.offsets, _TOKENS_PER_TASK), n_jobs)
         counts, indices, lengths = map(np.concatenate, zip(*parts, strict=True))
-        return sparse.csr_matrix((counts, indices, offsets_of(lengths)), (len(tokens), len(self)))
+        del parts
+        arrays = _convert(counts, dtype), indices, offsets_of(lengths)
+        return sparse.csr_matrix(arrays, (len(tokens), len(self)))
+
+    def locate(self, tokens: Tokens, n_jobs: int | None) -> np.ndarray:
+        """Return the column, or -1, of the n-gram of each length at each token."""
+        ids = tokens.ids_in(self._word_ids)
+        runs = split_rows(tokens.offsets, _TOKENS_PER_TASK)
+        parts = (tokens.offsets[start : stop + 1] for start, stop in runs)
+        return np.concatenate(thread_map(functools.partial(self._find, ids), parts, n_jobs))
 
     def _find(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         columns = np.full((offsets[-1] - offsets[0], self.longest), -1, np.int32)
@@ -110,6 +120,10 @@ class NgramVocabulary(Mapping[str, int]):
         ):
             names.append(f"{names[prefix]} {names[word]}")
         return np.array(names, object)[self._node_of]
+
+    def name(self, column: int) -> str:
+        """Return the name of one column."""
+        return " ".join(self._words_of(self._node_of[column]))
 
     @functools.cached_property
     def _node_of(self) -> np.ndarray:
@@ -150,7 +164,7 @@ class NgramVocabulary(Mapping[str, int]):
         return f"<vocabulary of {len(self):,} n-grams>"
 
 
-def _narrow(counts: np.ndarray, dtype: Any) -> np.ndarray:
+def _convert(counts: np.ndarray, dtype: Any) -> np.ndarray:
     """Convert counts to `dtype`, unless one would wrap around."""
     if np.issubdtype(dtype, np.integer) and counts.max(initial=0) > np.iinfo(dtype).max:
         raise ValueError(

@@ -1,7 +1,8 @@
 """What the n-gram vectorizers share: everything but how the vectors are trained."""
 
 from abc import ABCMeta, abstractmethod
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,72 +13,43 @@ from sklearn.utils.validation import check_is_fitted
 from sknbon._bag.counting import learn_vocabulary
 from sknbon._bag.selection import Selection, check_ngram_range
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._bag.weighting import check_counts, inverse_document_frequency
+from sknbon._bag.weighting import check_counts, inverse_document_frequency, naive_bayes_weights
+from sknbon._embedding.folds import check_cv, make_folds
+from sknbon._embedding.neighbors import find_row, nearest_rows
 from sknbon._embedding.sums import center_rows, mean_of_rows, normalize_rows, sum_vectors
 from sknbon._runtime.estimator import Estimator
 from sknbon._runtime.parameters import check_choice, check_count, check_flag, check_positive
+from sknbon._runtime.random import make_generator
 from sknbon._text.analyzer import Analyzer
+from sknbon._text.labels import Labels, check_labels, check_weights
 from sknbon._text.tokens import Tokens
+
+
+class Training(NamedTuple):
+    """The texts of a fit: those of `X`, then the unlabeled ones."""
+
+    counts: sparse.csr_matrix
+    tokens: Tokens | None  # None if `X` was counts
+    labels: Labels | None  # of `X`; None if nothing is learnt from labels
 
 
 class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     """A text's vector is the weighted sum of the vectors of its n-grams."""
 
     _parts: ClassVar = {"vocabulary_": NgramVocabulary}
+    _takes_counts: ClassVar = True
 
     ngram_range: tuple[int, int]
-    min_df: float | str
-    max_df: float
-    max_features: int | None
     n_epochs: int | str
     learning_rate: float
     n_negatives: int
     weighting: str | None
+    cv: Any
     center: bool
     norm: str | None
     n_jobs: int | None
+    random_state: Any
     verbose: int
-
-    @abstractmethod
-    def _train(self, counts: sparse.csr_matrix) -> np.ndarray:
-        """Return a float32 vector for each column; set `n_epochs_` and `loss_curve_`."""
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the n-gram vectors.
-
-        Parameters
-        ----------
-        X : iterable of str, list of lists of str, or sparse matrix
-            The texts, their tokens, or their n-gram counts.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted vectorizer.
-        """
-        with self._fitting():
-            self._fit(X)
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Learn the n-gram vectors and sum them, reading the texts once.
-
-        Parameters
-        ----------
-        X : iterable of str, list of lists of str, or sparse matrix
-            The texts, their tokens, or their n-gram counts.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        vectors : ndarray of shape (n_texts, n_components), dtype=float32
-            The text vectors.
-        """
-        with self._fitting():
-            return self._center(self._fit(X))
 
     def transform(self, X: Any) -> np.ndarray:
         """Sum the vectors of each text's n-grams.
@@ -94,15 +66,13 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         """
         check_is_fitted(self)
         if hasattr(self, "vocabulary_"):
-            counts = self._presence(Analyzer.of(self).read(X))
-        elif sparse.issparse(X):
-            counts = check_counts(self, X, reset=False)[:, self.columns_]
-        else:
+            return self._embed(self._presence(self._analyzer().read(X)))
+        if not sparse.issparse(X):
             raise ValueError(
                 f"This {type(self).__name__} was fitted on counts, so X must be a sparse matrix "
                 f"with the same columns; got a {type(X).__name__}."
             )
-        return self._center(self._sum(counts))
+        return self._embed(check_counts(self, X, reset=False)[:, self.columns_])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return a name for each component.
@@ -121,54 +91,148 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{i}" for i in range(self.ngram_vectors_.shape[1])], object)
 
+    def get_vector(self, ngram: str | Sequence[str]) -> np.ndarray:
+        """Return the vector of one n-gram, or raise a KeyError if it has none.
+
+        Parameters
+        ----------
+        ngram : str or tuple of str
+            A name in `vocabulary_`, a text to tokenize, or the tokens themselves.
+
+        Returns
+        -------
+        vector : ndarray of shape (n_components,), dtype=float32
+            A copy of its row of `ngram_vectors_`.
+        """
+        row = self._row_of(ngram)
+        return np.array(self.ngram_vectors_[row])
+
+    def most_similar(self, ngram: str | Sequence[str], topn: int = 10) -> list[tuple[str, float]]:
+        """Return the other n-grams whose vectors point most like that of `ngram`.
+
+        Parameters
+        ----------
+        ngram : str or tuple of str
+            A name in `vocabulary_`, a text to tokenize, or the tokens themselves.
+        topn : int, default=10
+            How many to return, at most.
+
+        Returns
+        -------
+        neighbors : list of (str, float)
+            Names and cosine similarities, the most similar first.
+        """
+        check_count("topn", topn)
+        row = self._row_of(ngram)
+        nearest = nearest_rows(self.ngram_vectors_, row, topn, self.n_jobs)
+        return [(self.vocabulary_.name(other), cosine) for other, cosine in nearest]
+
+    def _row_of(self, ngram: str | Sequence[str]) -> int:
+        check_is_fitted(self)
+        if not hasattr(self, "vocabulary_"):
+            raise ValueError(
+                f"This {type(self).__name__} was fitted on counts, so its n-grams have no names. "
+                "Use ngram_vectors_ with columns_, or fit it on texts."
+            )
+        return find_row(self.vocabulary_, self._analyzer(), ngram)
+
+    @abstractmethod
+    def _train(self, training: Training) -> np.ndarray:
+        """Return a float32 vector for each column; set `n_epochs_` and `loss_curve_`."""
+
+    def _vectors_from(self, counts: sparse.csr_matrix, labels: Labels) -> np.ndarray:
+        """Return the n-gram vectors that a fit would give if it had only these labels."""
+        return self.ngram_vectors_
+
+    def _needs_labels(self) -> bool:
+        return self.weighting == "nb"
+
+    def _analyzer(self) -> Analyzer:
+        return Analyzer.of(self)
+
     def _check_parameters(self) -> None:
         check_ngram_range(self.ngram_range)
         check_count("n_epochs", self.n_epochs, "auto")
         check_positive("learning_rate", self.learning_rate)
         check_count("n_negatives", self.n_negatives)
-        check_choice("weighting", self.weighting, None, "tfidf")
+        check_choice("weighting", self.weighting, None, "tfidf", "nb")
+        check_cv(self.cv)
         check_flag("center", self.center)
         check_choice("norm", self.norm, "l2", None)
 
-    def _fit(self, X: Any) -> np.ndarray:
-        """Fit, and return the training texts' vectors before centring."""
-        self._check_parameters()
-        analyzer = Analyzer.of(self)
-        if sparse.issparse(X):
-            counts = self._select_columns(check_counts(self, X, reset=True))
-        else:
-            counts = self._select_ngrams(analyzer.read_for_fit(X))
-        self.ngram_vectors_ = self._train(counts)
-        self.ngram_weights_ = inverse_document_frequency(counts) if self.weighting else None
-        vectors = self._sum(counts)
-        self.mean_ = mean_of_rows(vectors) if self.center else None
-        return vectors
+    def _fit(self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Any = None) -> np.ndarray:
+        """Fit, and return the vectors of `X`."""
+        with self._fitting():
+            self._check_parameters()
+            analyzer = self._analyzer()
+            is_counts = sparse.issparse(X) and self._takes_counts
+            bags = check_counts(self, X, reset=True) if is_counts else analyzer.read_for_fit(X)
+            n_texts = X.shape[0] if is_counts else len(bags)
+            weights = check_weights(sample_weight, n_texts)
+            labels = check_labels(self, y, weights, n_texts) if self._needs_labels() else None
+            if not is_counts:
+                return self._fit_tokens(bags, labels, analyzer.read_unlabeled(X_unlabeled))
+            if X_unlabeled is not None:
+                raise ValueError("X_unlabeled needs X to be texts too, but X is a sparse matrix.")
+            return self._learn(Training(self._select_columns(bags), None, labels), n_texts)
 
-    def _select_ngrams(self, tokens: Tokens) -> sparse.csr_matrix:
-        shortest, longest = check_ngram_range(self.ngram_range)
-        selection = self._selection(len(tokens), len(tokens.ids) * (longest - shortest + 1))
-        self.vocabulary_ = learn_vocabulary(tokens, (shortest, longest), selection, self.n_jobs)
-        return self._presence(tokens)
+    def _fit_tokens(
+        self, tokens: Tokens, labels: Labels | None, unlabeled: Tokens | None
+    ) -> np.ndarray:
+        both = tokens if unlabeled is None else Tokens.concatenate([tokens, unlabeled])
+        self.vocabulary_, self.min_df_ = self._select_ngrams(both)
+        return self._learn(Training(self._presence(both), both, labels), len(tokens))
+
+    def _select_ngrams(self, tokens: Tokens) -> tuple[NgramVocabulary, int]:
+        return select_ngrams(self, tokens)
 
     def _select_columns(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-        selection = self._selection(counts.shape[0], counts.nnz)
+        selection = Selection.resolve_auto(self, counts.shape[0], counts.nnz)
         totals = np.bincount(counts.indices, abs(counts.data), counts.shape[1])
         self.columns_ = selection.choose(counts.getnnz(axis=0), totals)
-        return counts[:, self.columns_]
-
-    def _selection(self, n_texts: int, n_ngrams: int) -> Selection:
-        min_df = self.min_df
-        if isinstance(min_df, str) and min_df == "auto":
-            min_df = 2 if n_texts >= 100 and n_ngrams >= 1_000_000 else 1
-        selection = Selection.resolve(min_df, self.max_df, self.max_features, n_texts)
         self.min_df_ = selection.min_df
-        return selection
+        return counts[:, self.columns_]
 
     def _presence(self, tokens: Tokens) -> sparse.csr_matrix:
         return self.vocabulary_.count(tokens, self.n_jobs, bool)
 
-    def _sum(self, counts: sparse.csr_matrix) -> np.ndarray:
-        vectors = sum_vectors(counts, self.ngram_weights_, self.ngram_vectors_, self.n_jobs)
+    def _learn(self, training: Training, n_texts: int) -> np.ndarray:
+        """Learn the vectors, weights and centre; return the first `n_texts` texts' vectors."""
+        counts, labels = training.counts[:n_texts], training.labels
+        folds = []
+        if labels is not None and self.cv is not None:  # before training, which takes long
+            folds = make_folds(self.cv, labels, make_generator(self.random_state))
+        self.ngram_vectors_ = self._train(training)
+        self.ngram_weights_ = None
+        if self.weighting == "tfidf":
+            self.ngram_weights_ = inverse_document_frequency(training.counts)
+        if labels is not None:
+            self.ngram_weights_ = self._weights_from(counts, labels)
+        if labels is not None and folds:
+            vectors = np.empty((n_texts, self.ngram_vectors_.shape[1]), np.float32)
+            for fitting, held_out in folds:
+                known = counts[fitting], labels[fitting]
+                vectors[held_out] = self._sum(
+                    counts[held_out], self._weights_from(*known), self._vectors_from(*known)
+                )
+        else:
+            vectors = self._sum(counts, self.ngram_weights_, self.ngram_vectors_)
+        self.mean_ = mean_of_rows(vectors) if self.center else None
+        return self._center(vectors)
+
+    def _weights_from(self, counts: sparse.csr_matrix, labels: Labels) -> np.ndarray | None:
+        """Return the weights that a fit would give if it had only these labels."""
+        if self.weighting != "nb":
+            return self.ngram_weights_
+        return np.exp(naive_bayes_weights(counts, labels, alpha=1.0) / 2)
+
+    def _embed(self, counts: sparse.csr_matrix) -> np.ndarray:
+        return self._center(self._sum(counts, self.ngram_weights_, self.ngram_vectors_))
+
+    def _sum(
+        self, counts: sparse.csr_matrix, weights: np.ndarray | None, ngram_vectors: np.ndarray
+    ) -> np.ndarray:
+        vectors = sum_vectors(counts, weights, ngram_vectors, self.n_jobs)
         if not np.isfinite(vectors).all():
             raise ValueError(
                 "A text vector overflows float32. Lower learning_rate, or scale the counts down."
@@ -187,7 +251,17 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = self._takes_counts
         tags.input_tags.two_d_array = False
+        tags.target_tags.required = self._needs_labels()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def select_ngrams(vectorizer: NgramVectorizer, tokens: Tokens) -> tuple[NgramVocabulary, int]:
+    """Return the vocabulary that the n-gram parameters give, and the resolved `min_df`."""
+    shortest, longest = check_ngram_range(vectorizer.ngram_range)
+    n_ngrams = len(tokens.ids) * (longest - shortest + 1)
+    selection = Selection.resolve_auto(vectorizer, len(tokens), n_ngrams)
+    vocabulary = learn_vocabulary(tokens, (shortest, longest), selection, vectorizer.n_jobs)
+    return vocabulary, selection.min_df

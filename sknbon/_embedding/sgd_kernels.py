@@ -36,15 +36,13 @@ def _score(
     negatives: _Negatives,
     errors: np.ndarray,
 ) -> None:
-    """Write each pair's five ``v . n``, then ``-v . c``; prefetch the next step's rows."""
+    """Write each pair's five ``v . n``, then ``-v . c``."""
     n0, n1, n2, n3, n4 = negatives
     for i in range(min(PAIRS_PER_STEP, len(pairs) - first)):
         g, c = pairs[first + i, 0], pairs[first + i, 1]
-        ahead = min(first + i + PAIRS_PER_STEP, len(pairs) - 1)
-        next_g, next_c = pairs[ahead, 0], pairs[ahead, 1]
+        next_c = pairs[min(first + i + PAIRS_PER_STEP, len(pairs) - 1), 1]
         s = s0 = s1 = s2 = s3 = s4 = splat(0.0)
         for j in range(0, ngrams.shape[1], LANES):
-            prefetch(ngrams, next_g, j)
             prefetch(contexts, next_c, j)
             v = load(ngrams, g, j)
             s = fma(v, load(contexts, c, j), s)
@@ -65,6 +63,18 @@ def _sigmoid_and_softplus(x: np.float32) -> tuple[np.float32, np.float32]:
 
 
 @helper
+def _rows_of_step(pairs: np.ndarray, first: int, side: int) -> tuple[int, int, int, int]:
+    """Return one side of a step's pairs. Past the end the last repeats, with steps of 0."""
+    last = len(pairs) - 1
+    return (
+        pairs[min(first, last), side],
+        pairs[min(first + 1, last), side],
+        pairs[min(first + 2, last), side],
+        pairs[min(first + 3, last), side],
+    )
+
+
+@helper
 def _update(
     ngrams: np.ndarray,
     contexts: np.ndarray,
@@ -72,19 +82,25 @@ def _update(
     first: int,
     negatives: _Negatives,
     steps: np.ndarray,
+    next_negatives: tuple[int, int],
 ) -> None:
     """Add to both rows of each product the other row, times that product's step.
 
     Columns are the outer loop, so that a negative is loaded and stored once a step.
+    This loop is busy with arithmetic, so the rows of later steps are fetched under it.
     """
     n0, n1, n2, n3, n4 = negatives
+    gs, cs = _rows_of_step(pairs, first, 0), _rows_of_step(pairs, first, 1)
+    next_gs = _rows_of_step(pairs, first + PAIRS_PER_STEP, 0)
     for j in range(0, ngrams.shape[1], LANES):
+        prefetch(contexts, next_negatives[0], j)
+        prefetch(contexts, next_negatives[1], j)
         u0, u1, u2 = load(contexts, n0, j), load(contexts, n1, j), load(contexts, n2, j)
         u3, u4 = load(contexts, n3, j), load(contexts, n4, j)
         d0 = d1 = d2 = d3 = d4 = splat(0.0)
         for i in range(PAIRS_PER_STEP):
-            p = min(first + i, len(pairs) - 1)  # past the end, the steps are 0
-            g, c = pairs[p, 0], pairs[p, 1]
+            prefetch(ngrams, next_gs[i], j)
+            g, c = gs[i], cs[i]
             v, u = load(ngrams, g, j), load(contexts, c, j)
             a0, a1, a2 = splat(steps[i, 0]), splat(steps[i, 1]), splat(steps[i, 2])
             a3, a4, a = splat(steps[i, 3]), splat(steps[i, 4]), splat(steps[i, 5])
@@ -95,6 +111,12 @@ def _update(
             d3, d4 = fma(a3, v, d3), fma(a4, v, d4)
         for n, d in ((n0, d0), (n1, d1), (n2, d2), (n3, d3), (n4, d4)):
             store(contexts, n, j, add(load(contexts, n, j), d))
+
+
+@helper
+def _draw(noise: np.ndarray, seed: int, first: int, drawn: np.ndarray) -> None:
+    for k in range(len(drawn)):
+        drawn[k] = noise[random_below(len(noise), seed, first * len(drawn) + k)]
 
 
 @kernel("ngrams", "contexts")
@@ -114,11 +136,15 @@ def train_pairs(
     """
     steps = np.empty((PAIRS_PER_STEP, NEGATIVES_PER_STEP + 1), np.float32)
     drawn = np.empty(-(-n_negatives // NEGATIVES_PER_STEP) * NEGATIVES_PER_STEP, np.int64)
+    upcoming = np.empty_like(drawn)
+    _draw(noise, seed, 0, upcoming)
     loss = 0.0
     for first in range(0, len(pairs), PAIRS_PER_STEP):
         if first % PAIRS_PER_DRAW == 0:
-            for k in range(len(drawn)):
-                drawn[k] = noise[random_below(len(noise), seed, first * len(drawn) + k)]
+            drawn, upcoming = upcoming, drawn
+            _draw(noise, seed, first + PAIRS_PER_DRAW, upcoming)
+        # The four steps of a draw fetch the five rows of the next between them.
+        fetch = upcoming[first % PAIRS_PER_DRAW // PAIRS_PER_STEP], upcoming[4]
         for k in range(0, n_negatives, NEGATIVES_PER_STEP):
             negatives = drawn[k], drawn[k + 1], drawn[k + 2], drawn[k + 3], drawn[k + 4]
             _score(ngrams, contexts, pairs, first, negatives, steps)
@@ -135,5 +161,5 @@ def train_pairs(
                         loss += float(term)
                     else:
                         steps[i, n] = 0
-            _update(ngrams, contexts, pairs, first, negatives, steps)
+            _update(ngrams, contexts, pairs, first, negatives, steps, fetch)
     return loss

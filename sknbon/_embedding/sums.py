@@ -4,11 +4,21 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._runtime.jit import kernel
+from sknbon._runtime.memory import require_memory
 from sknbon._runtime.simd import LANES, prefetch
 from sknbon._runtime.threads import split_rows, thread_map
 
 _PRODUCTS_PER_TASK = 2**26
 _PREFETCH_DISTANCE = 3
+
+
+def require_table(n_vectors: int, width: int) -> None:
+    """Raise a MemoryError unless this many float32 vectors fit in memory."""
+    require_memory(
+        4 * n_vectors * width,
+        f"A table of {n_vectors:,} vectors",
+        "Raise min_df, or lower max_features, n_components or ngram_range.",
+    )
 
 
 def sum_vectors(

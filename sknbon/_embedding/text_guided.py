@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from sknbon._embedding.tiles import Descent, Strip
+from sknbon._embedding.tiles import Descent, Strip, power_of_two_within
 from sknbon._runtime.jit import kernel
-from sknbon._runtime.memory import padded_zeros
 from sknbon._runtime.threads import thread_map
 
 # The rows of a bundle fit in the L2 cache while a block of texts passes over them.
@@ -25,17 +24,9 @@ def count_epochs(counts: sparse.csr_matrix) -> int:
     return int(np.clip(round(wanted), 10, 50))
 
 
-def initial_texts(
-    counts: sparse.csr_matrix, n_components: int, generator: np.random.Generator
-) -> np.ndarray:
-    """Return random text vectors, longer where texts get few updates to grow by."""
-    length = min(1.0, 20 * counts.shape[0] / counts.nnz)
-    texts = padded_zeros(counts.shape[0], n_components)
-    generator.random(dtype=np.float32, out=texts)
-    texts -= 0.5
-    texts *= length * (12 / n_components) ** 0.5
-    texts[:, n_components:] = 0
-    return texts
+def initial_length(counts: sparse.csr_matrix) -> float:
+    """Return the length of a new text vector: more, if it gets few updates to grow by."""
+    return min(1.0, 20 * counts.shape[0] / counts.nnz)
 
 
 def run_epochs(descent: Descent, counts: sparse.csr_matrix, n_epochs: int) -> Iterator[float]:
@@ -49,7 +40,7 @@ def run_epochs(descent: Descent, counts: sparse.csr_matrix, n_epochs: int) -> It
     generator = descent.generator
     texts = np.flatnonzero(np.diff(counts.indptr)).astype(np.int32)
     n_blocks = _count_blocks(len(texts), counts.nnz)
-    place, block = np.divmod(_rank_by_frequency(counts, generator), n_blocks)
+    place, block = np.divmod(_rank_by_frequency(counts), n_blocks)
     bundle = place // _NGRAMS_PER_BUNDLE
     n_bundles = bundle.max() + 1
     for epoch in range(n_epochs):
@@ -63,18 +54,16 @@ def run_epochs(descent: Descent, counts: sparse.csr_matrix, n_epochs: int) -> It
 
 
 def _count_blocks(n_texts: int, n_pairs: int) -> int:
-    """Return a power of two: tiles worth a task, and texts enough to draw negatives."""
-    for_threads = min(16, int((n_pairs / 10_000) ** 0.5), n_texts // 64)
+    """Keep each tile worth a task, and each block large enough to draw negatives from."""
+    for_threads = min(16, n_texts // 64)
     for_cache = min(64, n_texts // 2048)
-    return 1 << (max(1, for_threads, for_cache).bit_length() - 1)
+    return power_of_two_within(min(max(for_threads, for_cache), (n_pairs / 10_000) ** 0.5))
 
 
-def _rank_by_frequency(counts: sparse.csr_matrix, generator: np.random.Generator) -> np.ndarray:
-    """Rank the n-grams by the number of their texts, with ties in random order."""
-    shuffled = generator.permutation(counts.shape[1])
-    n_texts = counts.getnnz(axis=0)
-    rank = np.empty_like(shuffled)
-    rank[shuffled[np.argsort(-n_texts[shuffled], kind="stable")]] = np.arange(len(rank))
+def _rank_by_frequency(counts: sparse.csr_matrix) -> np.ndarray:
+    """Rank the n-grams by the number of their texts. Ties stay close in memory."""
+    rank = np.empty(counts.shape[1], np.int64)
+    rank[np.argsort(-counts.getnnz(axis=0), kind="stable")] = np.arange(len(rank))
     return rank
 
 

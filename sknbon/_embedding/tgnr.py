@@ -1,21 +1,15 @@
 """TGNRVectorizer: text guided n-gram vectors."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-
-from sknbon._embedding.base import NgramVectorizer
-from sknbon._embedding.text_guided import count_epochs, initial_texts, run_epochs
+from sknbon._embedding.base import Training
+from sknbon._embedding.text_guided import count_epochs, initial_length, run_epochs
 from sknbon._embedding.tiles import Descent
-from sknbon._runtime.memory import drop_padding, padded_width, padded_zeros, require_memory
-from sknbon._runtime.parameters import check_count
-from sknbon._runtime.progress import record_epochs
-from sknbon._runtime.random import make_generator
+from sknbon._embedding.unsupervised import UnsupervisedVectorizer
 
 
-class TGNRVectorizer(NgramVectorizer):
+class TGNRVectorizer(UnsupervisedVectorizer):
     """Embed texts as sums of n-gram vectors that predict the texts they occur in.
 
     The Text Guided N-gram Representation of Li et al. [1]_. N-grams that share texts
@@ -45,14 +39,23 @@ class TGNRVectorizer(NgramVectorizer):
         The first step size. It falls linearly to 0.
     n_negatives : int, default=5
         The texts drawn as counter-examples to each true one.
-    weighting : {None, "tfidf"}, default=None
+    weighting : {None, "tfidf", "nb"}, default=None
         An n-gram counts once in a text's sum, however often it occurs. "tfidf"
-        multiplies it by its inverse document frequency.
+        multiplies it by its inverse document frequency. "nb" needs `y`, and multiplies
+        it by ``exp(w / 2)``, where w is its weight in `NBWeighter`.
+    cv : int, splitter, list of splits or None, default=5
+        With "nb", `fit_transform` weights each fold's texts by the labels of the other
+        folds, so that a text's own label does not leak into its vector. An int gives
+        shuffled, stratified folds. None is the paper's plain form.
     center : bool, default=True
         Subtract the mean of the training texts' vectors, and normalise again. This
         suits a linear classifier's default regularisation.
     norm : {"l2", None}, default="l2"
         Scale text vectors to length 1, or leave them.
+    pretrained : FrozenEstimator, default=None
+        A frozen vectorizer, fitted on texts, whose n-grams, vectors and way of
+        splitting texts are used in place of the parameters here. `fit` then learns
+        only the weights and the centre.
     lowercase : bool, default=True
         Lower-case texts before they are split.
     preprocessor : callable, default=None
@@ -94,7 +97,8 @@ class TGNRVectorizer(NgramVectorizer):
 
     See Also
     --------
-    NgramExtractor : Sparse counts of the same n-grams.
+    LGNRVectorizer : Vectors guided by labels, for short texts and small sets.
+    OneHotConcat : These vectors beside the one-hot n-grams.
 
     References
     ----------
@@ -125,8 +129,10 @@ class TGNRVectorizer(NgramVectorizer):
         learning_rate: float = 0.1,
         n_negatives: int = 5,
         weighting: str | None = None,
+        cv: Any = 5,
         center: bool = True,
         norm: str | None = "l2",
+        pretrained: Any = None,
         lowercase: bool = True,
         preprocessor: Callable[[str], str] | None = None,
         tokenizer: Callable[[str], list[str]] | None = None,
@@ -145,8 +151,10 @@ class TGNRVectorizer(NgramVectorizer):
         self.learning_rate = learning_rate
         self.n_negatives = n_negatives
         self.weighting = weighting
+        self.cv = cv
         self.center = center
         self.norm = norm
+        self.pretrained = pretrained
         self.lowercase = lowercase
         self.preprocessor = preprocessor
         self.tokenizer = tokenizer
@@ -156,28 +164,8 @@ class TGNRVectorizer(NgramVectorizer):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_count("n_components", self.n_components)
-
-    def _train(self, counts: sparse.csr_matrix) -> np.ndarray:
-        n_texts, n_ngrams = counts.shape
-        width = int(self.n_components)
-        require_memory(
-            4 * padded_width(width) * (n_ngrams + n_texts) + 8 * counts.nnz,
-            f"Training vectors of {width:,} components for {n_ngrams:,} n-grams",
-            "Raise min_df, or lower max_features, n_components or ngram_range.",
-        )
-        generator = make_generator(self.random_state)
-        descent = Descent(
-            padded_zeros(n_ngrams, width),
-            initial_texts(counts, width, generator),
-            int(self.n_negatives),
-            float(self.learning_rate),
-            generator,
-            self.n_jobs,
-        )
+    def _plan(self, training: Training) -> tuple[Descent, Iterator[float]]:
+        counts = training.counts
         self.n_epochs_ = count_epochs(counts) if self.n_epochs == "auto" else int(self.n_epochs)
-        losses = run_epochs(descent, counts, self.n_epochs_)
-        self.loss_curve_ = record_epochs(losses, self.n_epochs_, type(self).__name__, self.verbose)
-        return drop_padding(descent.ngrams, width)
+        descent = Descent.start(self, counts.shape[::-1], (0, initial_length(counts)))
+        return descent, run_epochs(descent, counts, self.n_epochs_)

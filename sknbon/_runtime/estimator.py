@@ -33,7 +33,7 @@ class Estimator(BaseEstimator):
             raise
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
+        state: dict[str, Any] = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
         for name in self._parts.keys() & state.keys():
             state[name] = state[name].to_arrays()
         return state

@@ -1,18 +1,23 @@
 """The progress bar that ``verbose`` turns on."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator
 
 
-def record_epochs(losses: Iterator[float], n_epochs: int, title: str, verbose: int) -> list[float]:
-    """Run a training loop that yields each epoch's loss, and return the losses."""
+@contextlib.contextmanager
+def progress_bar(
+    title: str, total: int, unit: str, verbose: int
+) -> Iterator[Callable[[float], None]]:
+    """Give a function to call, with the loss, each time that a unit of work is done."""
     if not verbose:  # even a disabled bar starts a thread and takes a lock
-        return list(losses)
+        yield lambda loss: None
+        return
     from tqdm import tqdm
 
-    curve = []
-    with tqdm(total=n_epochs, desc=title, unit="epoch") as bar:
-        for loss in losses:
-            curve.append(loss)
+    with tqdm(total=total, desc=title, unit=unit) as bar:
+
+        def advance(loss: float) -> None:
             bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
             bar.update()
-    return curve
+
+        yield advance

@@ -14,6 +14,13 @@ def make_generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(words)
 
 
+def fill_randomly(table: np.ndarray, length: float, generator: np.random.Generator) -> None:
+    """Fill a float32 table with uniform noise, so that its rows are about `length` long."""
+    scale = np.float32(length * (12 / table.shape[1]) ** 0.5)
+    for rows in np.array_split(table, 1 + table.size // 2**18):  # no second table
+        rows[:] = (generator.random(rows.shape, np.float32) - 0.5) * scale
+
+
 def draw_seed(generator: np.random.Generator) -> int:
     """Return a seed for `random_below`."""
     return int(generator.integers(2**62))

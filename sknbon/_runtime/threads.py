@@ -22,7 +22,7 @@ _cpu_count = functools.cache(joblib.cpu_count)
 
 def count_threads(n_jobs: int | None) -> int:
     """Read `n_jobs` as scikit-learn does, within the share of a joblib worker."""
-    limit = int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    limit = int(numba.config.NUMBA_NUM_THREADS)
     if n_jobs is None:
         n_jobs = joblib.effective_n_jobs(None)
     elif n_jobs < 0:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from sknbon._runtime.parameters import check_choice, check_flag, is_integer, require
 from sknbon._runtime.threads import offsets_of, split_rows, thread_map
 from sknbon._text.characters import normalize
+from sknbon._text.corpus import Corpus
 from sknbon._text.tokenizer import tokenize
 from sknbon._text.tokens import Tokens, escape
 from sknbon._text.validation import check_texts
@@ -57,6 +58,17 @@ class Analyzer:
                 "or an iterator, it may have been read already: pass a list."
             )
         return tokens
+
+    def read_unlabeled(self, corpus: object) -> Tokens | None:
+        """Tokenize ``X_unlabeled``, if there is any."""
+        if corpus is None:
+            return None
+        if not isinstance(corpus, Corpus):
+            raise ValueError(
+                f"X_unlabeled must be a Corpus; got a {type(corpus).__name__}, which "
+                "cross-validation might cut along with X. Pass sknbon.Corpus(texts)."
+            )
+        return self.read_for_fit(corpus, "X_unlabeled")
 
     def read(self, X: Any, name: str = "X") -> Tokens:
         """Check and tokenize `X`. The words of the result are sorted."""

@@ -17,7 +17,7 @@ _MOUTHS = tuple(map(ord, "()DPdp"))
 
 @helper
 def _is_alphanumeric(kind: int) -> bool:
-    return kind == LETTER or kind == DIGIT  # noqa: PLR1714 (a tuple would be a loop)
+    return (kind == LETTER) | (kind == DIGIT)
 
 
 @helper

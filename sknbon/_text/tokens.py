@@ -35,7 +35,7 @@ class Tokens:
 
     @classmethod
     def from_lists(cls, texts: Iterable[Iterable[str]]) -> Self:
-        """Number the tokens of texts that are already split."""
+        """Give ids to the tokens of texts that are already split."""
         index: dict[str, int] = {}
         ids: list[int] = []
         offsets = [0]
@@ -52,6 +52,10 @@ class Tokens:
         ids = np.concatenate([part.ids_in(index) for part in parts])
         lengths = np.concatenate([np.diff(part.offsets) for part in parts])
         return cls(words, ids, offsets_of(lengths))
+
+    def decode(self) -> list[str]:
+        """Return the tokens of all the texts, escaped."""
+        return [self.words[i] for i in self.ids]
 
     def ids_in(self, index: Mapping[str, int]) -> np.ndarray:
         """Return the ids that the tokens have in another vocabulary, or UNKNOWN."""

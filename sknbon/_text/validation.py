@@ -15,7 +15,7 @@ Texts = list[str] | list[list[str]]
 
 def check_texts(X: Any, on_missing: str, name: str = "X") -> Texts:
     """Return the rows of `X`, by position, as strings or as lists of tokens."""
-    rows = _rows_of(X, name)
+    rows = rows_of(X, name)
     if all(type(row) is str for row in rows):
         return rows
     check_row = _check_tokens if any(isinstance(row, list) for row in rows) else _check_text
@@ -40,16 +40,16 @@ def is_missing(value: object) -> bool:
     return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
 
 
-def _rows_of(X: Any, name: str) -> list[Any]:
+def rows_of(X: Any, name: str = "texts") -> list[Any]:
     """Unpack a container into a new list, without building a fixed-width array."""
     expected = f"{name} must be a list, array or Series of texts"
     if isinstance(X, str | bytes | bytearray):
         raise ValueError(f"{expected}; got a single string. For one text, pass [text].")
+    if sparse.issparse(X):
+        raise ValueError(f"{expected}; got a sparse matrix. Pass the texts themselves.")
     if isinstance(X, Mapping | Set):
         remedy = "list(texts.values())" if isinstance(X, Mapping) else "sorted(texts)"
         raise ValueError(f"{expected}; got a {type(X).__name__}. Pass {remedy}.")
-    if sparse.issparse(X):
-        raise ValueError(f"{expected}; got a sparse matrix. Pass the texts themselves.")
     shape = getattr(X, "shape", None)
     if shape is not None and len(shape) != 1:
         if tuple(shape[1:]) != (1,):
@@ -64,7 +64,7 @@ def _rows_of(X: Any, name: str) -> list[Any]:
     if isinstance(X, Iterable):
         return list(X)
     if hasattr(X, "__array__"):
-        return _rows_of(np.asarray(X), name)
+        return rows_of(np.asarray(X), name)
     raise ValueError(f"{expected}; got {reprlib.repr(X)}.")
 
 

@@ -1,0 +1,40 @@
+"""The folds of cross-fitting."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sknbon._runtime.parameters import is_integer, require
+from sknbon._text.labels import Labels
+
+
+def check_cv(cv: Any) -> None:
+    """Require a number of folds, a splitter, splits or None."""
+    has_splits = (hasattr(cv, "split") or isinstance(cv, Iterable)) and not isinstance(cv, str)
+    holds = cv is None or has_splits or (is_integer(cv) and cv >= 2)
+    require(holds, "cv", cv, "an integer of at least 2, a splitter, a list of splits or None")
+
+
+def make_folds(
+    cv: Any, labels: Labels, generator: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return (fitting rows, held-out rows) such that each text is held out once."""
+    rows = np.arange(len(labels.y))
+    if is_integer(cv):
+        # Dealt like cards, class after class: stratified, however small a class is.
+        order = generator.permutation(rows)
+        order = order[np.lexsort(labels.y[order].reshape(len(rows), -1).T)]
+        fold = np.argsort(order) % cv
+        return [(rows[fold != i], rows[fold == i]) for i in range(min(cv, len(rows)))]
+    splits = cv.split(rows[:, np.newaxis], labels.y) if hasattr(cv, "split") else cv
+    try:
+        folds = [(rows[np.asarray(fitting)], rows[np.asarray(held)]) for fitting, held in splits]
+    except IndexError:
+        folds = []
+    if not folds or not np.array_equal(np.sort(np.concatenate([f[1] for f in folds])), rows):
+        raise ValueError(
+            f"cv must hold out each of the {len(rows)} texts exactly once, as KFold does. "
+            "A generator of splits serves one fit only: pass a list."
+        )
+    return folds

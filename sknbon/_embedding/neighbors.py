@@ -1,0 +1,45 @@
+"""Look up an n-gram, and the n-grams nearest to it."""
+
+import numpy as np
+
+from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._runtime.parameters import require
+from sknbon._runtime.threads import thread_map
+from sknbon._text.analyzer import Analyzer
+from sknbon._text.tokens import escape
+
+_VALUES_PER_TASK = 2**22
+
+
+def find_row(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> int:
+    """Return the row of an n-gram given as a name, a text or tokens."""
+    if isinstance(ngram, tuple | list) and all(isinstance(token, str) for token in ngram):
+        name = " ".join(map(escape, ngram))
+    else:
+        require(isinstance(ngram, str), "ngram", ngram, "a string or a tuple of strings")
+        name = str(ngram)
+        if name not in vocabulary:
+            name = " ".join(analyzer.read([name]).decode())
+    if name not in vocabulary:
+        raise KeyError(
+            f"{ngram!r}, read as {name!r}, has no vector: it was not in the training texts, or "
+            "ngram_range, min_df, max_df, max_features or stop_words left it out."
+        )
+    return vocabulary[name]
+
+
+def nearest_rows(
+    vectors: np.ndarray, row: int, n_rows: int, n_jobs: int | None
+) -> list[tuple[int, float]]:
+    """Return the other rows of largest cosine with `row`. A zero row has cosine 0."""
+
+    def cosines_of(rows: np.ndarray) -> np.ndarray:
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) * length
+        products = np.einsum("ij,j->i", rows, vectors[row])
+        return np.divide(products, lengths, out=np.zeros_like(products), where=lengths > 0)
+
+    length = np.linalg.norm(vectors[row])
+    pieces = np.array_split(vectors, 1 + vectors.size // _VALUES_PER_TASK)
+    cosines = np.concatenate(thread_map(cosines_of, pieces, n_jobs)).clip(-1, 1)
+    order = np.argsort(-cosines, kind="stable")
+    return [(int(i), float(cosines[i])) for i in order[order != row][:n_rows]]

@@ -1,0 +1,233 @@
+"""OneHotConcat: dense text vectors beside the one-hot n-grams."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._bag.weighting import inverse_document_frequency, naive_bayes_weights, weigh_presence
+from sknbon._embedding.base import NgramVectorizer, select_ngrams
+from sknbon._embedding.unsupervised import UnsupervisedVectorizer
+from sknbon._runtime.estimator import Estimator
+from sknbon._runtime.parameters import check_choice, check_positive, require
+from sknbon._text.corpus import Corpus
+from sknbon._text.labels import Labels, check_labels, check_weights
+
+# Sparse features want less regularisation than dense ones: this is like C=16.
+_ONE_HOT_LENGTH = 4
+
+
+class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Put a vectorizer's dense text vectors beside the weighted one-hot n-grams.
+
+    The most accurate recipe of "Neural Bag-of-Ngrams": the dense block generalises
+    across n-grams, and the one-hot block keeps each of them apart. Texts are tokenized
+    once for both. Each row of the one-hot block is scaled to length 4, which with
+    `dense_weight` suits the default `C` of ``LogisticRegression()``.
+
+    Parameters
+    ----------
+    vectorizer : CGNRVectorizer, TGNRVectorizer or LGNRVectorizer
+        Makes the dense block. Its text and n-gram parameters also choose the one-hot
+        columns. A clone of it is fitted.
+    weighting : {"auto", "nb", "tfidf", None}, default="auto"
+        What a present n-gram counts for in the one-hot block: its weight in
+        `NBWeighter`, its inverse document frequency, or 1. "auto" is "nb" if `y` is
+        given, and else "tfidf"; for regression, pass "tfidf".
+    dense_weight : float or "auto", default="auto"
+        Multiplies the dense block. "auto" is 1 for LGNR, and 2 for CGNR and TGNR, whose
+        length is spread over many more components.
+
+    Attributes
+    ----------
+    vectorizer_ : estimator
+        The fitted vectorizer.
+    vocabulary_ : mapping of str to int
+        The place of each n-gram in the one-hot block. Read-only.
+    ngram_weights_ : ndarray of shape (n_ngrams,), dtype=float32
+        The weight of each one-hot column, before a row is scaled.
+    weighting_ : {"nb", "tfidf", None}
+        The weighting used.
+    dense_weight_ : float
+        The factor of the dense block.
+
+    See Also
+    --------
+    NBWeighter : The one-hot block alone.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sknbon import OneHotConcat, TGNRVectorizer
+    >>> texts = ["a fine film", "fine acting", "a dull film", "dull acting"]
+    >>> features = OneHotConcat(TGNRVectorizer(weighting="nb", random_state=0))
+    >>> model = make_pipeline(features, LogisticRegression())
+    >>> model.fit(texts, ["good", "good", "bad", "bad"]).predict(["so dull"]).tolist()
+    ['bad']
+    """
+
+    __module__ = "sknbon"
+    __metadata_request__fit: ClassVar = {"X_unlabeled": True}
+    _parts: ClassVar = {"vocabulary_": NgramVocabulary}
+
+    def __init__(
+        self,
+        vectorizer: NgramVectorizer,
+        *,
+        weighting: str | None = "auto",
+        dense_weight: float | str = "auto",
+    ) -> None:
+        self.vectorizer = vectorizer
+        self.weighting = weighting
+        self.dense_weight = dense_weight
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, X_unlabeled: Corpus | None = None
+    ) -> Self:
+        """Fit the vectorizer, and learn the one-hot columns and their weights.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts, or their tokens.
+        y : array-like of shape (n_texts,) or (n_texts, n_labels), default=None
+            The class of each text, or a multi-label indicator matrix.
+        sample_weight : array-like of shape (n_texts,), default=None
+            How many times each text counts toward what is learnt from labels.
+        X_unlabeled : Corpus, default=None
+            More texts for CGNR or TGNR to train on. The one-hot block does not see them.
+
+        Returns
+        -------
+        self : object
+            The fitted transformer.
+        """
+        self._fit(X, y, sample_weight, X_unlabeled)
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, X_unlabeled: Corpus | None = None
+    ) -> sparse.csr_matrix:
+        """Fit, and return the features of `X`.
+
+        Where the vectorizer cross-fits, this differs from ``fit(X, y).transform(X)``.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            As in `fit`.
+        y : array-like of shape (n_texts,) or (n_texts, n_labels), default=None
+            As in `fit`.
+        sample_weight : array-like of shape (n_texts,), default=None
+            As in `fit`.
+        X_unlabeled : Corpus, default=None
+            As in `fit`.
+
+        Returns
+        -------
+        features : CSR matrix of shape (n_texts, n_components + n_ngrams), dtype=float32
+            The dense block, then the one-hot block.
+        """
+        return self._fit(X, y, sample_weight, X_unlabeled)
+
+    def transform(self, X: Any) -> sparse.csr_matrix:
+        """Return the features of some texts.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts, or their tokens.
+
+        Returns
+        -------
+        features : CSR matrix of shape (n_texts, n_components + n_ngrams), dtype=float32
+            The dense block, then the one-hot block.
+        """
+        check_is_fitted(self)
+        vectorizer = self.vectorizer_
+        tokens = vectorizer._analyzer().read(X)
+        dense = vectorizer._embed(vectorizer._presence(tokens))
+        return self._join(dense, self.vocabulary_.count(tokens, vectorizer.n_jobs, bool))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return a name for each column.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        names : ndarray of shape (n_components + n_ngrams,), dtype=object
+            ``dense__`` before each of the vectorizer's names, then ``onehot__`` before
+            each n-gram.
+        """
+        check_is_fitted(self)
+        dense = "dense__" + self.vectorizer_.get_feature_names_out()
+        return np.concatenate([dense, "onehot__" + self.vocabulary_.names()])
+
+    def _check_parameters(self, X_unlabeled: Corpus | None) -> None:
+        is_ours = isinstance(self.vectorizer, NgramVectorizer)
+        expected = "a CGNRVectorizer, TGNRVectorizer or LGNRVectorizer (to reuse one: pretrained)"
+        require(is_ours, "vectorizer", self.vectorizer, expected)
+        self.vectorizer._check_parameters()
+        check_choice("weighting", self.weighting, "auto", "nb", "tfidf", None)
+        check_positive("dense_weight", self.dense_weight, "auto")
+        if X_unlabeled is not None and not isinstance(self.vectorizer, UnsupervisedVectorizer):
+            raise ValueError(
+                f"{type(self.vectorizer).__name__} learns from labels alone. Drop X_unlabeled, "
+                "or use TGNRVectorizer."
+            )
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Corpus | None
+    ) -> sparse.csr_matrix:
+        self._check_parameters(X_unlabeled)
+        with self._fitting():
+            self.weighting_ = self.weighting
+            if self.weighting == "auto":
+                self.weighting_ = "tfidf" if y is None else "nb"
+            self.vectorizer_ = vectorizer = clone(self.vectorizer)
+            automatic = 2 if isinstance(vectorizer, UnsupervisedVectorizer) else 1
+            self.dense_weight_ = float(
+                automatic if self.dense_weight == "auto" else self.dense_weight
+            )
+            analyzer = vectorizer._analyzer()
+            tokens, unlabeled = analyzer.read_for_fit(X), analyzer.read_unlabeled(X_unlabeled)
+            weights, labels = check_weights(sample_weight, len(tokens)), None
+            if self.weighting_ == "nb" or vectorizer._needs_labels():
+                labels = check_labels(self, y, weights, len(tokens))
+            self.vocabulary_, _ = select_ngrams(vectorizer, tokens)
+            counts = self.vocabulary_.count(tokens, vectorizer.n_jobs, bool)
+            self.ngram_weights_ = self._weigh(counts, labels)
+            its_labels = labels if vectorizer._needs_labels() else None
+            return self._join(vectorizer._fit_tokens(tokens, its_labels, unlabeled), counts)
+
+    def _weigh(self, counts: sparse.csr_matrix, labels: Labels | None) -> np.ndarray:
+        if self.weighting_ == "nb" and labels is not None:
+            return naive_bayes_weights(counts, labels, alpha=1.0)
+        if self.weighting_ == "tfidf":
+            return inverse_document_frequency(counts)
+        return np.ones(counts.shape[1], np.float32)
+
+    def _join(self, dense: np.ndarray, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        dense *= self.dense_weight_
+        one_hot = weigh_presence(counts, self.ngram_weights_, "l2")
+        one_hot.data *= _ONE_HOT_LENGTH
+        return sparse.hstack([sparse.csr_matrix(dense), one_hot], format="csr")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.target_tags.required = self.weighting == "nb" or (
+            isinstance(self.vectorizer, NgramVectorizer) and self.vectorizer._needs_labels()
+        )
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

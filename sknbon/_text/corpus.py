@@ -1,0 +1,73 @@
+"""Corpus: texts that cross-validation leaves whole."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from sknbon._text.lines import read_lines
+from sknbon._text.validation import rows_of
+
+_Path = str | os.PathLike[str]
+
+
+class Corpus:
+    """A source of texts that can be read again and again.
+
+    ``X_unlabeled`` must be one: scikit-learn cuts any fit parameter that is as long
+    as `X` along with the folds, and a Corpus has no length.
+
+    Parameters
+    ----------
+    texts : iterable of str, or of lists of str
+        The texts or their tokens, in any container that `X` may be. An iterator that
+        can be read only once is stored.
+
+    Examples
+    --------
+    >>> from sknbon import Corpus, TGNRVectorizer
+    >>> more = Corpus(text.strip() for text in ["a superb film ", "a dire film "])
+    >>> "superb" in TGNRVectorizer().fit(["a film"], X_unlabeled=more).vocabulary_
+    True
+    """
+
+    __module__ = "sknbon"
+
+    def __init__(self, texts: Iterable[Any]) -> None:
+        is_source = isinstance(texts, Iterable) and not hasattr(texts, "__len__")
+        self._texts = texts if is_source and not isinstance(texts, Iterator) else rows_of(texts)
+        self._files: list[Path] = []
+        self._encoding: str | None = None
+
+    @classmethod
+    def from_lines(cls, paths: _Path | Iterable[_Path], *, encoding: str | None = None) -> Self:
+        """Read one text from each line of some files, each time that it is asked for.
+
+        Blank lines are skipped. Files compressed with gzip, bzip2 or xz are unpacked.
+
+        Parameters
+        ----------
+        paths : path, or iterable of paths
+            The files, in the order to read them.
+        encoding : str, default=None
+            By default UTF-8, or what a file's byte order mark says.
+
+        Returns
+        -------
+        corpus : Corpus
+            The lines, without white space at their ends.
+        """
+        corpus = cls([])
+        corpus._encoding = encoding
+        for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+            if not path.is_file():
+                raise FileNotFoundError(f"Corpus.from_lines needs files, but {path} is not one.")
+            corpus._files.append(path.absolute())
+        if not corpus._files:
+            raise ValueError("paths is empty: Corpus.from_lines needs at least one file.")
+        return corpus
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self._texts
+        for path in self._files:
+            yield from read_lines(path, self._encoding)

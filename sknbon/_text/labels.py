@@ -1,0 +1,102 @@
+"""The one check of labels and sample weights."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.multiclass import type_of_target
+
+from sknbon._text.validation import is_missing
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Which texts are in which classes, and how much each text counts."""
+
+    classes: np.ndarray
+    y: np.ndarray  # (n_texts,) positions in `classes`; or multi-label, (n_texts, n_classes) bool
+    weights: np.ndarray  # (n_texts,) float64
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(self.classes, self.y[rows], self.weights[rows])
+
+    def members(self, label: int) -> np.ndarray:
+        """Return the rows of the class at this position in `classes`."""
+        return np.flatnonzero(self.y == label if self.y.ndim == 1 else self.y[:, label])
+
+
+def check_labels(estimator: Any, y: Any, sample_weight: Any, n_texts: int) -> Labels:
+    """Return two or more classes, or a multi-label indicator matrix, by position."""
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    y = _as_array(y, "y", n_texts)
+    weights = check_weights(sample_weight, n_texts)
+    if y.dtype.kind in "Of" and any(missing := [is_missing(label) for label in y.flat]):
+        row = missing.index(True) // (y.size // n_texts)
+        raise ValueError(f"Row {row} of y is missing (None or NaN). Drop it, or give it a label.")
+    if y.dtype == object:
+        y = _narrow(y)
+    if y.ndim == 2 and y.dtype.kind in "biuf" and np.isin(y, (0, 1)).all():
+        labels = Labels(np.arange(y.shape[1]), y.astype(bool), weights)
+    elif y.ndim == 1 and (y.dtype.kind in "biuOSUT" or _are_whole_numbers(y)):
+        labels = Labels(*np.unique(y, return_inverse=True), weights)
+    else:
+        raise ValueError(
+            f"Unknown label type: {type_of_target(y)}. y must hold one class for each text, "
+            "or be a matrix of 0 and 1 with a column for each label."
+        )
+    weighed = labels.y[weights > 0]
+    if (weighed == weighed[0]).all():
+        raise ValueError(
+            "y has only 1 class among the texts with a weight above zero; at least 2 are needed."
+        )
+    return labels
+
+
+def _as_array(values: Any, name: str, n_texts: int) -> np.ndarray:
+    if sparse.issparse(values):
+        values = values.toarray()
+    # As objects, so that a NaN among strings does not become the label "nan".
+    is_plain = isinstance(values, list | tuple | Iterator)
+    array = np.array(list(values), object) if is_plain else np.asarray(values)
+    if array.ndim == 0 or len(array) != n_texts:
+        raise ValueError(
+            f"{name} must have one row for each of the {n_texts} texts; got shape {array.shape}."
+        )
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _narrow(y: np.ndarray) -> np.ndarray:
+    """Give an object array of numbers their own dtype. Strings stay objects."""
+    if all(isinstance(label, str) for label in y.flat):
+        return y
+    if all(isinstance(label, int | float | np.number | np.bool_) for label in y.flat):
+        return np.array(y.tolist())
+    kinds = " and ".join(sorted({type(label).__name__ for label in y.flat}))
+    raise ValueError(
+        f"Unknown label type: y holds {kinds}. Use only strings or only integers; for several "
+        "labels a text, use MultiLabelBinarizer."
+    )
+
+
+def _are_whole_numbers(y: np.ndarray) -> bool:
+    return y.dtype.kind == "f" and bool(np.isfinite(y).all() and (y == np.floor(y)).all())
+
+
+def check_weights(sample_weight: Any, n_texts: int) -> np.ndarray:
+    """Return a float64 weight for each text."""
+    if sample_weight is None:
+        return np.ones(n_texts)
+    weights = _as_array(sample_weight, "sample_weight", n_texts)
+    if weights.ndim == 1 and not any(is_missing(w) or isinstance(w, str) for w in weights):
+        weights = weights.astype(np.float64)
+        if np.isfinite(weights).all() and weights.min() >= 0 and weights.any():
+            return weights
+    raise ValueError(
+        "sample_weight must hold one finite, non-negative number for each text, and its "
+        "weights must not all be zero."
+    )

@@ -1,0 +1,52 @@
+"""Texts and estimators that several test modules use."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from sknbon import CGNRVectorizer, LGNRVectorizer, NgramExtractor, OneHotConcat, TGNRVectorizer
+
+TEXTS = ["a fine film", "fine acting, I think", "a dull film", "dull, dull acting!"]
+LABELS = ["good", "good", "bad", "bad"]
+
+TEXT_READERS = [
+    NgramExtractor(),
+    CGNRVectorizer(n_components=20, random_state=0),
+    TGNRVectorizer(n_components=20, random_state=0),
+    LGNRVectorizer(random_state=0),
+    OneHotConcat(TGNRVectorizer(n_components=20, weighting="nb", random_state=0)),
+]
+
+
+def name_of(estimator):
+    return type(estimator).__name__
+
+
+def dense(matrix):
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def topics(n_texts, n_words=30, n_classes=2, signal=0.3, seed=0):
+    """Return texts sorted by class, where a share of the words belong to the class."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_texts) * n_classes // n_texts
+    texts = [
+        " ".join(
+            f"t{label}w{rng.integers(20)}" if rng.random() < signal else f"w{rng.integers(200)}"
+            for _ in range(n_words)
+        )
+        for label in y
+    ]
+    return texts, y
+
+
+def run_python(code, **kwargs):
+    """Run code in a new process, and return what it prints."""
+    kwargs.setdefault("cwd", Path(__file__).parents[1])
+    command = [sys.executable, "-c", code]
+    child = subprocess.run(command, capture_output=True, text=True, timeout=240, **kwargs)
+    assert child.returncode == 0, child.stderr
+    return child.stdout.strip()

@@ -1,0 +1,187 @@
+"""What users pass, for every estimator that reads text."""
+
+import enum
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+from tests.helpers import LABELS, TEXT_READERS, TEXTS, dense, name_of
+
+
+@pytest.fixture(params=TEXT_READERS, ids=name_of)
+def model(request):
+    return clone(request.param)
+
+
+def configure(model, **parameters):
+    """Set text parameters on the estimator that holds them."""
+    getattr(model, "vectorizer", model).set_params(**parameters)
+    return model
+
+
+def output(model, X, y=LABELS):
+    return dense(model.fit_transform(X, y))
+
+
+CONTAINERS = {
+    "tuple": tuple,
+    "object array": lambda t: np.array(t, object),
+    "fixed-width array": np.array,
+    "string array": lambda t: np.array(t, np.dtypes.StringDType()),
+    "column array": lambda t: np.array(t).reshape(-1, 1),
+    "pandas, odd index": lambda t: pd.Series(t, index=[7, 0, 0, 2]),
+    "pandas, Arrow": lambda t: pd.Series(t, dtype="string[pyarrow]"),
+    "pandas, categorical": lambda t: pd.Series(t, dtype="category"),
+    "pandas frame": lambda t: pd.DataFrame({"text": t}),
+    "polars": pl.Series,
+    "polars frame": lambda t: pl.DataFrame({"text": t}),
+    "Arrow": pa.array,
+    "Arrow, chunked": lambda t: pa.chunked_array([t[:1], t[1:]]),
+    "Arrow table": lambda t: pa.table({"text": t}),
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_containers_give_the_same_rows(model, container):
+    wrap = CONTAINERS[container]
+    assert_array_equal(output(model, wrap(TEXTS), wrap(LABELS)), output(model, TEXTS))
+
+
+def test_other_spellings_of_a_text(model):
+    Text = enum.Enum("Text", {"FIRST": TEXTS[0]}, type=str)
+    X = [Text.FIRST, TEXTS[1].encode(), np.str_(TEXTS[2]), TEXTS[3]]
+    assert_array_equal(output(model, X), output(model, TEXTS))
+    assert X[1] == TEXTS[1].encode()
+
+
+def test_an_iterator_is_read_once(model):
+    iterator = map(str.lower, TEXTS)
+    assert_array_equal(output(model, iterator), output(model, TEXTS))
+    with pytest.raises(ValueError, match="read already"):
+        model.fit(iterator, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (pd.DataFrame({"a": TEXTS, "b": TEXTS}), "ColumnTransformer"),
+        (pl.DataFrame({"a": TEXTS, "b": TEXTS}), "ColumnTransformer"),
+        (np.ones((4, 3)), "must be sparse"),
+        (dict(enumerate(TEXTS)), r"list\(texts.values\(\)\)"),
+        (set(TEXTS), r"sorted\(texts\)"),
+        ("a text", r"\[text\]"),
+        (b"a text", r"\[text\]"),
+        (None, "list, array or Series"),
+        (["a", "b", 404, "c"], "Row 2 .* int 404"),
+        (["a", b"caf\xe9", "b", "c"], "Row 1 .* UTF-8"),
+        ([["a"], "b", ["c"], ["d"]], "Row 1 .* lists of tokens"),
+        ([["a"], ["b", 3], ["c"], ["d"]], "Row 1 of X: token 1"),
+    ],
+)
+def test_bad_input_is_explained(model, X, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, LABELS)
+    with pytest.raises(ValueError, match=message):
+        model.fit(TEXTS, LABELS).transform(X)
+
+
+@pytest.mark.parametrize("missing", [None, float("nan"), np.float32("nan"), pd.NA])
+@pytest.mark.parametrize("split", [str, str.split])
+def test_missing_values(model, missing, split):
+    X = [split("nan none"), missing, *map(split, TEXTS[2:])]
+    with pytest.raises(ValueError, match=r"Row 1 .*on_missing"):
+        model.fit(X, LABELS)
+    expected = output(model, [X[0], split(""), *X[2:]])
+    assert_array_equal(output(configure(model, on_missing="empty"), X), expected)
+
+
+def test_token_lists_are_used_as_they_are(model):
+    model.fit([["New York", "x"], ["y"], ["New", "York"], ["z"]], LABELS)
+    joined, apart, lower = dense(model.transform([["New York"], ["New", "York"], ["new york"]]))
+    assert joined.any()
+    assert not np.array_equal(joined, apart)
+    assert not lower.any()
+
+
+def test_one_long_text_builds_no_fixed_width_array(model):
+    X, y = ["ab " * 33_000] + ["a b"] * 1000, np.arange(1001) % 2
+    model.fit(TEXTS, LABELS).transform(TEXTS)
+    model.fit(X, y)
+    tracemalloc.start()
+    model.transform(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1001 * 99_000 * 4 / 10
+
+
+def test_odd_characters_survive_saving(model):
+    for X in (["cut \ud83d", "a\x00b", "é", "x"], [["\ud83d"], ["a\x00"], ["", "\n"], ["x"]]):
+        expected = dense(model.fit(X, LABELS).transform(X))
+        assert expected.any(axis=1).all()
+        assert_array_equal(dense(pickle.loads(pickle.dumps(model)).transform(X)), expected)
+
+
+def test_empty_and_unknown_texts_give_zero_rows(model):
+    rows = dense(model.fit(TEXTS, LABELS).transform(["", "zebra", "fine"]))
+    assert rows.any(axis=1).tolist() == [False, False, True]
+    assert model.transform([]).shape == (0, rows.shape[1])
+
+
+def test_the_last_word_counts(model):
+    model.fit(["pad pad", "pad", "refund", "a refund"], LABELS)
+    without, with_ = dense(model.transform(["pad " * 20000, "pad " * 20000 + "refund"]))
+    assert not np.array_equal(without, with_)
+
+
+def test_a_row_does_not_depend_on_its_batch(model):
+    alone = dense(model.fit(TEXTS, LABELS).transform([TEXTS[1]]))
+    among = dense(model.transform(["dull film " * 300_000, TEXTS[1], "a"]))
+    assert_array_equal(alone[0], among[1])
+
+
+@pytest.mark.parametrize("X", [["one", "two", "one two"], ["good film", "bad book"]])
+def test_tiny_corpora_fit_with_the_defaults(model, X):
+    rows = output(model, X, [0, 1, 1][: len(X)])
+    assert len(rows) == len(X)
+    assert np.isfinite(rows).all()
+    assert dense(model.transform(X)).any(axis=1).all()
+
+
+@pytest.mark.parametrize(
+    "parameters", [{"min_df": 2}, {"min_df": 9}, {"max_df": 0.1}, {"stop_words": list("abcd")}]
+)
+def test_nothing_left_names_the_parameter(model, parameters):
+    with pytest.raises(ValueError, match=next(iter(parameters))):
+        configure(model, **parameters).fit(list("abcd"), LABELS)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ngram_range", (2, 1)),
+        ("ngram_range", 2),
+        ("min_df", True),
+        ("min_df", "often"),
+        ("max_df", float("nan")),
+        ("max_df", 1.5),
+        ("max_features", 0),
+        ("lowercase", "yes"),
+        ("tokenizer", "words"),
+        ("tokenizer", str.lower),
+        ("preprocessor", str.split),
+        ("stop_words", "french"),
+        ("stop_words", [1]),
+        ("on_missing", "drop"),
+        ("n_jobs", 0),
+    ],
+)
+def test_bad_text_parameters_are_named(model, name, value):
+    with pytest.raises(ValueError, match=f"{name} must"):
+        configure(model, **{name: value}).fit(TEXTS, LABELS)

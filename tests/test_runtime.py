@@ -1,0 +1,101 @@
+import os
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from sknbon._runtime.memory import available_memory, drop_padding, padded_zeros
+from sknbon._runtime.threads import count_threads, offsets_of, split_rows
+from tests.helpers import run_python
+
+COUNT_COMPILATIONS = """
+import zlib
+from numba.core import event
+with event.install_recorder("numba:compile") as on_import:
+    import sknbon, sknbon.datasets
+with event.install_recorder("numba:compile") as on_fit:
+    rows = sknbon.TGNRVectorizer(random_state=0).fit_transform(["a fine film", "a dull film"])
+print(len(on_import.buffer), len(on_fit.buffer), zlib.crc32(rows))
+"""
+
+
+def test_only_the_first_process_compiles_and_all_give_the_same_bits(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first = run_python(COUNT_COMPILATIONS, env=environment | {"PYTHONHASHSEED": "1"}).split()
+    second = run_python(COUNT_COMPILATIONS, env=environment | {"PYTHONHASHSEED": "2"}).split()
+    assert first[0] == "0"
+    assert int(first[1]) > 0
+    assert second == ["0", "0", first[2]]
+
+
+def test_it_runs_where_no_cache_can_be_written():
+    code = """
+import tempfile
+def refuse(*args, **kwargs):
+    raise PermissionError
+tempfile.TemporaryFile = refuse  # how numba tries each folder
+import sknbon
+print(sknbon.NgramExtractor().build_analyzer()("a b"))
+"""
+    assert run_python(code) == "['a', 'b', 'a b']"
+
+
+def test_threads_stay_within_a_workers_share(monkeypatch):
+    assert count_threads(None) == 1
+    assert count_threads(3) == 3
+    assert count_threads(-1) == min(4, joblib.cpu_count())
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 1)  # as joblib sets it
+    assert count_threads(3) == count_threads(-1) == 1
+
+
+@pytest.mark.parametrize(
+    ("lengths", "runs"),
+    [([], [(0, 0)]), ([1, 2], [(0, 2)]), ([2, 2, 50, 0, 1, 0], [(0, 2), (2, 3), (3, 6)])],
+)
+def test_split_rows(lengths, runs):
+    assert split_rows(offsets_of(lengths), 4) == runs
+
+
+@pytest.mark.parametrize("width", [1, 16, 500])
+def test_padding_is_dropped_in_place(width):
+    table = padded_zeros(1000, width)
+    assert table.ctypes.data % 64 == table.strides[0] % 64 == 0
+    table[:] = np.arange(table.size).reshape(table.shape)
+    expected = table[:, :width].copy()
+    packed = drop_padding(table, width)
+    assert_array_equal(packed, expected)
+    assert packed.flags.c_contiguous
+    assert np.shares_memory(packed, table)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, 2048),
+        (
+            {
+                "proc/self/cgroup": "0::/pod/app",
+                "sys/fs/cgroup/pod/app/memory.max": "max",
+                "sys/fs/cgroup/pod/memory.max": "1000",
+                "sys/fs/cgroup/pod/memory.current": "700",
+                "sys/fs/cgroup/pod/memory.stat": "anon 600\ninactive_file 100",
+            },
+            400,
+        ),
+        (
+            {
+                "proc/self/cgroup": "3:cpu:/\n2:memory:/hidden",
+                "sys/fs/cgroup/memory/memory.limit_in_bytes": "900",
+                "sys/fs/cgroup/memory/memory.usage_in_bytes": "300",
+                "sys/fs/cgroup/memory/memory.stat": "total_inactive_file 0",
+            },
+            600,
+        ),
+    ],
+)
+def test_container_limits_count(tmp_path, files, expected):
+    for name, content in (files | {"proc/meminfo": "MemAvailable: 2 kB"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    assert available_memory(tmp_path) == expected

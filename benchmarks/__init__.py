@@ -1,0 +1,1 @@
+"""sknbon beside its peers. Run ``python -m benchmarks --help``."""

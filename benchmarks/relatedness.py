@@ -1,4 +1,4 @@
-"""Table 9 of "Neural Bag-of-Ngrams": do cosines follow people's scores of sentence pairs?
+"""Table 9 of "Neural Bag-of-Ngrams": cosines against people's scores of sentence pairs.
 
 The vectors are trained on novels, newsgroups, news and film reviews, never on STS or
 SICK. Settings were chosen on SICK's trial split, whose score each row notes.

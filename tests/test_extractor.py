@@ -86,8 +86,9 @@ def test_spaces_in_tokens_are_escaped_without_collisions():
 
 def test_vocabulary_is_a_read_only_mapping():
     vocabulary = NgramExtractor(ngram_range=(2, 2)).fit(["b a c"]).vocabulary_
-    assert dict(vocabulary) == copy.deepcopy(vocabulary) == {"a c": 0, "b a": 1}
+    assert (vocabulary["a c"], vocabulary["b a"], len(vocabulary)) == (0, 1, 2)
     assert not any(name in vocabulary for name in ("a", "a b", "b a c", "", "x y", 3))
+    assert dict(vocabulary) == copy.deepcopy(vocabulary) == {"a c": 0, "b a": 1}
     with pytest.raises(TypeError):
         vocabulary["a"] = 2
 

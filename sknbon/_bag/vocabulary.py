@@ -1,7 +1,7 @@
 """A fitted vocabulary of n-grams, held in arrays."""
 
 import functools
-from collections.abc import ItemsView, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -130,6 +130,10 @@ class NgramVocabulary(Mapping[str, int]):
         """The node of each column."""
         return np.argsort(self._column)[len(self._column) - len(self) :]
 
+    @functools.cached_property
+    def _index(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names())}
+
     def _words_of(self, node: int) -> list[str]:
         words = []
         while node >= 0:
@@ -138,6 +142,8 @@ class NgramVocabulary(Mapping[str, int]):
         return words[::-1]
 
     def __getitem__(self, name: str) -> int:
+        if "_index" in vars(self):  # whoever iterates is likely to look up every name
+            return self._index[name]
         words = name.split(" ") if isinstance(name, str) else []
         if 1 <= len(words) <= self.longest:
             ids = np.array([self._word_ids.get(word, -1) for word in words], np.int32)
@@ -147,14 +153,10 @@ class NgramVocabulary(Mapping[str, int]):
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.names())
+        return iter(self._index)
 
     def __len__(self) -> int:
         return self._n_columns
-
-    def items(self) -> ItemsView[str, int]:
-        """Return the (name, column) pairs, without a search for each."""
-        return {name: column for column, name in enumerate(self)}.items()
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Copied or pickled on its own it is a dict, which names no private class.

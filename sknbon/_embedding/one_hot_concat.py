@@ -33,7 +33,8 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
     ----------
     vectorizer : CGNRVectorizer, TGNRVectorizer or LGNRVectorizer
         Makes the dense block. Its text and n-gram parameters also choose the one-hot
-        columns. A clone of it is fitted.
+        columns; its `ngram_range` and limits do so even with `pretrained`. A clone
+        of it is fitted.
     weighting : {"auto", "nb", "tfidf", None}, default="auto"
         What a present n-gram counts for in the one-hot block: its weight in
         `NBWeighter`, its inverse document frequency, or 1. "auto" is "nb" if `y` is

@@ -47,9 +47,10 @@ def test_other_bad_files_are_named(tmp_path):
         Corpus.from_lines(path)
     with pytest.raises(ValueError, match="at least one file"):
         Corpus.from_lines(tmp_path.glob("*.txt"))
-    path.write_bytes("no mark".encode("utf-16-le"))
-    with pytest.raises(ValueError, match="utf-16-le"):
-        list(Corpus.from_lines(path))
+    for text in ("no mark", "привет мир"):
+        path.write_bytes(text.encode("utf-16-le"))
+        with pytest.raises(ValueError, match="utf-16-le"):
+            list(Corpus.from_lines(path))
     path.write_bytes(FILES["xz"][:-9])
     with pytest.raises(OSError, match="texts cannot be read"):
         list(Corpus.from_lines(path))
@@ -63,5 +64,5 @@ def test_a_corpus_can_be_read_twice_and_has_no_length(wrap):
 
 
 def test_a_bare_string_is_refused():
-    with pytest.raises(ValueError, match="single string"):
+    with pytest.raises(ValueError, match="from_lines"):
         Corpus("texts.txt")

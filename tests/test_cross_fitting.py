@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 
 from sknbon import LGNRVectorizer, NgramExtractor, TGNRVectorizer
@@ -79,7 +79,21 @@ def test_folds_are_stratified_however_small_a_class():
     assert all(sorted([*fitting, *held]) == list(range(61)) for fitting, held in folds)
 
 
-@pytest.mark.parametrize("cv", [1, True, 2.5, "five", ShuffleSplit(2), [], [([0], [9])]])
+@pytest.mark.parametrize(
+    "cv",
+    [
+        1,
+        True,
+        2.5,
+        "five",
+        ShuffleSplit(2),
+        [],
+        [([0], [9])],
+        [(range(4), range(4))],
+        KFold(2).split(TEXTS),
+        GroupKFold(2),
+    ],
+)
 def test_a_bad_cv_is_refused(cv):
     with pytest.raises(ValueError, match="cv must"):
         LGNRVectorizer(cv=cv).fit(NgramExtractor().fit_transform(TEXTS), LABELS)

@@ -106,6 +106,16 @@ def test_a_bad_vocabulary_is_refused(vocabulary):
         NgramExtractor(vocabulary=vocabulary).fit(TEXTS)
 
 
+def test_a_vocabulary_that_cannot_match_gives_a_warning():
+    with pytest.warns(UserWarning, match=r"vocabulary holds \['Good', 'e-mail'\]"):
+        NgramExtractor(vocabulary=["Good film", "e-mail", "fine"]).fit(TEXTS)
+
+
+def test_a_borrowed_vocabulary_is_saved_as_a_dict():
+    borrowed = NgramExtractor().fit(TEXTS).vocabulary_
+    assert type(NgramExtractor(vocabulary=borrowed).__getstate__()["vocabulary"]) is dict
+
+
 def test_counts_never_wrap_around():
     with pytest.raises(ValueError, match="dtype=int8"):
         NgramExtractor(dtype=np.int8).fit_transform(["a " * 256])

@@ -36,6 +36,7 @@ CONTAINERS = {
     "fixed-width array": np.array,
     "string array": lambda t: np.array(t, np.dtypes.StringDType()),
     "column array": lambda t: np.array(t).reshape(-1, 1),
+    "matrix": lambda t: np.array(t).reshape(-1, 1).view(np.matrix),
     "pandas, odd index": lambda t: pd.Series(t, index=[7, 0, 0, 2]),
     "pandas, Arrow": lambda t: pd.Series(t, dtype="string[pyarrow]"),
     "pandas, categorical": lambda t: pd.Series(t, dtype="category"),
@@ -81,6 +82,7 @@ def test_an_iterator_is_read_once(model):
         (None, "list, array or Series"),
         (["a", "b", 404, "c"], "Row 2 .* int 404"),
         (["a", b"caf\xe9", "b", "c"], "Row 1 .* UTF-8"),
+        ([("a", "b")] * 4, r"list\(row\)"),
         ([["a"], "b", ["c"], ["d"]], "Row 1 .* lists of tokens"),
         ([["a"], ["b", 3], ["c"], ["d"]], "Row 1 of X: token 1"),
     ],
@@ -108,6 +110,11 @@ def test_token_lists_are_used_as_they_are(model):
     assert joined.any()
     assert not np.array_equal(joined, apart)
     assert not lower.any()
+
+
+def test_stop_words_that_cannot_match_give_a_warning(model):
+    with pytest.warns(UserWarning, match=r"stop_words holds \['e.g.'\]"):
+        configure(model, stop_words=["e.g.", "The", "won’t"]).fit(TEXTS, LABELS)
 
 
 def test_one_long_text_builds_no_fixed_width_array(model):

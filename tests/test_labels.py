@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -54,6 +55,9 @@ def test_the_type_of_the_labels_does_not_matter(features, y):
         (["a", None, "b", "b"], "Row 1 of y is missing"),
         (["a", "a", float("nan"), "b"], "Row 2 of y is missing"),
         (pd.Series([1, 0, 0, pd.NA], dtype="Int64"), "Row 3 of y is missing"),
+        (pa.chunked_array([pa.array(["a", "b", None, "a"]).dictionary_encode()]), "Row 2 of y"),
+        (np.array(["a", "b", np.nan, "a"], np.dtypes.StringDType(na_object=np.nan)), "Row 2 of y"),
+        (np.ma.array([0, 1, 2, 0], mask=[0, 0, 1, 0]), "Row 2 of y"),
         (["a", "a", 1, 1], "int and str"),
         ([["a"], ["a", "b"], [], ["b"]], "MultiLabelBinarizer"),
         (LABELS[:3], "each of the 4 texts"),

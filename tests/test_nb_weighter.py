@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.naive_bayes import MultinomialNB
@@ -38,9 +39,10 @@ def test_it_composes_as_the_papers_figure_1():
     assert_array_equal(model[:2].get_feature_names_out(), model[0].get_feature_names_out())
 
 
-def test_texts_are_refused():
+@pytest.mark.parametrize("wrap", [list, np.array, pd.Series])
+def test_texts_are_refused(wrap):
     with pytest.raises(ValueError, match="NgramExtractor before"):
-        NBWeighter().fit(TEXTS, LABELS)
+        NBWeighter().fit(wrap(TEXTS), LABELS)
 
 
 @pytest.mark.parametrize(("name", "value"), [("alpha", 0), ("alpha", np.nan), ("norm", "l1")])

@@ -35,6 +35,12 @@ def test_a_token_with_a_space():
     assert not np.array_equal(model.get_vector(("New York",)), model.get_vector("New York"))
 
 
+def test_a_stop_word_is_not_dropped_from_a_query():
+    model = TGNRVectorizer(n_components=8, stop_words="english").fit(["not good", "bad"])
+    with pytest.raises(KeyError, match="stop_words"):
+        model.get_vector("Not good")
+
+
 def test_bad_lookups_are_explained(model):
     for ngram in ("zebra", "a fine film", "", ()):
         with pytest.raises(KeyError, match="has no vector"):

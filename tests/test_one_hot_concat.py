@@ -74,6 +74,16 @@ def test_bad_parameters_are_named(name, value):
         OneHotConcat(TGNR).set_params(**{name: value}).fit(TEXTS, LABELS)
 
 
-def test_lgnr_refuses_unlabeled_texts():
-    with pytest.raises(ValueError, match="labels alone"):
-        OneHotConcat(LGNRVectorizer()).fit(TEXTS, LABELS, X_unlabeled=Corpus(TEXTS))
+def test_lgnr_warns_that_unlabeled_texts_are_unused():
+    with pytest.warns(UserWarning, match="labels alone"):
+        model = OneHotConcat(LGNRVectorizer()).fit(TEXTS, LABELS, X_unlabeled=Corpus(["more"]))
+    assert "more" not in model.vectorizer_.vocabulary_
+
+
+def test_a_regression_target_is_told_the_remedy():
+    texts, prices = topics(30)[0], 1000.0 * np.arange(30)
+    with pytest.warns(UserWarning, match="weighting='tfidf'"):
+        OneHotConcat(TGNR).fit(texts, prices)
+    with pytest.raises(ValueError, match="weighting='tfidf'"):
+        OneHotConcat(TGNR).fit(texts, prices + 0.5)
+    assert OneHotConcat(TGNR, weighting="tfidf").fit_transform(texts, prices + 0.5).shape[0] == 30

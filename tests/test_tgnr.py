@@ -141,6 +141,12 @@ def test_a_table_larger_than_memory_is_refused():
         small(n_components=10**12).fit(TEXTS)
 
 
+def test_an_output_larger_than_memory_is_refused():
+    model = small(n_components=10**6, n_epochs=1).fit(["a"])
+    with pytest.raises(MemoryError, match="batches"):
+        model.transform([""] * 10**6)
+
+
 def test_verbose_shows_a_bar(capsys):
     small(n_epochs=3).fit(TEXTS)
     assert capsys.readouterr() == ("", "")
@@ -160,6 +166,7 @@ def test_verbose_shows_a_bar(capsys):
         ("weighting", "idf"),
         ("center", None),
         ("norm", "l1"),
+        ("random_state", -1),
     ],
 )
 def test_bad_parameters_are_named(name, value):

@@ -55,6 +55,8 @@ def test_every_fold_gets_the_whole_corpus(features, routing):
 def test_bad_unlabeled_input_is_explained():
     with pytest.raises(ValueError, match=r"Corpus\(texts\)"):
         clone(TGNR).fit(TEXTS, X_unlabeled=TEXTS)
+    with pytest.raises(ValueError, match="X_unlabeled holds no texts"):
+        clone(TGNR).fit(TEXTS, X_unlabeled=Corpus([]))
     with pytest.raises(ValueError, match="Row 1 of X_unlabeled"):
         clone(TGNR).fit(TEXTS, X_unlabeled=Corpus(["a", None]))
     with pytest.raises(ValueError, match="X_unlabeled needs X to be texts"):

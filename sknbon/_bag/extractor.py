@@ -200,20 +200,26 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         ngram_range = check_ngram_range(self.ngram_range)
         check_flag("binary", self.binary)
         require(_is_count_type(self.dtype), "dtype", self.dtype, "an integer, float32/64 or bool")
-        tokens = Analyzer.of(self).read_for_fit(X)
-        if self.vocabulary is None:
+        names = [] if self.vocabulary is None else _check_vocabulary(self.vocabulary, ngram_range)
+        tokens = Analyzer.of(self).read_for_fit(X, (w for name in names for w in name.split(" ")))
+        if names:
+            self.vocabulary_ = NgramVocabulary.from_names(names)
+        else:
             selection = Selection.resolve(self.min_df, self.max_df, self.max_features, len(tokens))
             self.vocabulary_ = learn_vocabulary(
                 tokens, ngram_range, selection, self.n_jobs, self.binary
             )
-        else:
-            names = _check_vocabulary(self.vocabulary, ngram_range)
-            self.vocabulary_ = NgramVocabulary.from_names(names)
         return tokens
 
     def _count(self, tokens: Tokens) -> sparse.csr_matrix:
         counts = self.vocabulary_.count(tokens, self.n_jobs, bool if self.binary else self.dtype)
         return counts.astype(self.dtype, copy=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(self.vocabulary, NgramVocabulary):  # another estimator's, and private
+            state["vocabulary"] = dict(self.vocabulary)
+        return state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

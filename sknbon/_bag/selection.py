@@ -45,7 +45,8 @@ class Selection:
         The n-grams of one text alone help a small corpus, and swamp a large one.
         """
         min_df = estimator.min_df
-        if isinstance(min_df, str) and min_df == "auto":
+        if isinstance(min_df, str):
+            require(min_df == "auto", "min_df", min_df, "'auto', a number of texts or a share")
             min_df = 2 if n_texts >= 100 and n_ngrams >= 1_000_000 else 1
         return cls.resolve(min_df, estimator.max_df, estimator.max_features, n_texts)
 

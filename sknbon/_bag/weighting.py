@@ -1,5 +1,6 @@
 """Count matrices as input, and the weights of their columns."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,11 @@ def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_matrix:
         X = X.copy()
         if hasattr(X, "check_format"):  # compiled code is about to trust the indices
             X.check_format(full_check=True)
-    elif isinstance(X, list | tuple) and X and isinstance(X[0], str):
+    elif (
+        isinstance(X, Collection)
+        and not hasattr(X, "columns")
+        and isinstance(next(iter(X), 0), str)
+    ):
         raise ValueError(
             f"{type(estimator).__name__} takes counts, not texts. Put an NgramExtractor before it."
         )

@@ -37,10 +37,12 @@ class CGNRVectorizer(UnsupervisedVectorizer):
     n_negatives : int, default=5
         The n-grams drawn as counter-examples to each true context.
     window : int, default=5
-        How many tokens the context reaches on each side of an n-gram, at most.
+        How many tokens the context reaches on each side of an n-gram, at most. It
+        is cut to the length of the longest text.
     subsample : float or None, default=1e-4
         An n-gram found at more than about this share of the tokens has some of its
-        occurrences skipped, by word2vec's rule. None trains on all.
+        occurrences skipped, by word2vec's rule, unless it is rare (under about 50
+        occurrences). None trains on all.
     weighting : {None, "tfidf", "nb"}, default=None
         An n-gram counts once in a text's sum, however often it occurs. "tfidf"
         multiplies it by its inverse document frequency. "nb" needs `y`, and multiplies

@@ -77,7 +77,7 @@ def _deal_blocks(load: np.ndarray, generator: np.random.Generator) -> np.ndarray
     before = np.cumsum(load[order]) - load[order]
     block = np.empty(len(load), np.uint8)
     block[order] = before / load.sum() * power_of_two_within(limit)
-    return block
+    return np.unique(block, return_inverse=True)[1].astype(np.uint8)  # none is left empty
 
 
 def _noise(frequency: np.ndarray, ngrams: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The folds of cross-fitting."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from sknbon._text.labels import Labels
 
 def check_cv(cv: Any) -> None:
     """Require a number of folds, a splitter, splits or None."""
-    has_splits = (hasattr(cv, "split") or isinstance(cv, Iterable)) and not isinstance(cv, str)
+    has_splits = (hasattr(cv, "split") or isinstance(cv, Collection)) and not isinstance(cv, str)
     holds = cv is None or has_splits or (is_integer(cv) and cv >= 2)
     require(holds, "cv", cv, "an integer of at least 2, a splitter, a list of splits or None")
 
@@ -27,14 +27,18 @@ def make_folds(
         order = order[np.lexsort(labels.y[order].reshape(len(rows), -1).T)]
         fold = np.argsort(order) % cv
         return [(rows[fold != i], rows[fold == i]) for i in range(min(cv, len(rows)))]
-    splits = cv.split(rows[:, np.newaxis], labels.y) if hasattr(cv, "split") else cv
     try:
+        splits = cv.split(rows[:, np.newaxis], labels.y) if hasattr(cv, "split") else cv
         folds = [(rows[np.asarray(fitting)], rows[np.asarray(held)]) for fitting, held in splits]
-    except IndexError:
-        folds = []
-    if not folds or not np.array_equal(np.sort(np.concatenate([f[1] for f in folds])), rows):
+    except (IndexError, TypeError, ValueError) as error:
         raise ValueError(
-            f"cv must hold out each of the {len(rows)} texts exactly once, as KFold does. "
-            "A generator of splits serves one fit only: pass a list."
+            f"cv must give pairs of row numbers for {len(rows)} texts, but: {error} For a "
+            "splitter that needs groups, pass list(splitter.split(X, y, groups))."
+        ) from error
+    held_out = np.sort(np.concatenate([held for _, held in folds] or [[]]))
+    if not np.array_equal(held_out, rows) or any(np.isin(*fold).any() for fold in folds):
+        raise ValueError(
+            f"cv must hold out each of the {len(rows)} texts exactly once, as KFold does, and "
+            "never fit on a text that it holds out."
         )
     return folds

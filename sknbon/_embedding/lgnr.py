@@ -110,7 +110,8 @@ class LGNRVectorizer(NgramVectorizer):
     -----
     The label vectors are fixed, and training descends on the expectation of the
     negative-sampling loss in place of drawing samples. So all folds share one space,
-    `sample_weight` is exact, and the vectors hold no sampling noise.
+    `sample_weight` is exact, and the vectors hold no sampling noise. With two classes
+    they have two components, so `most_similar` finds many n-grams at a cosine near 1.
 
     References
     ----------

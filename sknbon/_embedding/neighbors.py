@@ -1,5 +1,7 @@
 """Look up an n-gram, and the n-grams nearest to it."""
 
+import dataclasses
+
 import numpy as np
 
 from sknbon._bag.vocabulary import NgramVocabulary
@@ -19,7 +21,9 @@ def find_row(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> 
         require(isinstance(ngram, str), "ngram", ngram, "a string or a tuple of strings")
         name = str(ngram)
         if name not in vocabulary:
-            name = " ".join(analyzer.read([name]).decode())
+            # With its stop words dropped, "not good" would answer for "good".
+            whole = dataclasses.replace(analyzer, stop_words=frozenset())
+            name = " ".join(whole.read([name]).decode())
     if name not in vocabulary:
         raise KeyError(
             f"{ngram!r}, read as {name!r}, has no vector: it was not in the training texts, or "

@@ -1,5 +1,6 @@
 """OneHotConcat: dense text vectors beside the one-hot n-grams."""
 
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -101,7 +102,8 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         sample_weight : array-like of shape (n_texts,), default=None
             How many times each text counts toward what is learnt from labels.
         X_unlabeled : Corpus, default=None
-            More texts for CGNR or TGNR to train on. The one-hot block does not see them.
+            More texts for CGNR or TGNR to train on. The one-hot block does not see them,
+            and LGNR leaves them unused, with a warning.
 
         Returns
         -------
@@ -173,29 +175,29 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         dense = "dense__" + self.vectorizer_.get_feature_names_out()
         return np.concatenate([dense, "onehot__" + self.vocabulary_.names()])
 
-    def _check_parameters(self, X_unlabeled: Corpus | None) -> None:
+    def _check_parameters(self) -> None:
         is_ours = isinstance(self.vectorizer, NgramVectorizer)
         expected = "a CGNRVectorizer, TGNRVectorizer or LGNRVectorizer (to reuse one: pretrained)"
         require(is_ours, "vectorizer", self.vectorizer, expected)
         self.vectorizer._check_parameters()
         check_choice("weighting", self.weighting, "auto", "nb", "tfidf", None)
         check_positive("dense_weight", self.dense_weight, "auto")
-        if X_unlabeled is not None and not isinstance(self.vectorizer, UnsupervisedVectorizer):
-            raise ValueError(
-                f"{type(self.vectorizer).__name__} learns from labels alone. Drop X_unlabeled, "
-                "or use TGNRVectorizer."
-            )
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Corpus | None
     ) -> sparse.csr_matrix:
-        self._check_parameters(X_unlabeled)
+        self._check_parameters()
+        is_unsupervised = isinstance(self.vectorizer, UnsupervisedVectorizer)
+        if X_unlabeled is not None and not is_unsupervised:
+            # Not an error: a search may try LGNR beside TGNR with the same fit parameters.
+            warnings.warn("LGNR learns from labels alone, so X_unlabeled is unused.", stacklevel=3)
+            X_unlabeled = None
         with self._fitting():
             self.weighting_ = self.weighting
             if self.weighting == "auto":
                 self.weighting_ = "tfidf" if y is None else "nb"
             self.vectorizer_ = vectorizer = clone(self.vectorizer)
-            automatic = 2 if isinstance(vectorizer, UnsupervisedVectorizer) else 1
+            automatic = 2 if is_unsupervised else 1
             self.dense_weight_ = float(
                 automatic if self.dense_weight == "auto" else self.dense_weight
             )
@@ -203,7 +205,10 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
             tokens, unlabeled = analyzer.read_for_fit(X), analyzer.read_unlabeled(X_unlabeled)
             weights, labels = check_weights(sample_weight, len(tokens)), None
             if self.weighting_ == "nb" or vectorizer._needs_labels():
-                labels = check_labels(self, y, weights, len(tokens))
+                remedy = (
+                    "" if vectorizer._needs_labels() else " For regression, pass weighting='tfidf'."
+                )
+                labels = check_labels(self, y, weights, len(tokens), remedy)
             self.vocabulary_, _ = select_ngrams(vectorizer, tokens)
             counts = self.vocabulary_.count(tokens, vectorizer.n_jobs, bool)
             self.ngram_weights_ = self._weigh(counts, labels)

@@ -10,6 +10,7 @@ from sknbon._runtime.threads import split_rows, thread_map
 
 _PRODUCTS_PER_TASK = 2**26
 _PREFETCH_DISTANCE = 3
+_VALUES_UNCHECKED = 2**24  # asking for the free memory would slow a small batch
 
 
 def require_table(n_vectors: int, width: int) -> None:
@@ -31,6 +32,12 @@ def sum_vectors(
             f"holds a {vectors.dtype} array of shape {vectors.shape}. Fit or load it again."
         )
     vectors = np.ascontiguousarray(vectors)
+    if counts.shape[0] * vectors.shape[1] > _VALUES_UNCHECKED:
+        require_memory(
+            4 * counts.shape[0] * vectors.shape[1],
+            f"Embedding {counts.shape[0]:,} texts",
+            "Transform them in batches, or lower n_components.",
+        )
     sums = np.zeros((counts.shape[0], vectors.shape[1]), np.float32)
 
     def add_run(run: tuple[int, int]) -> None:

@@ -1,6 +1,7 @@
 """From the user's input to tokens, under an estimator's text parameters."""
 
 import reprlib
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -49,15 +50,32 @@ class Analyzer:
             n_jobs,
         )
 
-    def read_for_fit(self, X: Any, name: str = "X") -> Tokens:
-        """Tokenize `X`, which must hold a text."""
-        tokens = self.read(X, name)
-        if not len(tokens):
+    def read_for_fit(self, X: Any, expected: Iterable[str] = ()) -> Tokens:
+        """Tokenize `X`, which must hold a text.
+
+        Warn of stop words, and of `expected` words, that no text could be split into.
+        """
+        texts = check_texts(X, self.on_missing)
+        if not texts:
             raise ValueError(
-                f"{name} holds no texts, and fitting needs at least 1. If it is a generator "
+                "X holds no texts, and fitting needs at least 1. If it is a generator "
                 "or an iterator, it may have been read already: pass a list."
             )
-        return tokens
+        if self.tokenizer is None and isinstance(texts[0], str):
+            self._warn_unmatched(
+                "stop_words", (normalize(w, self.lowercase) for w in self.stop_words)
+            )
+            self._warn_unmatched("vocabulary", expected)
+        return self._split(texts)
+
+    def _warn_unmatched(self, name: str, words: Iterable[str]) -> None:
+        given = set(words)
+        if given and (unmatched := given - set(tokenize(given, self.lowercase).words)):
+            warnings.warn(
+                f"{name} holds {reprlib.repr(sorted(unmatched))}, which the tokenizer never gives. "
+                "Spell each as NgramExtractor's build_analyzer() does, or pass a tokenizer.",
+                stacklevel=2,
+            )
 
     def read_unlabeled(self, corpus: object) -> Tokens | None:
         """Tokenize ``X_unlabeled``, if there is any."""
@@ -68,11 +86,16 @@ class Analyzer:
                 f"X_unlabeled must be a Corpus; got a {type(corpus).__name__}, which "
                 "cross-validation might cut along with X. Pass sknbon.Corpus(texts)."
             )
-        return self.read_for_fit(corpus, "X_unlabeled")
+        tokens = self.read(corpus, "X_unlabeled")
+        if not len(tokens):
+            raise ValueError("X_unlabeled holds no texts. Check its source, or leave it out.")
+        return tokens
 
     def read(self, X: Any, name: str = "X") -> Tokens:
         """Check and tokenize `X`. The words of the result are sorted."""
-        texts: list[Any] = check_texts(X, self.on_missing, name)
+        return self._split(check_texts(X, self.on_missing, name))
+
+    def _split(self, texts: list[Any]) -> Tokens:
         if texts and isinstance(texts[0], list):
             parts = [Tokens.from_lists(texts)]
         else:

@@ -1,6 +1,7 @@
 """Corpus: texts that cross-validation leaves whole."""
 
 import os
+import reprlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -34,6 +35,11 @@ class Corpus:
     __module__ = "sknbon"
 
     def __init__(self, texts: Iterable[Any]) -> None:
+        if isinstance(texts, str | os.PathLike):
+            raise ValueError(
+                f"Corpus takes many texts; got a single string or path, {reprlib.repr(texts)}. "
+                "To read a file, use Corpus.from_lines."
+            )
         is_source = isinstance(texts, Iterable) and not hasattr(texts, "__len__")
         self._texts = texts if is_source and not isinstance(texts, Iterator) else rows_of(texts)
         self._files: list[Path] = []

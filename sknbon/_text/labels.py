@@ -1,5 +1,6 @@
 """The one check of labels and sample weights."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -27,8 +28,13 @@ class Labels:
         return np.flatnonzero(self.y == label if self.y.ndim == 1 else self.y[:, label])
 
 
-def check_labels(estimator: Any, y: Any, sample_weight: Any, n_texts: int) -> Labels:
-    """Return two or more classes, or a multi-label indicator matrix, by position."""
+def check_labels(
+    estimator: Any, y: Any, sample_weight: Any, n_texts: int, remedy: str = ""
+) -> Labels:
+    """Return two or more classes, or a multi-label indicator matrix, by position.
+
+    `remedy` ends the messages about a `y` that looks like a regression target.
+    """
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
@@ -42,12 +48,18 @@ def check_labels(estimator: Any, y: Any, sample_weight: Any, n_texts: int) -> La
         y = _narrow(y)
     if y.ndim == 2 and y.dtype.kind in "biuf" and np.isin(y, (0, 1)).all():
         labels = Labels(np.arange(y.shape[1]), y.astype(bool), weights)
-    elif y.ndim == 1 and (y.dtype.kind in "biuOSUT" or _are_whole_numbers(y)):
+    elif y.ndim == 1 and (y.dtype.kind in "biuOSU" or _are_whole_numbers(y)):
         labels = Labels(*np.unique(y, return_inverse=True), weights)
+        if len(labels.classes) > max(20, n_texts / 2):
+            warnings.warn(
+                f"y has {len(labels.classes)} classes for {n_texts} texts, and looks like a "
+                f"regression target, but is used as classes.{remedy}",
+                stacklevel=2,
+            )
     else:
         raise ValueError(
             f"Unknown label type: {type_of_target(y)}. y must hold one class for each text, "
-            "or be a matrix of 0 and 1 with a column for each label."
+            f"or be a matrix of 0 and 1 with a column for each label.{remedy}"
         )
     weighed = labels.y[weights > 0]
     if (weighed == weighed[0]).all():
@@ -60,6 +72,12 @@ def check_labels(estimator: Any, y: Any, sample_weight: Any, n_texts: int) -> La
 def _as_array(values: Any, name: str, n_texts: int) -> np.ndarray:
     if sparse.issparse(values):
         values = values.toarray()
+    elif hasattr(values, "to_pylist") and not hasattr(values, "columns"):
+        values = values.to_pylist()  # Arrow's own conversion can fill in missing values
+    elif np.ma.isMaskedArray(values) or (
+        isinstance(values, np.ndarray) and values.dtype.kind == "T"
+    ):
+        values = values.tolist()
     # As objects, so that a NaN among strings does not become the label "nan".
     is_plain = isinstance(values, list | tuple | Iterator)
     array = np.array(list(values), object) if is_plain else np.asarray(values)

@@ -57,9 +57,10 @@ def _detect_encoding(path: Path) -> str:
     for marks, encoding in _MARKS.items():
         if head.startswith(marks):
             return encoding
-    if 4 * head.count(0) > len(head):  # it would pass for UTF-8, one letter a word
+    # The high bytes of most alphabets are control codes, which would pass for UTF-8.
+    if 4 * len(re.findall(rb"[\x00-\x08\x0e-\x1a]", head)) > len(head):
         raise ValueError(
-            f"{path} is full of zero bytes, like UTF-16 without a byte order mark. "
+            f"{path} is full of control bytes, like UTF-16 without a byte order mark. "
             "Pass its encoding, such as encoding='utf-16-le'."
         )
     return "utf-8"

@@ -55,7 +55,8 @@ def rows_of(X: Any, name: str = "texts") -> list[Any]:
         if tuple(shape[1:]) != (1,):
             raise ValueError(
                 f"{expected}, or have one column; got shape {tuple(shape)}. Select the text "
-                "column, or use a ColumnTransformer for several. Counts must be sparse."
+                "column, or use a ColumnTransformer for several. Where counts are taken, "
+                "they must be sparse."
             )
         X = _only_column(X)
     for method in ("to_pylist", "to_list", "tolist"):  # Arrow; pandas and polars; NumPy
@@ -75,7 +76,7 @@ def _only_column(frame: Any) -> Any:
         return frame.to_series()
     if hasattr(frame, "column"):  # Arrow
         return frame.column(0)
-    return np.asanyarray(frame).ravel()
+    return (frame if np.ma.isMaskedArray(frame) else np.asarray(frame))[:, 0]
 
 
 def _check_text(row: object, where: str) -> str:
@@ -84,7 +85,11 @@ def _check_text(row: object, where: str) -> str:
     if not isinstance(row, bytes):
         raise ValueError(
             f"{where} must be a text; got the {type(row).__name__} {reprlib.repr(row)}. "
-            "Convert it with str(), or pass every row as a list of tokens."
+            + (
+                "For tokens, pass [list(row) for row in X]."
+                if isinstance(row, tuple | np.ndarray)
+                else "Convert it with str(), or drop it."
+            )
         )
     try:
         return row.decode()

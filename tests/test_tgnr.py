@@ -89,8 +89,10 @@ def test_same_bits_on_any_number_of_threads():
 def test_auto_settings_follow_the_corpus():
     few = small().fit(TEXTS)
     assert (few.min_df_, few.n_epochs_) == (1, 50)
-    many = small(n_components=2).fit([" ".join(map(str, range(2600)))] * 200)
-    assert (many.min_df_, many.n_epochs_) == (2, 10)
+    long = small(n_components=2).fit([" ".join(map(str, range(110)))] * 100)
+    assert (long.min_df_, long.n_epochs_) == (2, 10)
+    large = small(n_components=2, n_epochs=1).fit(["a b c " * 20] * 10_000)
+    assert large.min_df_ == 2
 
 
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])

@@ -38,18 +38,6 @@ class Selection:
             )
         return cls(fewest, most, max_features)
 
-    @classmethod
-    def resolve_auto(cls, estimator: Any, n_texts: int, n_ngrams: int) -> Self:
-        """Resolve the parameters of an estimator that allows ``min_df="auto"``.
-
-        The n-grams of one text alone help a small corpus, and swamp a large one.
-        """
-        min_df = estimator.min_df
-        if isinstance(min_df, str):
-            require(min_df == "auto", "min_df", min_df, "'auto', a number of texts or a share")
-            min_df = 2 if n_texts >= 100 and n_ngrams >= 1_000_000 else 1
-        return cls.resolve(min_df, estimator.max_df, estimator.max_features, n_texts)
-
     def choose(self, n_texts: np.ndarray, n_occurrences: np.ndarray) -> np.ndarray:
         """Return the positions of the n-grams to keep, rising. Ties keep the earlier."""
         kept = np.flatnonzero((n_texts >= self.min_df) & (n_texts <= self.max_df))

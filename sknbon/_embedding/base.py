@@ -18,7 +18,13 @@ from sknbon._embedding.folds import check_cv, make_folds
 from sknbon._embedding.neighbors import find_row, nearest_rows
 from sknbon._embedding.sums import center_rows, mean_of_rows, normalize_rows, sum_vectors
 from sknbon._runtime.estimator import Estimator
-from sknbon._runtime.parameters import check_choice, check_count, check_flag, check_positive
+from sknbon._runtime.parameters import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_positive,
+    require,
+)
 from sknbon._runtime.random import make_generator
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.labels import Labels, check_labels, check_weights
@@ -40,6 +46,9 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     _takes_counts: ClassVar = True
 
     ngram_range: tuple[int, int]
+    min_df: float | str
+    max_df: float
+    max_features: int | None
     n_epochs: int | str
     learning_rate: float
     n_negatives: int
@@ -187,11 +196,23 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         return select_ngrams(self, tokens)
 
     def _select_columns(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-        selection = Selection.resolve_auto(self, counts.shape[0], counts.nnz)
+        selection = self._selection(counts.shape[0], counts.nnz)
         totals = np.bincount(counts.indices, abs(counts.data), counts.shape[1])
         self.columns_ = selection.choose(counts.getnnz(axis=0), totals)
         self.min_df_ = selection.min_df
         return counts[:, self.columns_]
+
+    def _selection(self, n_texts: int, n_ngrams: int) -> Selection:
+        """Resolve the limits, for a corpus with `n_ngrams` occurrences in all."""
+        min_df = self.min_df
+        if isinstance(min_df, str):
+            require(min_df == "auto", "min_df", min_df, "'auto', a number of texts or a share")
+            min_df = 2 if n_texts >= 100 and self._drops_singletons(n_texts, n_ngrams) else 1
+        return Selection.resolve(min_df, self.max_df, self.max_features, n_texts)
+
+    def _drops_singletons(self, n_texts: int, n_ngrams: int) -> bool:
+        """Tell whether n-grams of one text alone, which help a small corpus, swamp this one."""
+        return n_ngrams >= 1_000_000
 
     def _presence(self, tokens: Tokens) -> sparse.csr_matrix:
         return self.vocabulary_.count(tokens, self.n_jobs, bool)
@@ -262,6 +283,6 @@ def select_ngrams(vectorizer: NgramVectorizer, tokens: Tokens) -> tuple[NgramVoc
     """Return the vocabulary that the n-gram parameters give, and the resolved `min_df`."""
     shortest, longest = check_ngram_range(vectorizer.ngram_range)
     n_ngrams = len(tokens.ids) * (longest - shortest + 1)
-    selection = Selection.resolve_auto(vectorizer, len(tokens), n_ngrams)
+    selection = vectorizer._selection(len(tokens), n_ngrams)
     vocabulary = learn_vocabulary(tokens, (shortest, longest), selection, vectorizer.n_jobs)
     return vocabulary, selection.min_df

@@ -25,7 +25,8 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         The fewest and the most words in an n-gram.
     min_df : int, float or "auto", default="auto"
         Drop n-grams that are in fewer texts: a count, or as a float a share. "auto"
-        is 2 for a corpus of at least 100 texts and a million n-grams, and else 1.
+        is 2 for at least 100 texts that hold 200 n-grams each or a million in all, and
+        else 1.
     max_df : int or float, default=1.0
         Drop n-grams that are in more texts: a count, or as a float a share.
     max_features : int, default=None
@@ -163,6 +164,10 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+
+    def _drops_singletons(self, n_texts: int, n_ngrams: int) -> bool:
+        # A long text has so many that they learn it by heart, which no new text profits from.
+        return n_ngrams >= 200 * n_texts or super()._drops_singletons(n_texts, n_ngrams)
 
     def _plan(self, training: Training) -> tuple[Descent, Iterator[float]]:
         counts = training.counts

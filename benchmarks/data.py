@@ -1,5 +1,7 @@
 """The benchmark sets, read from the folder that ``SKNBON_DATA`` names."""
 
+import itertools
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -29,13 +31,13 @@ def rows(name: str, subset: str) -> list[dict[str, Any]]:
 def load(name: str, subset: str) -> tuple[list[str], Any]:
     """Return the texts and labels of a subset, downloading it if we have a fetcher."""
     if fetch := getattr(datasets, f"fetch_{name}", None):
-        return fetch(subset=subset, return_X_y=True)
+        return fetch(return_X_y=True, **({} if subset == "all" else {"subset": subset}))
     read = rows(name, subset)
     return [row["text"] for row in read], np.array([row.get("label", "") for row in read])
 
 
 def splits(name: str) -> Iterator[Split]:
-    """Yield a set's one split, or its ten folds."""
+    """Yield a set's one split, or its ten folds: the first few, if ``FOLDS`` says so."""
     if name not in CROSS_VALIDATED:
         yield Split(*load(name, "train"), *load(name, "test"))
         return
@@ -44,5 +46,5 @@ def splits(name: str) -> Iterator[Split]:
         folds = PredefinedSplit([row["fold"] for row in rows(name, "all")])
     else:
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
-    for train, test in folds.split(texts, y):
+    for train, test in itertools.islice(folds.split(texts, y), int(os.environ.get("FOLDS", 10))):
         yield Split([texts[i] for i in train], y[train], [texts[i] for i in test], y[test])

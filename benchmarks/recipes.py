@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 
 from benchmarks import peers
-from benchmarks.data import load, splits
+from benchmarks.data import CROSS_VALIDATED, load, splits
 from benchmarks.measure import Result, Row, classify, timed
 from benchmarks.paper_tables import FILM_SETS, pretrain, vectorizer, with_classifier
 from benchmarks.tgnr import TRIGRAMS, count
@@ -45,8 +45,9 @@ def _lgnr_fit() -> Result:
 
 
 def _chosen(dataset: str) -> Result:
-    """Score the pipeline that 3-fold cross-validation picks within each training set."""
+    """Score the pipeline that cross-validation picks within each training set."""
     shared = {"TGNR +corpus": pretrain("TGNR", dataset)} if dataset in FILM_SETS else {}
+    is_cheap = dataset not in CROSS_VALIDATED  # one split, so the search can be wider
     scores, winners = [], Counter[str]()
     for train, y_train, test, y_test in splits(dataset):
         tables = shared or {"TGNR": FrozenEstimator(vectorizer("TGNR", dataset).fit(train))}
@@ -56,11 +57,13 @@ def _chosen(dataset: str) -> Result:
         }
         search = GridSearchCV(
             Pipeline([("text", "passthrough"), ("model", LogisticRegression())]),
-            {"text": list(candidates.values())},
-            cv=StratifiedKFold(3, shuffle=True, random_state=0),
+            {"text": list(candidates.values()), "model__C": [1, 10] if is_cheap else [1]},
+            cv=StratifiedKFold(10 if is_cheap else 3, shuffle=True, random_state=0),
         )
         scores.append(100 * search.fit(train, y_train).score(test, y_test))
-        winners[list(candidates)[search.best_index_]] += 1
+        best = search.best_params_
+        [name] = [name for name, features in candidates.items() if features is best["text"]]
+        winners[f"{name}, C={best['model__C']}"] += 1
     return {"score": np.mean(scores), "note": f"OneHotConcat of {dict(winners)}"}
 
 

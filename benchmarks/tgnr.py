@@ -71,5 +71,6 @@ SUITES = {
         Row("gensim Doc2Vec", peers.doc2vec),
         Row("TGNR", partial(_train, 2), "gensim Doc2Vec"),
         Row("TGNR, one thread", partial(_train, 1), "TGNR"),
+        Row("TGNR, again", partial(_train, 2), "gensim Doc2Vec"),
     ],
 }

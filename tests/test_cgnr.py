@@ -86,12 +86,22 @@ def test_texts_with_no_context_at_all_fit():
     assert np.isfinite(CGNRVectorizer().fit_transform(["one", "two"])).all()
 
 
+@pytest.mark.parametrize(("longest", "rate"), [(1, 0.075), (2, 0.075), (3, 0.3 / 9), (5, 0.012)])
+def test_the_default_rate_falls_with_longer_ngrams(longest, rate):
+    model = CGNRVectorizer(ngram_range=(1, longest), n_components=16, random_state=0)
+    assert model.fit(topics(30)[0]).learning_rate_ == pytest.approx(rate)
+    assert model.loss_curve_[-1] < model.loss_curve_[0]
+
+
 def test_counts_are_refused():
     with pytest.raises(ValueError, match="got a sparse matrix"):
         CGNRVectorizer().fit(NgramExtractor().fit_transform(TEXTS))
 
 
-@pytest.mark.parametrize(("name", "value"), [("window", 0), ("subsample", 0), ("subsample", "no")])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("window", 0), ("learning_rate", "fast"), ("subsample", 0), ("subsample", "no")],
+)
 def test_bad_parameters_are_named(name, value):
     with pytest.raises(ValueError, match=f"{name} must"):
         CGNRVectorizer(**{name: value}).fit(TEXTS)

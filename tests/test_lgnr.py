@@ -58,6 +58,12 @@ def test_a_huge_learning_rate_gives_a_finite_model():
     assert np.isfinite(LGNRVectorizer(learning_rate=1e6).fit_transform(*topics(50))).all()
 
 
+@pytest.mark.parametrize(("name", "value"), [("learning_rate", "auto"), ("n_components", 0)])
+def test_bad_parameters_are_named(name, value):
+    with pytest.raises(ValueError, match=f"{name} must"):
+        LGNRVectorizer(**{name: value}).fit(TEXTS, LABELS)
+
+
 def test_a_table_larger_than_memory_is_refused():
     with pytest.raises(MemoryError, match="n_components"):
         LGNRVectorizer(n_components=10**12).fit(TEXTS, LABELS)

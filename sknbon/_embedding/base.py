@@ -22,7 +22,6 @@ from sknbon._runtime.parameters import (
     check_choice,
     check_count,
     check_flag,
-    check_positive,
     require,
 )
 from sknbon._runtime.random import make_generator
@@ -50,7 +49,6 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     max_df: float
     max_features: int | None
     n_epochs: int | str
-    learning_rate: float
     n_negatives: int
     weighting: str | None
     cv: Any
@@ -162,7 +160,6 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     def _check_parameters(self) -> None:
         check_ngram_range(self.ngram_range)
         check_count("n_epochs", self.n_epochs, "auto")
-        check_positive("learning_rate", self.learning_rate)
         check_count("n_negatives", self.n_negatives)
         check_choice("weighting", self.weighting, None, "tfidf", "nb")
         check_cv(self.cv)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar
 
 from sknbon._embedding.base import Training
-from sknbon._embedding.context_guided import Occurrences, count_epochs, run_epochs
+from sknbon._embedding.context_guided import Occurrences, choose_rate, count_epochs, run_epochs
 from sknbon._embedding.tiles import Descent
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
 from sknbon._runtime.parameters import check_count, check_positive
@@ -32,8 +32,9 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         The length of a vector. The model takes 4 bytes per component and n-gram.
     n_epochs : int or "auto", default="auto"
         Passes over the corpus. "auto" goes from 2 for a large corpus to 10 for a small one.
-    learning_rate : float, default=0.075
-        The first step size. It falls linearly to 0.
+    learning_rate : float or "auto", default="auto"
+        The first step size. It falls linearly to 0. "auto" is 0.075 up to bigrams. Each
+        token has more pairs with longer n-grams, and the rate falls in proportion.
     n_negatives : int, default=5
         The n-grams drawn as counter-examples to each true context.
     window : int, default=5
@@ -90,6 +91,8 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         The row of each n-gram. Read-only.
     min_df_ : int
         The fewest texts that an n-gram had to be in.
+    learning_rate_ : float
+        The first step size used. Not with `pretrained`.
     n_epochs_ : int
         The number of epochs run.
     loss_curve_ : list of float
@@ -133,7 +136,7 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         max_features: int | None = None,
         n_components: int = 500,
         n_epochs: int | str = "auto",
-        learning_rate: float = 0.075,
+        learning_rate: float | str = "auto",
         n_negatives: int = 5,
         window: int = 5,
         subsample: float | None = 1e-4,
@@ -177,6 +180,7 @@ class CGNRVectorizer(UnsupervisedVectorizer):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        check_positive("learning_rate", self.learning_rate, "auto")
         check_count("window", self.window)
         check_positive("subsample", self.subsample, None)
 
@@ -185,6 +189,8 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         assert tokens is not None  # counts are not taken
         found = Occurrences(self.vocabulary_.locate(tokens, self.n_jobs), tokens.offsets, n_ngrams)
         self.n_epochs_ = count_epochs(found) if self.n_epochs == "auto" else int(self.n_epochs)
+        rate = self.learning_rate
+        self.learning_rate_ = choose_rate(found) if rate == "auto" else float(rate)
         # Not quite zero, so that an n-gram with no context still has a direction.
-        descent = Descent.start(self, (n_ngrams, n_ngrams), (0.01, 1.0))
+        descent = Descent.start(self, (n_ngrams, n_ngrams), (0.01, 1.0), self.learning_rate_)
         return descent, run_epochs(descent, found, int(self.window), self.subsample, self.n_epochs_)

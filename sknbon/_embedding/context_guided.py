@@ -33,6 +33,11 @@ def count_epochs(occurrences: Occurrences) -> int:
     return int(np.clip(round(3e6 / len(occurrences.columns)), 2, 10))
 
 
+def choose_rate(occurrences: Occurrences) -> float:
+    """Return a rate that falls as the pairs for each token grow: else trigrams diverge."""
+    return 0.3 / max(2, occurrences.columns.shape[1]) ** 2
+
+
 def keep_probability(frequency: np.ndarray, n_tokens: int, subsample: float | None) -> np.ndarray:
     """Return the chance that an occurrence is trained on, by word2vec's rule."""
     if subsample is None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from sknbon._embedding.base import NgramVectorizer, Training
 from sknbon._embedding.label_guided import LabelDescent, to_vectors
 from sknbon._embedding.sums import require_table
-from sknbon._runtime.parameters import check_count
+from sknbon._runtime.parameters import check_count, check_positive
 from sknbon._runtime.progress import progress_bar
 from sknbon._runtime.random import draw_seed, make_generator
 from sknbon._text.labels import Labels
@@ -216,6 +216,7 @@ class LGNRVectorizer(NgramVectorizer):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        check_positive("learning_rate", self.learning_rate)
         check_count("n_components", self.n_components, "auto")
 
     def _needs_labels(self) -> bool:

@@ -7,6 +7,7 @@ from sknbon._embedding.base import Training
 from sknbon._embedding.text_guided import count_epochs, initial_length, run_epochs
 from sknbon._embedding.tiles import Descent
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
+from sknbon._runtime.parameters import check_positive
 
 
 class TGNRVectorizer(UnsupervisedVectorizer):
@@ -165,6 +166,10 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         self.random_state = random_state
         self.verbose = verbose
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_positive("learning_rate", self.learning_rate)
+
     def _drops_singletons(self, n_texts: int, n_ngrams: int) -> bool:
         # A long text has so many that they learn it by heart, which no new text profits from.
         return n_ngrams >= 200 * n_texts or super()._drops_singletons(n_texts, n_ngrams)
@@ -172,5 +177,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
     def _plan(self, training: Training) -> tuple[Descent, Iterator[float]]:
         counts = training.counts
         self.n_epochs_ = count_epochs(counts) if self.n_epochs == "auto" else int(self.n_epochs)
-        descent = Descent.start(self, counts.shape[::-1], (0, initial_length(counts)))
+        descent = Descent.start(
+            self, counts.shape[::-1], (0, initial_length(counts)), float(self.learning_rate)
+        )
         return descent, run_epochs(descent, counts, self.n_epochs_)

@@ -48,7 +48,9 @@ class Descent:
     n_jobs: int | None
 
     @classmethod
-    def start(cls, estimator: Any, n_rows: tuple[int, int], lengths: tuple[float, float]) -> Self:
+    def start(
+        cls, estimator: Any, n_rows: tuple[int, int], lengths: tuple[float, float], rate: float
+    ) -> Self:
         """Start the n-grams and the contexts as random vectors of about these lengths."""
         width = int(estimator.n_components)
         require_table(sum(n_rows), padded_width(width))
@@ -61,7 +63,7 @@ class Descent:
             ngrams,
             contexts,
             int(estimator.n_negatives),
-            float(estimator.learning_rate),
+            rate,
             generator,
             estimator.n_jobs,
         )

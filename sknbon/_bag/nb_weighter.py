@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from sknbon._bag.weighting import check_counts, naive_bayes_weights, weigh_presence
 from sknbon._runtime.estimator import Estimator
 from sknbon._runtime.parameters import check_choice, check_positive
-from sknbon._text.labels import check_labels
+from sknbon._text.labels import check_labels, check_weights
 
 
 class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -81,7 +81,7 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
         check_choice("norm", self.norm, None, "l2")
         with self._fitting():
             counts = check_counts(self, X, reset=True)
-            labels = check_labels(self, y, sample_weight, counts.shape[0])
+            labels = check_labels(self, y, check_weights(sample_weight, counts.shape[0]))
             self.classes_ = labels.classes
             self.ngram_weights_ = naive_bayes_weights(counts, labels, self.alpha)
         return self

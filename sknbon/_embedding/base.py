@@ -175,7 +175,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
             bags = check_counts(self, X, reset=True) if is_counts else analyzer.read_for_fit(X)
             n_texts = X.shape[0] if is_counts else len(bags)
             weights = check_weights(sample_weight, n_texts)
-            labels = check_labels(self, y, weights, n_texts) if self._needs_labels() else None
+            labels = check_labels(self, y, weights) if self._needs_labels() else None
             if not is_counts:
                 return self._fit_tokens(bags, labels, analyzer.read_unlabeled(X_unlabeled))
             if X_unlabeled is not None:

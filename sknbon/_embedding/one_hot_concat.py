@@ -208,7 +208,7 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
                 remedy = (
                     "" if vectorizer._needs_labels() else " For regression, pass weighting='tfidf'."
                 )
-                labels = check_labels(self, y, weights, len(tokens), remedy)
+                labels = check_labels(self, y, weights, remedy)
             self.vocabulary_, _ = select_ngrams(vectorizer, tokens)
             counts = self.vocabulary_.count(tokens, vectorizer.n_jobs, bool)
             self.ngram_weights_ = self._weigh(counts, labels)

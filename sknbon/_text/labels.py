@@ -28,19 +28,18 @@ class Labels:
         return np.flatnonzero(self.y == label if self.y.ndim == 1 else self.y[:, label])
 
 
-def check_labels(
-    estimator: Any, y: Any, sample_weight: Any, n_texts: int, remedy: str = ""
-) -> Labels:
+def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") -> Labels:
     """Return two or more classes, or a multi-label indicator matrix, by position.
 
-    `remedy` ends the messages about a `y` that looks like a regression target.
+    `weights` comes from `check_weights`. `remedy` ends the messages about a `y` that
+    looks like a regression target.
     """
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
+    n_texts = len(weights)
     y = _as_array(y, "y", n_texts)
-    weights = check_weights(sample_weight, n_texts)
     if y.dtype.kind in "Of" and any(missing := [is_missing(label) for label in y.flat]):
         row = missing.index(True) // (y.size // n_texts)
         raise ValueError(f"Row {row} of y is missing (None or NaN). Drop it, or give it a label.")

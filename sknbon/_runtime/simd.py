@@ -1,7 +1,8 @@
-"""A value of 16 float32 lanes for kernels, which LLVM lowers for any processor.
+"""Values of many lanes for kernels, which LLVM lowers for any processor.
 
-LLVM's own vectorizer does much worse on loops that carry several sums at once.
-These functions exist in compiled code only, and never check bounds.
+LLVM's own vectorizer does much worse on loops that carry several sums at once. A
+value has `LANES` lanes, a cache line of float32, or `WIDE` lanes, which take several
+registers. These functions exist in compiled code only, and never check bounds.
 """
 
 from collections.abc import Callable
@@ -13,26 +14,25 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+WIDE = 64
 
 _INT = ir.IntType(32)
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 # mypy would take the typing context for an argument that callers must pass.
 _intrinsic: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="sknbon_float32x16")
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(name=f"sknbon_{dtype}x{width}")
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
-
-
-_lanes = _Lanes()
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -40,8 +40,14 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table_type = signature.args[0]
     table = context.make_array(table_type)(context, builder, arguments[0])
     index = [context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)]
-    pointer = cgutils.get_item_pointer(context, builder, table_type, table, index)
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
+    return cgutils.get_item_pointer(context, builder, table_type, table, index)
+
+
+def _row_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Point at ``table[row]``. Its rows are known to be WIDE long, which saves a product."""
+    table = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.gep(table.data, [builder.mul(row, row.type(WIDE))])
 
 
 def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
@@ -55,58 +61,105 @@ def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
+def _load(address: Callable[..., Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = address(context, builder, signature, arguments)
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
+
+    return generate
+
+
+def _store(address: Callable[..., Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, value = address(context, builder, signature, arguments), arguments[-1]
+        builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=4)
+
+    return generate
+
+
+def _prefetch(address: Callable[..., Any], width: int) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = address(context, builder, signature, arguments)
+        read, locality, data = _INT(0), _INT(3), _INT(1)
+        for column in range(0, width, LANES):
+            line = builder.bitcast(builder.gep(pointer, [_INT(column)]), cgutils.voidptr_t)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, read, locality, data])
+
+    return generate
+
+
+def _splat(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = context.get_value_type(signature.return_type)
+    first = builder.insert_element(vector(ir.Undefined), arguments[0], _INT(0))
+    return _shuffle(builder, first, [0] * vector.count)
+
+
 @_intrinsic
 def load(typing: Any, table: Any, row: Any, column: Any) -> Any:
     """Return ``table[row, column : column + LANES]``."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
-
-    return _lanes(table, row, column), generate
+    return _Lanes(table.dtype, LANES)(table, row, column), _load(_address)
 
 
 @_intrinsic
 def store(typing: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     """Set ``table[row, column : column + LANES]``."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
-
-    return types.void(table, row, column, _lanes), generate
+    return types.void(table, row, column, _Lanes(table.dtype, LANES)), _store(_address)
 
 
 @_intrinsic
 def prefetch(typing: Any, table: Any, row: Any, column: Any) -> Any:
     """Start moving the cache line of ``table[row, column]`` toward the processor."""
+    return types.void(table, row, column), _prefetch(_address, LANES)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        address = builder.bitcast(address, cgutils.voidptr_t)
-        read, locality, data = _INT(0), _INT(3), _INT(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, read, locality, data])
 
-    return types.void(table, row, column), generate
+@_intrinsic
+def load_row(typing: Any, table: Any, row: Any) -> Any:
+    """Return a row of a contiguous table that is `WIDE` columns wide."""
+    return _Lanes(table.dtype, WIDE)(table, row), _load(_row_address)
+
+
+@_intrinsic
+def store_row(typing: Any, table: Any, row: Any, value: Any) -> Any:
+    """Set a row of such a table."""
+    return types.void(table, row, _Lanes(table.dtype, WIDE)), _store(_row_address)
+
+
+@_intrinsic
+def prefetch_row(typing: Any, table: Any, row: Any) -> Any:
+    """Start moving a row of such a table toward the processor."""
+    return types.void(table, row), _prefetch(_row_address, WIDE)
 
 
 @_intrinsic
 def splat(typing: Any, value: Any) -> Any:
-    """Return `value` in every lane."""
+    """Return `value`, as a float32, in each of `LANES` lanes."""
+    return _Lanes(types.float32, LANES)(types.float32), _splat
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], _INT(0))
-        return _shuffle(builder, first, [0] * LANES)
 
-    return _lanes(types.float32), generate
+@_intrinsic
+def splat_wide(typing: Any, value: Any) -> Any:
+    """Return `value`, as an int32 or a float32, in each of `WIDE` lanes."""
+    dtype = types.int32 if isinstance(value, types.Integer) else types.float32
+    return _Lanes(dtype, WIDE)(dtype), _splat
 
 
 @_intrinsic
 def add(typing: Any, a: Any, b: Any) -> Any:
     """Return ``a + b``."""
+    return a(a, a), lambda context, builder, signature, arguments: builder.fadd(*arguments)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fadd(*arguments)
 
-    return _lanes(_lanes, _lanes), generate
+@_intrinsic
+def subtract(typing: Any, a: Any, b: Any) -> Any:
+    """Return ``a - b``."""
+    return a(a, a), lambda context, builder, signature, arguments: builder.fsub(*arguments)
+
+
+@_intrinsic
+def multiply(typing: Any, a: Any, b: Any) -> Any:
+    """Return ``a * b``."""
+    return a(a, a), lambda context, builder, signature, arguments: builder.fmul(*arguments)
 
 
 @_intrinsic
@@ -114,9 +167,19 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """Return ``a * b + c``."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, arguments)
+        return _call(builder, f"llvm.fmuladd.v{a.width}f32", arguments[0].type, arguments)
 
-    return _lanes(_lanes, _lanes, _lanes), generate
+    return a(a, a, a), generate
+
+
+@_intrinsic
+def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Return `then` in the lanes where ``a > b``, and `otherwise` in the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return then(a, a, then, then), generate
 
 
 @_intrinsic
@@ -124,11 +187,11 @@ def total(typing: Any, value: Any) -> Any:
     """Return the sum of the lanes, added in the same order on every processor."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, width = arguments[0], LANES
+        vector, width = arguments[0], value.width
         while width > 1:
             low = _shuffle(builder, vector, range(width // 2))
             high = _shuffle(builder, vector, range(width // 2, width))
             vector, width = builder.fadd(low, high), width // 2
         return builder.extract_element(vector, _INT(0))
 
-    return types.float32(_lanes), generate
+    return types.float32(value), generate

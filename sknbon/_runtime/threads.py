@@ -1,14 +1,15 @@
 """Run serial kernels on Python threads.
 
 numba's own parallel layers are not used: one kills a forked child, the other aborts
-under two callers. Threads live for one call, so a fork never inherits a pool.
+under two callers. Threads live for one fit or prediction, so a fork never inherits a pool.
 """
 
+import collections
 import functools
 import itertools
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import joblib
 import numba
@@ -30,20 +31,52 @@ def count_threads(n_jobs: int | None) -> int:
     return max(1, min(n_jobs, limit))
 
 
-def thread_map(task: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
-    """Apply `task` to each item, and return the results in order.
+class Workers:
+    """Threads for many short rounds of tasks, until the ``with`` block ends.
 
-    An error or Ctrl-C waits only for the tasks that have begun, so keep them short.
+    The calling thread is one of them, so a round of one task wakes no other.
     """
-    items = list(items)
-    n_threads = min(count_threads(n_jobs), len(items))
-    if n_threads <= 1:
-        return [task(item) for item in items]
-    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="sknbon")
-    try:
-        return list(pool.map(task, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._n_threads = count_threads(n_jobs)
+        self._pool = ThreadPoolExecutor(self._n_threads, thread_name_prefix="sknbon")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.shutdown()
+
+    def map(self, task: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Apply `task` to each item, and return the results in order.
+
+        An error or Ctrl-C waits only for the tasks that have begun, so keep them short.
+        """
+        waiting = collections.deque(enumerate(items))
+        results: dict[int, R] = {}
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        position, item = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[position] = task(item)
+            finally:
+                waiting.clear()
+
+        others = [self._pool.submit(work) for _ in range(min(self._n_threads, len(waiting)) - 1)]
+        work()
+        for other in others:
+            other.result()
+        return [results[position] for position in range(len(results))]
+
+
+def thread_map(task: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
+    """Run one round of `Workers.map`."""
+    with Workers(n_jobs) as workers:
+        return workers.map(task, items)
 
 
 def split_rows(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:

@@ -53,7 +53,7 @@ def test_counts_equal_count_vectorizer(train, test, parameters):
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_counts_do_not_depend_on_how_the_work_is_cut(monkeypatch, n_jobs):
-    monkeypatch.setattr("sknbon._text.analyzer._CHARACTERS_PER_TASK", 3000)
+    monkeypatch.setattr("sknbon._text.tokenizer._CHARACTERS_PER_TASK", 3000)
     monkeypatch.setattr("sknbon._bag.counting._TOKENS_PER_TASK", 500)
     monkeypatch.setattr("sknbon._bag.vocabulary._TOKENS_PER_TASK", 700)
     texts, _ = topics(20, n_words=600)

@@ -41,7 +41,7 @@ texts = st.lists(st.sampled_from(TRICKY) | st.sampled_from(TRICKY[:16]) | assign
 
 
 def split(*texts, lowercase=True):
-    tokens = tokenize(texts, lowercase)
+    tokens = tokenize(list(texts), lowercase)
     words = [tokens.words[i] for i in tokens.ids]
     return [words[tokens.offsets[i] : tokens.offsets[i + 1]] for i in range(len(texts))]
 
@@ -99,3 +99,16 @@ def test_each_span_holds_its_token(text, lowercase):
     for token, (start, stop) in zip(*split(text, lowercase=lowercase), spans, strict=True):
         # Case folding hides that a sigma's lower case depends on its neighbours.
         assert token.casefold() in normalize(text[start:stop], lowercase).casefold()
+
+
+@pytest.mark.parametrize("n_slots", [2, 2**15])
+def test_runs_of_texts_merge_into_the_same_tokens(monkeypatch, n_slots):
+    texts = ["", " ", *(f"w{i % 7} é{i} :-) w{i * i % 50}" for i in range(200)), "", " " * 99]
+    whole = tokenize(texts, True)
+    monkeypatch.setattr("sknbon._text.tokenizer._CHARACTERS_PER_TASK", 40)
+    monkeypatch.setattr("sknbon._text.tokenizer._FIRST_SLOTS", n_slots)
+    merged = tokenize(texts, True, n_jobs=3)
+    assert merged.words == whole.words == sorted(set(" ".join(texts).split()))
+    assert merged.decode() == whole.decode() == " ".join(texts).split()
+    assert merged.offsets.tolist() == whole.offsets.tolist()
+    assert tokenize([" " * 99] * 3, True).offsets.tolist() == [0] * 4

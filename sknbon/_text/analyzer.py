@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from sknbon._runtime.parameters import check_choice, check_flag, is_integer, require
-from sknbon._runtime.threads import offsets_of, split_rows, thread_map
 from sknbon._text.characters import normalize
 from sknbon._text.corpus import Corpus
 from sknbon._text.tokenizer import tokenize
 from sknbon._text.tokens import Tokens, escape
 from sknbon._text.validation import check_texts
-
-_CHARACTERS_PER_TASK = 2**21
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ class Analyzer:
 
     def _warn_unmatched(self, name: str, words: Iterable[str]) -> None:
         given = set(words)
-        if given and (unmatched := given - set(tokenize(given, self.lowercase).words)):
+        if given and (unmatched := given - set(tokenize([*given], self.lowercase).words)):
             warnings.warn(
                 f"{name} holds {reprlib.repr(sorted(unmatched))}, which the tokenizer never gives. "
                 "Spell each as NgramExtractor's build_analyzer() does, or pass a tokenizer.",
@@ -96,24 +93,18 @@ class Analyzer:
         return self._split(check_texts(X, self.on_missing, name))
 
     def _split(self, texts: list[Any]) -> Tokens:
-        if texts and isinstance(texts[0], list):
-            parts = [Tokens.from_lists(texts)]
-        else:
-            parts = self._tokenize(texts)
-        tokens = Tokens.concatenate(parts)
+        is_split = texts and isinstance(texts[0], list)
+        tokens = Tokens.from_lists(texts) if is_split else self._tokenize(texts)
         return tokens.without(self.stop_words) if self.stop_words else tokens
 
-    def _tokenize(self, texts: list[str]) -> list[Tokens]:
+    def _tokenize(self, texts: list[str]) -> Tokens:
         # The user's callables run on the calling thread: they may not be thread-safe.
         if self.preprocessor is not None:
             texts = [_check_preprocessed(self.preprocessor(text)) for text in texts]
         if self.tokenizer is not None:
             cased = map(str.lower, texts) if self.lowercase else texts
-            return [Tokens.from_lists(map(_check_split, map(self.tokenizer, cased)))]
-        runs = split_rows(offsets_of(list(map(len, texts))), _CHARACTERS_PER_TASK)
-        return thread_map(
-            lambda run: tokenize(texts[slice(*run)], self.lowercase), runs, self.n_jobs
-        )
+            return Tokens.from_lists(map(_check_split, map(self.tokenizer, cased)))
+        return tokenize(texts, self.lowercase, self.n_jobs)
 
 
 def _check_stop_words(stop_words: Any, lowercase: bool) -> frozenset[str]:

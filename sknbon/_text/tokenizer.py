@@ -1,29 +1,61 @@
 """The default tokenizer."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
-from sknbon._runtime.threads import offsets_of
+from sknbon._runtime.threads import offsets_of, split_rows, thread_map
 from sknbon._text.characters import character_kinds, normalize, origins
 from sknbon._text.tokenizer_kernels import find_tokens, number_tokens
 from sknbon._text.tokens import Tokens
 
+_CHARACTERS_PER_TASK = 2**19
+_FIRST_SLOTS = 2**15  # a hash table that stays in the cache, and holds a task's words as a rule
 
-def tokenize(texts: Iterable[str], lowercase: bool) -> Tokens:
-    """Normalise and split some texts."""
-    normal = [normalize(text, lowercase) for text in texts]
-    characters, spans = _scan(" ".join(normal))
+
+def tokenize(texts: list[str], lowercase: bool, n_jobs: int | None = 1) -> Tokens:
+    """Normalise and split some texts. The words of the result are sorted."""
+
+    def split(run: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        normal = [normalize(text, lowercase) for text in texts[slice(*run)]]
+        characters, spans = _scan(" ".join(normal))
+        text_starts = offsets_of([len(text) + 1 for text in normal])
+        bounds = np.searchsorted(spans[:, 0], text_starts)
+        return *_number(characters, spans, _FIRST_SLOTS), bounds[1:] - bounds[:-1]
+
+    runs = split_rows(offsets_of(list(map(len, texts))), _CHARACTERS_PER_TASK)
+    spellings, ids, lengths = zip(*thread_map(split, runs, n_jobs), strict=True)
+    spelling, new_ids = _merge(spellings)
+    words = spelling.tobytes().decode("utf-32-le").split(" ")[:-1]
+    order = sorted(range(len(words)), key=words.__getitem__)
+    rank = np.empty(len(words), np.int32)
+    rank[order] = np.arange(len(words))
+    renamed = [rank[new][own] for new, own in zip(new_ids, ids, strict=True)]
+    offsets = offsets_of(np.concatenate(lengths))
+    return Tokens([words[i] for i in order], np.concatenate(renamed), offsets)
+
+
+def _number(
+    characters: np.ndarray, spans: np.ndarray, n_slots: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct tokens' code points, with a space after each, and the tokens' ids."""
     ids = np.empty(len(spans), np.int32)
-    words = np.empty(len(characters) + len(spans), "<u4")
-    slots = np.zeros((2 << len(spans).bit_length(), 2), np.uint32)
-    used = number_tokens(characters, spans, ids, words, slots)
-    text_starts = offsets_of([len(text) + 1 for text in normal])
-    return Tokens(
-        words[:used].tobytes().decode("utf-32-le").split(" ")[:-1],
-        ids,
-        np.searchsorted(spans[:, 0], text_starts),
-    )
+    spelling = np.empty(len(characters) + len(spans), "<u4")
+    slots = np.zeros((min(n_slots, 2 << len(spans).bit_length()), 2), np.uint32)
+    used = number_tokens(characters, spans, ids, spelling, slots)
+    return (spelling[:used].copy(), ids) if used >= 0 else _number(characters, spans, 8 * n_slots)
+
+
+def _merge(spellings: Sequence[np.ndarray]) -> tuple[np.ndarray, Sequence[np.ndarray | slice]]:
+    """Return the distinct words of several runs, and the new id of each run's words."""
+    if len(spellings) == 1:
+        return spellings[0], [slice(None)]
+    characters = np.concatenate(spellings)
+    stops = np.flatnonzero(characters == ord(" "))
+    spans = np.column_stack([np.append(0, stops + 1)[:-1], stops])
+    spelling, ids = _number(characters, spans, 8 * _FIRST_SLOTS)
+    ends = np.cumsum(list(map(len, spellings)))
+    return spelling, np.split(ids, np.searchsorted(stops, ends[:-1]))
 
 
 def token_spans(text: str, lowercase: bool) -> np.ndarray:

@@ -83,8 +83,9 @@ def number_tokens(
     """Give equal tokens equal `ids`, in order of appearance.
 
     Each distinct token is written to `words`, with a space after it, and the length
-    used is returned. `slots` is a zeroed hash table, (a power of two above n_tokens,
-    2): a row holds a word's id plus one, and its start in `words`.
+    used is returned, or -1 if the words fill more than half of `slots`. That is a zeroed
+    hash table, (a power of two, 2): a row holds a word's id plus one, and its start in
+    `words`.
     """
     mask = len(slots) - 1
     n_words = used = 0
@@ -104,6 +105,8 @@ def number_tokens(
             slot = (slot + 1) & mask
         else:
             n_words += 1
+            if 2 * n_words > len(slots):
+                return -1
             slots[slot, 0] = n_words
             slots[slot, 1] = used
             for i in range(length):

@@ -26,7 +26,7 @@ def escape(token: str) -> str:
 class Tokens:
     """Texts as word ids: text i is ``ids[offsets[i] : offsets[i + 1]]``."""
 
-    words: list[str]  # distinct and escaped; each one occurs
+    words: list[str]  # distinct, escaped and sorted; each one occurs
     ids: np.ndarray  # int32 positions in `words`
     offsets: np.ndarray  # int64
 
@@ -42,7 +42,8 @@ class Tokens:
         for text in texts:
             ids.extend([index.setdefault(token, len(index)) for token in text])
             offsets.append(len(ids))
-        return cls(list(map(escape, index)), np.array(ids, np.int32), np.array(offsets, np.int64))
+        words = list(map(escape, index))
+        return cls.concatenate([cls(words, np.array(ids, np.int32), np.array(offsets, np.int64))])
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -53,6 +54,14 @@ class Tokens:
         lengths = np.concatenate([np.diff(part.offsets) for part in parts])
         return cls(words, ids, offsets_of(lengths))
 
+    def require_words(self) -> None:
+        """Raise a ValueError if there is nothing to learn a vocabulary from."""
+        if not self.words:
+            raise ValueError(
+                "The texts hold no words: they are all empty, or stop_words or the tokenizer "
+                "removed everything."
+            )
+
     def decode(self) -> list[str]:
         """Return the tokens of all the texts, escaped."""
         return [self.words[i] for i in self.ids]
@@ -60,6 +69,17 @@ class Tokens:
     def ids_in(self, index: Mapping[str, int]) -> np.ndarray:
         """Return the ids that the tokens have in another vocabulary, or UNKNOWN."""
         return np.array([index.get(word, UNKNOWN) for word in self.words], np.int32)[self.ids]
+
+    def select(self, rows: np.ndarray) -> Self:
+        """Return some of the texts, with the words that occur in them."""
+        lengths = np.diff(self.offsets)[rows]
+        offsets = offsets_of(lengths)
+        ids = self.ids[
+            np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        ]
+        occurs = np.bincount(ids, minlength=len(self.words)) > 0
+        words = [self.words[i] for i in np.flatnonzero(occurs)]
+        return type(self)(words, (np.cumsum(occurs, dtype=np.int32) - 1)[ids], offsets)
 
     def without(self, unwanted: Container[str]) -> Self:
         """Remove some words, and close the gaps that they leave."""

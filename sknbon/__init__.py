@@ -2,6 +2,8 @@
 
 from sknbon._bag.extractor import NgramExtractor
 from sknbon._bag.nb_weighter import NBWeighter
+from sknbon._cnn.bow import BowCNNClassifier
+from sknbon._cnn.seq import SeqCNNClassifier
 from sknbon._embedding.cgnr import CGNRVectorizer
 from sknbon._embedding.lgnr import LGNRVectorizer
 from sknbon._embedding.one_hot_concat import OneHotConcat
@@ -10,11 +12,13 @@ from sknbon._text.corpus import Corpus
 
 __version__ = "0.1.0"
 __all__ = [
+    "BowCNNClassifier",
     "CGNRVectorizer",
     "Corpus",
     "LGNRVectorizer",
     "NBWeighter",
     "NgramExtractor",
     "OneHotConcat",
+    "SeqCNNClassifier",
     "TGNRVectorizer",
 ]

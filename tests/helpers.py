@@ -6,19 +6,33 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
 
-from sknbon import CGNRVectorizer, LGNRVectorizer, NgramExtractor, OneHotConcat, TGNRVectorizer
+from sknbon import (
+    BowCNNClassifier,
+    CGNRVectorizer,
+    LGNRVectorizer,
+    NgramExtractor,
+    OneHotConcat,
+    SeqCNNClassifier,
+    TGNRVectorizer,
+)
 
 TEXTS = ["a fine film", "fine acting, I think", "a dull film", "dull, dull acting!"]
 LABELS = ["good", "good", "bad", "bad"]
 
-TEXT_READERS = [
+TRANSFORMERS = [
     NgramExtractor(),
     CGNRVectorizer(n_components=20, random_state=0),
     TGNRVectorizer(n_components=20, random_state=0),
     LGNRVectorizer(random_state=0),
     OneHotConcat(TGNRVectorizer(n_components=20, weighting="nb", random_state=0)),
 ]
+CLASSIFIERS = [
+    SeqCNNClassifier(n_filters=40, random_state=0),
+    BowCNNClassifier(n_filters=40, random_state=0),
+]
+TEXT_READERS = TRANSFORMERS + CLASSIFIERS
 
 
 def name_of(estimator):
@@ -27,6 +41,11 @@ def name_of(estimator):
 
 def dense(matrix):
     return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def apply(estimator, X):
+    """Return a dense row for each text: its features, or its probabilities."""
+    return estimator.predict_proba(X) if is_classifier(estimator) else dense(estimator.transform(X))
 
 
 def topics(n_texts, n_words=30, n_classes=2, signal=0.3, seed=0):

@@ -19,15 +19,17 @@ from sklearn.utils.validation import validate_data
 
 import sknbon
 from sknbon import (
+    BowCNNClassifier,
     CGNRVectorizer,
     LGNRVectorizer,
     NBWeighter,
     NgramExtractor,
     OneHotConcat,
+    SeqCNNClassifier,
     TGNRVectorizer,
     datasets,
 )
-from tests.helpers import LABELS, TEXT_READERS, TEXTS, name_of, topics
+from tests.helpers import LABELS, TEXTS, TRANSFORMERS, name_of, topics
 
 
 class ReadsNumbers:
@@ -49,14 +51,6 @@ class ReadsNumbers:
         self._as_texts(X, True)  # the real fit has forgotten n_features_in_
         return self
 
-    def fit_transform(self, X, y=None, *weights):
-        rows = super().fit_transform(self._as_texts(X, True), y, *weights)
-        self._as_texts(X, True)
-        return rows
-
-    def transform(self, X):
-        return super().transform(self._as_texts(X, False))
-
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = True
@@ -71,23 +65,46 @@ class ReadsWeights(ReadsNumbers):
         return super().fit(X, y, sample_weight=sample_weight)
 
 
-class Extractor(ReadsNumbers, NgramExtractor):
+class Transforms(ReadsNumbers):
+    def fit_transform(self, X, y=None, *weights):
+        rows = super().fit_transform(self._as_texts(X, True), y, *weights)
+        self._as_texts(X, True)
+        return rows
+
+    def transform(self, X):
+        return super().transform(self._as_texts(X, False))
+
+
+class Classifies(ReadsWeights):
+    def _read_and_score(self, X):
+        return super()._read_and_score(self._as_texts(X, False))
+
+
+class Extractor(Transforms, NgramExtractor):
     pass
 
 
-class CGNR(ReadsWeights, CGNRVectorizer):
+class CGNR(ReadsWeights, Transforms, CGNRVectorizer):
     pass
 
 
-class TGNR(ReadsWeights, TGNRVectorizer):
+class TGNR(ReadsWeights, Transforms, TGNRVectorizer):
     pass
 
 
-class LGNR(ReadsWeights, LGNRVectorizer):
+class LGNR(ReadsWeights, Transforms, LGNRVectorizer):
     pass
 
 
-class Concat(ReadsWeights, OneHotConcat):
+class Concat(ReadsWeights, Transforms, OneHotConcat):
+    pass
+
+
+class SeqCNN(Classifies, SeqCNNClassifier):
+    pass
+
+
+class BowCNN(Classifies, BowCNNClassifier):
     pass
 
 
@@ -116,6 +133,9 @@ EXPECTED_FAILURES = [
     (LGNR(cv=None, center=False), {}),
     (Concat(LGNRVectorizer(random_state=0)), COPIES | CROSS_FITTING),
     (Concat(LGNRVectorizer(cv=None, random_state=0)), COPIES),
+    (SeqCNN(n_filters=32), COPIES),
+    (BowCNN(n_filters=32), COPIES),
+    (BowCNN(n_filters=32, loss="squared_error", pooling="max"), COPIES),
 ]
 
 
@@ -128,7 +148,7 @@ def test_common_checks(estimator, expected):
     assert sum(result["status"] == "passed" for result in results) >= 45
 
 
-@pytest.mark.parametrize("estimator", TEXT_READERS, ids=name_of)
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
 def test_unfitted(estimator):
     with pytest.raises(NotFittedError):
         clone(estimator).transform(TEXTS)
@@ -136,7 +156,7 @@ def test_unfitted(estimator):
         clone(estimator).get_feature_names_out()
 
 
-@pytest.mark.parametrize("estimator", TEXT_READERS, ids=name_of)
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
 def test_grid_search_in_worker_processes(estimator):
     model = make_pipeline(clone(estimator), LogisticRegression())
     [parameter] = [name for name in model.get_params() if name.endswith("ngram_range")]
@@ -151,7 +171,7 @@ def test_grid_search_in_worker_processes(estimator):
     assert min(scores[0]) > 0.9
 
 
-@pytest.mark.parametrize("estimator", TEXT_READERS, ids=name_of)
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
 @pytest.mark.parametrize("column", ["text", ["text"]])
 def test_column_transformer(estimator, column):
     frame = pd.DataFrame({"text": TEXTS, "price": [1.0, 2.0, 3.0, 4.0]})
@@ -163,7 +183,7 @@ def test_column_transformer(estimator, column):
     assert len(set(names)) == n_columns
 
 
-@pytest.mark.parametrize("estimator", TEXT_READERS, ids=name_of)
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library):
     X, model = pd.Series(TEXTS, index=[9, 8, 7, 6]), clone(estimator)
@@ -181,6 +201,10 @@ def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library):
     np.testing.assert_array_equal(outputs[0].to_numpy(), plain)
 
 
+METHODS = ["fit", "fit_transform", "transform", "get_feature_names_out"]
+METHODS += ["predict", "predict_proba", "decision_function"]
+
+
 def documented(doc):
     return [parameter.name.lstrip("*") for parameter in doc["Parameters"]]
 
@@ -193,7 +217,7 @@ def parameters_of(function):
 def test_class_docstrings_match_signatures(name):
     cls = getattr(sknbon, name)
     assert documented(ClassDoc(cls)) == parameters_of(cls)
-    for method in ("fit", "fit_transform", "transform", "get_feature_names_out"):
+    for method in METHODS:
         if function := getattr(cls, method, None):
             assert documented(FunctionDoc(function)) == parameters_of(function), method
 

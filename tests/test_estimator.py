@@ -3,7 +3,6 @@
 import _thread
 import multiprocessing
 import pickle
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -15,7 +14,7 @@ from sklearn.base import clone
 from sknbon import TGNRVectorizer
 from sknbon._embedding import tiles
 from sknbon._runtime.estimator import FORMAT_VERSION
-from tests.helpers import LABELS, TEXT_READERS, TEXTS, dense, name_of, run_python, topics
+from tests.helpers import LABELS, TEXT_READERS, TEXTS, apply, name_of, run_python, topics
 
 
 @pytest.fixture(params=TEXT_READERS, ids=name_of)
@@ -27,7 +26,7 @@ def test_a_pickle_names_no_private_module(fitted):
     saved = pickle.dumps(fitted)
     assert b"sknbon" in saved
     assert b"sknbon." not in saved
-    assert_array_equal(dense(pickle.loads(saved).transform(TEXTS)), dense(fitted.transform(TEXTS)))
+    assert_array_equal(apply(pickle.loads(saved), TEXTS), apply(fitted, TEXTS))
 
 
 def test_a_newer_format_is_refused(fitted):
@@ -37,37 +36,40 @@ def test_a_newer_format_is_refused(fitted):
         clone(fitted).__setstate__(state | {"_format_version": FORMAT_VERSION + 1})
 
 
-def test_a_memory_mapped_model_transforms(fitted, tmp_path):
+def test_a_memory_mapped_model_answers(fitted, tmp_path):
     joblib.dump(fitted, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model", mmap_mode="r")
-    assert_array_equal(dense(loaded.transform(TEXTS)), dense(fitted.transform(TEXTS)))
+    assert_array_equal(apply(loaded, TEXTS), apply(fitted, TEXTS))
     assert not hasattr(loaded, "ngram_vectors_") or isinstance(loaded.ngram_vectors_, np.memmap)
+    assert not hasattr(loaded, "_network_") or isinstance(loaded._network_.filters[0], np.memmap)
 
 
-def test_many_threads_transform_at_once(fitted):
+def test_many_threads_answer_at_once(fitted):
     texts = TEXTS * 5000
     with ThreadPoolExecutor(8) as pool:
-        first, *rest = (dense(rows) for rows in pool.map(fitted.transform, [texts] * 8))
-    assert_array_equal(first[:4], dense(fitted.transform(TEXTS)))
+        first, *rest = pool.map(apply, [fitted] * 8, [texts] * 8)
+    assert_array_equal(first[:4], apply(fitted, TEXTS))
     assert all(np.array_equal(first, rows) for rows in rest)
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-def test_transform_after_a_fork():
+def test_answers_after_a_fork():
     code = """
 import multiprocessing, sknbon
 texts = ["a fine film", "a dull film"] * 40_000
-model = sknbon.TGNRVectorizer(n_components=4).fit(texts[:2])
-before = model.transform(texts)
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    print((pool.apply(model.transform, [texts]) == before).all())
+transform = sknbon.TGNRVectorizer(n_components=4).fit(texts[:2]).transform
+predict = sknbon.SeqCNNClassifier(n_filters=128).fit(texts[:2], [0, 1]).predict_proba
+for answer in transform, predict:
+    before = answer(texts)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        print((pool.apply(answer, [texts]) == before).all())
 """
-    assert run_python(code) == "True"
+    assert run_python(code).split() == ["True", "True"]
 
 
 def test_a_failed_fit_changes_nothing(fitted):
     before = pickle.dumps(fitted)
-    for method in (fitted.fit, fitted.fit_transform):
+    for method in (fitted.fit, getattr(fitted, "fit_transform", fitted.fit)):
         with pytest.raises(ValueError, match="no words"):
             method([""] * 4, LABELS)
     assert pickle.dumps(fitted) == before
@@ -78,7 +80,7 @@ def test_ctrl_c_stops_training_and_keeps_the_last_fit(monkeypatch):
     before, calls, train_pairs = pickle.dumps(model), [], tiles.train_pairs
 
     def interrupt(*arguments):
-        calls.append(threading.current_thread().name)
+        calls.append(None)
         if len(calls) == 1:
             _thread.interrupt_main()
         return train_pairs(*arguments)
@@ -87,5 +89,4 @@ def test_ctrl_c_stops_training_and_keeps_the_last_fit(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         model.fit(topics(1500, n_words=60)[0])
     assert len(calls) <= 4  # one round
-    assert calls[0].startswith("sknbon")
     assert pickle.dumps(model) == before

@@ -10,13 +10,18 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
-from tests.helpers import LABELS, TEXT_READERS, TEXTS, dense, name_of
+from tests.helpers import LABELS, TEXT_READERS, TEXTS, TRANSFORMERS, apply, dense, name_of
 
 
 @pytest.fixture(params=TEXT_READERS, ids=name_of)
 def model(request):
+    return clone(request.param)
+
+
+@pytest.fixture(params=TRANSFORMERS, ids=name_of)
+def transformer(request):
     return clone(request.param)
 
 
@@ -27,6 +32,8 @@ def configure(model, **parameters):
 
 
 def output(model, X, y=LABELS):
+    if is_classifier(model):
+        return apply(model.fit(X, y), TEXTS)
     return dense(model.fit_transform(X, y))
 
 
@@ -49,6 +56,7 @@ CONTAINERS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:A column-vector y")
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_containers_give_the_same_rows(model, container):
     wrap = CONTAINERS[container]
@@ -91,7 +99,7 @@ def test_bad_input_is_explained(model, X, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, LABELS)
     with pytest.raises(ValueError, match=message):
-        model.fit(TEXTS, LABELS).transform(X)
+        apply(model.fit(TEXTS, LABELS), X)
 
 
 @pytest.mark.parametrize("missing", [None, float("nan"), np.float32("nan"), pd.NA])
@@ -106,10 +114,10 @@ def test_missing_values(model, missing, split):
 
 def test_token_lists_are_used_as_they_are(model):
     model.fit([["New York", "x"], ["y"], ["New", "York"], ["z"]], LABELS)
-    joined, apart, lower = dense(model.transform([["New York"], ["New", "York"], ["new york"]]))
-    assert joined.any()
-    assert not np.array_equal(joined, apart)
-    assert not lower.any()
+    X = [["New York"], ["New", "York"], ["new york"], ["zebra"]]
+    joined, apart, lower, unknown = map(tuple, apply(model, X))
+    assert len({joined, apart, unknown}) == 3
+    assert lower == unknown
 
 
 def test_stop_words_that_cannot_match_give_a_warning(model):
@@ -119,10 +127,10 @@ def test_stop_words_that_cannot_match_give_a_warning(model):
 
 def test_one_long_text_builds_no_fixed_width_array(model):
     X, y = ["ab " * 33_000] + ["a b"] * 1000, np.arange(1001) % 2
-    model.fit(TEXTS, LABELS).transform(TEXTS)
+    apply(model.fit(TEXTS, LABELS), TEXTS)
     model.fit(X, y)
     tracemalloc.start()
-    model.transform(X)
+    apply(model, X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1001 * 99_000 * 4 / 10
@@ -130,43 +138,44 @@ def test_one_long_text_builds_no_fixed_width_array(model):
 
 def test_odd_characters_survive_saving(model):
     for X in (["cut \ud83d", "a\x00b", "é", "x"], [["\ud83d"], ["a\x00"], ["", "\n"], ["x"]]):
-        expected = dense(model.fit(X, LABELS).transform(X))
-        assert expected.any(axis=1).all()
-        assert_array_equal(dense(pickle.loads(pickle.dumps(model)).transform(X)), expected)
+        expected = apply(model.fit(X, LABELS), X)
+        assert (expected != apply(model, ["zebra"])).any(axis=1).all()
+        assert_array_equal(apply(pickle.loads(pickle.dumps(model)), X), expected)
 
 
-def test_empty_and_unknown_texts_give_zero_rows(model):
-    rows = dense(model.fit(TEXTS, LABELS).transform(["", "zebra", "fine"]))
+def test_empty_and_unknown_texts_give_zero_rows(transformer):
+    rows = apply(transformer.fit(TEXTS, LABELS), ["", "zebra", "fine"])
     assert rows.any(axis=1).tolist() == [False, False, True]
-    assert model.transform([]).shape == (0, rows.shape[1])
+    assert transformer.transform([]).shape == (0, rows.shape[1])
 
 
 def test_the_last_word_counts(model):
     model.fit(["pad pad", "pad", "refund", "a refund"], LABELS)
-    without, with_ = dense(model.transform(["pad " * 20000, "pad " * 20000 + "refund"]))
+    without, with_ = apply(model, ["pad " * 20000 + "zebra", "pad " * 20000 + "refund"])
     assert not np.array_equal(without, with_)
 
 
 def test_a_row_does_not_depend_on_its_batch(model):
-    alone = dense(model.fit(TEXTS, LABELS).transform([TEXTS[1]]))
-    among = dense(model.transform(["dull film " * 300_000, TEXTS[1], "a"]))
+    alone = apply(model.fit(TEXTS, LABELS), [TEXTS[1]])
+    among = apply(model, ["dull film " * 300_000, TEXTS[1], "a"])
     assert_array_equal(alone[0], among[1])
 
 
 @pytest.mark.parametrize("X", [["one", "two", "one two"], ["good film", "bad book"]])
 def test_tiny_corpora_fit_with_the_defaults(model, X):
-    rows = output(model, X, [0, 1, 1][: len(X)])
-    assert len(rows) == len(X)
-    assert np.isfinite(rows).all()
-    assert dense(model.transform(X)).any(axis=1).all()
+    assert np.isfinite(output(model, X, [0, 1, 1][: len(X)])).all()
+    assert len(np.unique(apply(model, [*X, ""]), axis=0)) == len(X) + 1
 
 
-@pytest.mark.parametrize(
-    "parameters", [{"min_df": 2}, {"min_df": 9}, {"max_df": 0.1}, {"stop_words": list("abcd")}]
-)
-def test_nothing_left_names_the_parameter(model, parameters):
+@pytest.mark.parametrize("parameters", [{"min_df": 2}, {"min_df": 9}, {"max_df": 0.1}])
+def test_no_ngram_left_names_the_parameter(transformer, parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
-        configure(model, **parameters).fit(list("abcd"), LABELS)
+        configure(transformer, **parameters).fit(list("abcd"), LABELS)
+
+
+def test_no_word_left_names_the_parameter(model):
+    with pytest.raises(ValueError, match="stop_words"):
+        configure(model, stop_words=list("abcd")).fit(list("abcd"), LABELS)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +187,16 @@ def test_nothing_left_names_the_parameter(model, parameters):
         ("min_df", "often"),
         ("max_df", float("nan")),
         ("max_df", 1.5),
+    ],
+)
+def test_bad_ngram_parameters_are_named(transformer, name, value):
+    with pytest.raises(ValueError, match=f"{name} must"):
+        configure(transformer, **{name: value}).fit(TEXTS, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
         ("max_features", 0),
         ("lowercase", "yes"),
         ("tokenizer", "words"),

@@ -22,11 +22,7 @@ def learn_vocabulary(
 
     With `binary`, ``max_features`` ranks n-grams by texts and not by occurrences.
     """
-    if not tokens.words:
-        raise ValueError(
-            "The texts hold no words: they are all empty, or stop_words or the tokenizer "
-            "removed everything."
-        )
+    tokens.require_words()
     shortest, longest = ngram_range
     levels = _count_levels(tokens, longest, selection.min_df, n_jobs)
     first_eligible = sum(level.shape[1] for level in levels[: shortest - 1])

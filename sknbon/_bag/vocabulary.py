@@ -106,6 +106,11 @@ class NgramVocabulary(Mapping[str, int]):
         parts = (tokens.offsets[start : stop + 1] for start, stop in runs)
         return np.concatenate(thread_map(functools.partial(self._find, ids), parts, n_jobs))
 
+    def locate_words(self, words: list[str]) -> np.ndarray:
+        """Return the column, or -1, of each word on its own."""
+        nodes = np.array([self._word_ids.get(word, -1) for word in words], np.int64)
+        return np.where(nodes >= 0, self._column[nodes], -1).astype(np.int32)
+
     def _find(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         columns = np.full((offsets[-1] - offsets[0], self.longest), -1, np.int32)
         find_ngrams(ids, offsets, self._first_child, self._last_word, self._column, columns)

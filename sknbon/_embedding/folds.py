@@ -22,10 +22,7 @@ def make_folds(
     """Return (fitting rows, held-out rows) such that each text is held out once."""
     rows = np.arange(len(labels.y))
     if is_integer(cv):
-        # Dealt like cards, class after class: stratified, however small a class is.
-        order = generator.permutation(rows)
-        order = order[np.lexsort(labels.y[order].reshape(len(rows), -1).T)]
-        fold = np.argsort(order) % cv
+        fold = np.argsort(labels.shuffle_within_classes(generator)) % cv  # dealt like cards
         return [(rows[fold != i], rows[fold == i]) for i in range(min(cv, len(rows)))]
     try:
         splits = cv.split(rows[:, np.newaxis], labels.y) if hasattr(cv, "split") else cv

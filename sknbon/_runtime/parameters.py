@@ -35,6 +35,11 @@ def check_positive(name: str, value: Any, *words: str | None) -> None:
     require(holds, name, value, " or ".join(["a finite number above 0", *map(repr, words)]))
 
 
+def check_share(name: str, value: Any) -> None:
+    """Require a number from 0 up to, but not including, 1."""
+    require(is_number(value) and 0 <= value < 1, name, value, "a number of at least 0 and under 1")
+
+
 def check_choice(name: str, value: object, *words: str | None) -> None:
     """Require one of `words`."""
     require(_is_among(value, words), name, value, " or ".join(map(repr, words)))

@@ -39,3 +39,15 @@ def random_below(bound: int, seed: int, position: int) -> int:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return int((z >> np.uint64(11)) * (bound / 2.0**53))
+
+
+@helper
+def random_bits(key: int, position: int) -> int:
+    """Return number `position` of the stream `key`, as 32 bits: MurmurHash3's finalizer.
+
+    It is cheap on vector units and on GPUs, and its result can key another stream.
+    """
+    z = np.uint32(np.uint32(key) + np.uint32(position) * np.uint32(0x9E3779B9))
+    z = np.uint32((z ^ (z >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    z = np.uint32((z ^ (z >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return np.uint32(z ^ (z >> np.uint32(16)))  # type: ignore[return-value]

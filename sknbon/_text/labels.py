@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import type_of_target
 
 from sknbon._text.validation import is_missing
@@ -27,6 +29,11 @@ class Labels:
         """Return the rows of the class at this position in `classes`."""
         return np.flatnonzero(self.y == label if self.y.ndim == 1 else self.y[:, label])
 
+    def shuffle_within_classes(self, generator: np.random.Generator) -> np.ndarray:
+        """Return all rows, class after class. Every n-th of them is a stratified sample."""
+        order = generator.permutation(len(self.y))
+        return order[np.lexsort(self.y[order].reshape(len(order), -1).T)]
+
 
 def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") -> Labels:
     """Return two or more classes, or a multi-label indicator matrix, by position.
@@ -38,13 +45,14 @@ def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") 
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
+    if getattr(y, "shape", ())[1:] == (1,) and is_classifier(estimator):
+        warnings.warn(  # scikit-learn requires these words of a classifier
+            "A column-vector y was passed when a 1d array was expected.",
+            DataConversionWarning,
+            stacklevel=2,
+        )
     n_texts = len(weights)
-    y = _as_array(y, "y", n_texts)
-    if y.dtype.kind in "Of" and any(missing := [is_missing(label) for label in y.flat]):
-        row = missing.index(True) // (y.size // n_texts)
-        raise ValueError(f"Row {row} of y is missing (None or NaN). Drop it, or give it a label.")
-    if y.dtype == object:
-        y = _narrow(y)
+    y = _as_labels(y, "y", n_texts)
     if y.ndim == 2 and y.dtype.kind in "biuf" and np.isin(y, (0, 1)).all():
         labels = Labels(np.arange(y.shape[1]), y.astype(bool), weights)
     elif y.ndim == 1 and (y.dtype.kind in "biuOSU" or _are_whole_numbers(y)):
@@ -66,6 +74,34 @@ def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") 
             "y has only 1 class among the texts with a weight above zero; at least 2 are needed."
         )
     return labels
+
+
+def check_labels_like(labels: Labels, y: Any, name: str, n_texts: int) -> Labels:
+    """Return the labels of further texts, in the classes of `labels`."""
+    y = _as_labels(y, name, n_texts)
+    if y.shape[1:] != labels.y.shape[1:]:
+        expected = (n_texts, *labels.y.shape[1:])
+        raise ValueError(f"{name} must have shape {expected}, to match y; got {y.shape}.")
+    classes = labels.classes.tolist() if y.ndim == 1 else [0, 1]
+    positions = {label: i for i, label in enumerate(classes)}
+    try:
+        found = np.reshape([positions[label] for label in y.ravel().tolist()], y.shape)
+    except KeyError as error:
+        raise ValueError(f"{name} holds {error}, which is not among the labels of y.") from None
+    return Labels(labels.classes, found.astype(labels.y.dtype), np.ones(n_texts))
+
+
+def _as_labels(y: Any, name: str, n_texts: int) -> np.ndarray:
+    y = _as_array(y, name, n_texts)
+    if y.dtype.kind in "Of" and any(missing := [is_missing(label) for label in y.flat]):
+        row = missing.index(True) // (y.size // n_texts)
+        raise ValueError(
+            f"Row {row} of {name} is missing (None or NaN). Drop it, or give it a label."
+        )
+    y = _narrow(y) if y.dtype == object else y
+    if y.dtype.kind == "f" and np.isinf(y).any():
+        raise ValueError(f"Unknown label type: {name} holds infinity, which is not a class.")
+    return y
 
 
 def _as_array(values: Any, name: str, n_texts: int) -> np.ndarray:
@@ -101,7 +137,7 @@ def _narrow(y: np.ndarray) -> np.ndarray:
 
 
 def _are_whole_numbers(y: np.ndarray) -> bool:
-    return y.dtype.kind == "f" and bool(np.isfinite(y).all() and (y == np.floor(y)).all())
+    return y.dtype.kind == "f" and bool((y == np.floor(y)).all())
 
 
 def check_weights(sample_weight: Any, n_texts: int) -> np.ndarray:

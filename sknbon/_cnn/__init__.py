@@ -1,0 +1,1 @@
+"""The one-hot convolutional classifiers, their training loop and its back ends."""

@@ -1,0 +1,319 @@
+"""What the two CNN classifiers share: everything but the kind of region."""
+
+import math
+from abc import ABCMeta, abstractmethod
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._cnn.backend import Activations
+from sknbon._cnn.devices import open_backend
+from sknbon._cnn.examples import Examples, hold_out, learn_words, read_validation, word_ids
+from sknbon._cnn.network import Architecture, Network
+from sknbon._cnn.regions import Texts
+from sknbon._cnn.targets import (
+    count_outputs,
+    decide,
+    judge,
+    make_targets,
+    prior_scores,
+    to_probabilities,
+    weigh_classes,
+)
+from sknbon._cnn.thresholds import find_thresholds
+from sknbon._cnn.training import Schedule, Stopping, predict, train
+from sknbon._runtime.estimator import Estimator
+from sknbon._runtime.memory import require_memory
+from sknbon._runtime.parameters import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_share,
+    is_integer,
+    is_number,
+    require,
+)
+from sknbon._runtime.progress import progress_bar
+from sknbon._runtime.random import make_generator
+from sknbon._text.analyzer import Analyzer
+from sknbon._text.labels import check_labels, check_weights
+from sknbon._text.tokens import Tokens
+
+_FEWEST_STEPS = 100
+
+
+class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
+    """One convolution over one-hot words, pooling, and a linear layer."""
+
+    _parts: ClassVar = {"vocabulary_": NgramVocabulary, "_network_": Network}
+    _is_bow: ClassVar[bool]
+
+    region_size: int | tuple[int, ...]
+    n_filters: int
+    pooling: str
+    n_pooling_units: int
+    max_features: int | None
+    loss: str
+    alpha: float
+    dropout: float
+    word_dropout: float
+    learning_rate: float
+    n_epochs: int | str
+    batch_size: int
+    class_weight: Any
+    tune_thresholds: bool
+    early_stopping: bool
+    validation_fraction: float
+    n_iter_no_change: int
+    device: str
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Learn the vocabulary, and train the network.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+        y : array-like of shape (n_texts,) or (n_texts, n_labels)
+            The class of each text, or a multi-label indicator matrix.
+        sample_weight : array-like of shape (n_texts,), default=None
+            The factor on each text's loss. Only their ratios matter, and a text of
+            weight 0 is left out.
+        X_val : iterable of str, or list of lists of str, default=None
+            Texts for `early_stopping` and `tune_thresholds`, in place of a part of `X`.
+        y_val : array-like of shape (n_val,) or (n_val, n_labels), default=None
+            Their labels.
+
+        Returns
+        -------
+        self : object
+            The fitted classifier.
+        """
+        with self._fitting():
+            self._check_parameters()
+            analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
+            examples = self._read_examples(analyzer, X, y, sample_weight)
+            class_weights = weigh_classes(self.class_weight, examples.labels)
+            training, held_out = examples, None
+            if X_val is not None or y_val is not None:
+                if not (self.early_stopping or self.tune_thresholds):
+                    raise ValueError("X_val and y_val need early_stopping or tune_thresholds.")
+                held_out = read_validation(analyzer, X_val, y_val, examples.labels)
+            elif self.early_stopping or self.tune_thresholds:
+                is_held = hold_out(examples.labels, self.validation_fraction, generator)
+                training, held_out = examples.select(~is_held), examples.select(is_held)
+            self._train(training, held_out, class_weights, generator)
+            if held_out is not None and self.tune_thresholds:
+                scores, labels = self._scores(held_out.tokens), held_out.labels
+                self.thresholds_ = find_thresholds(scores, labels.y, labels.weights)
+                if training is not examples and not self.early_stopping:
+                    del self._network_
+                    self._train(examples, None, class_weights, generator)
+                self._network_.intercept -= self.thresholds_
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the network's outputs.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_texts,) or (n_texts, n_classes), dtype=float32
+            With two classes, one score, which is above 0 for ``classes_[1]``. With
+            more, the highest wins. A label of a multi-label target applies above 0.
+        """
+        scores = self._read_and_score(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the class, or the labels, of each text.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        y : ndarray of shape (n_texts,) or (n_texts, n_labels)
+            Members of `classes_`, or an indicator matrix.
+        """
+        decisions = decide(self._read_and_score(X), self._is_multilabel_)
+        return decisions if self._is_multilabel_ else self.classes_[decisions]
+
+    def _has_probabilities(self) -> bool:
+        if getattr(self, "_loss_", self.loss) != "log_loss":
+            raise AttributeError(
+                "predict_proba needs a fit with loss='log_loss', or a CalibratedClassifierCV."
+            )
+        return True
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each class or label. It needs ``loss="log_loss"``.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_texts, n_classes), dtype=float64
+            In the order of `classes_`. A tuned threshold shifts them so as to lie at 0.5.
+        """
+        return to_probabilities(self._read_and_score(X), self._is_multilabel_)
+
+    @abstractmethod
+    def _stride_for(self, region_size: int) -> Any:
+        """Return the stride of a branch, unchecked."""
+
+    def _region_sizes(self) -> tuple[int, ...]:
+        given: Any = self.region_size
+        sizes = given if isinstance(given, tuple | list) else [given]
+        holds = len(sizes) and all(is_integer(size) and 1 <= size <= 2**16 for size in sizes)
+        require(holds, "region_size", given, "an integer from 1 to 65536, or a tuple of them")
+        return tuple(map(int, sizes))
+
+    def _check_parameters(self) -> None:
+        for size in self._region_sizes():
+            stride = self._stride_for(size)
+            holds = is_integer(stride) and 1 <= stride <= size
+            require(holds, "stride", stride, f"from 1 to region_size, {size}, or words are skipped")
+        for name in ("n_filters", "n_pooling_units", "batch_size", "n_iter_no_change"):
+            check_count(name, getattr(self, name))
+        check_choice("pooling", self.pooling, "max", "average")
+        check_count("max_features", self.max_features, None)
+        check_choice("loss", self.loss, "log_loss", "squared_error")
+        require(
+            is_number(self.alpha) and self.alpha >= 0, "alpha", self.alpha, "a number from 0 up"
+        )
+        check_share("dropout", self.dropout)
+        check_share("word_dropout", self.word_dropout)
+        holds = is_number(self.learning_rate) and 0 < self.learning_rate <= 10
+        require(holds, "learning_rate", self.learning_rate, "above 0 and at most 10")
+        check_count("n_epochs", self.n_epochs, "auto")
+        check_flag("tune_thresholds", self.tune_thresholds)
+        check_flag("early_stopping", self.early_stopping)
+        holds = is_number(self.validation_fraction) and 0 < self.validation_fraction < 1
+        require(holds, "validation_fraction", self.validation_fraction, "between 0 and 1")
+
+    def _read_examples(self, analyzer: Analyzer, X: Any, y: Any, sample_weight: Any) -> Examples:
+        tokens = analyzer.read_for_fit(X)
+        labels = check_labels(self, y, check_weights(sample_weight, len(tokens)))
+        self.classes_, self._is_multilabel_ = labels.classes, labels.y.ndim == 2
+        if self.tune_thresholds and len(self.classes_) > 2 and not self._is_multilabel_:
+            raise ValueError(
+                "tune_thresholds needs two classes or a multi-label y, but y has "
+                f"{len(self.classes_)} classes. Use class_weight to favour some of them."
+            )
+        return Examples(tokens, labels).select(labels.weights > 0)
+
+    def _train(
+        self,
+        examples: Examples,
+        held_out: Examples | None,
+        class_weights: np.ndarray,
+        generator: np.random.Generator,
+    ) -> None:
+        """Learn the vocabulary and the network."""
+        self._loss_ = self.loss
+        self.vocabulary_ = learn_words(examples.tokens, self.max_features)
+        architecture = self._architecture(count_outputs(examples.labels))
+        schedule = self._schedule(len(examples.tokens))
+        is_squared = self.loss == "squared_error"
+        targets = make_targets(examples.labels, class_weights, is_squared)
+        stopping = None
+        if held_out is not None and self.early_stopping:
+            wanted = make_targets(held_out.labels, class_weights, is_squared)
+            stopping = Stopping(
+                self._lay_out(held_out.tokens, architecture),
+                partial(judge, wanted, self._is_multilabel_),
+                self.n_iter_no_change,
+            )
+        title, texts = type(self).__name__, self._lay_out(examples.tokens, architecture)
+        with (
+            open_backend(self.device, self.n_jobs) as backend,
+            progress_bar(title, schedule.n_epochs, "epoch", self.verbose) as advance,
+        ):
+            require_memory(
+                architecture.n_bytes * (2 if stopping else 1)
+                + Activations.n_bytes(architecture, min(schedule.batch_size, len(texts))),
+                f"A network of {architecture.n_words:,} words and {self.n_filters:,} filters",
+                "Lower max_features, n_filters, region_size or batch_size.",
+            )
+            network = Network.draw(architecture, prior_scores(targets), generator, self.n_jobs)
+            self._network_, record = train(
+                backend, network, texts, targets, schedule, stopping, generator, advance
+            )
+        self.loss_curve_, self.n_epochs_ = record.losses, len(record.losses)
+        self.validation_scores_ = record.validation_scores if stopping else None
+        self.best_epoch_ = record.best_epoch
+
+    def _architecture(self, n_outputs: int) -> Architecture:
+        sizes = self._region_sizes()
+        strides = tuple(int(self._stride_for(size)) for size in sizes)
+        self.stride_ = strides[0] if is_integer(self.region_size) else strides
+        return Architecture(
+            is_bow=self._is_bow,
+            region_sizes=sizes,
+            strides=strides,
+            variable_stride=bool(getattr(self, "variable_stride", False)),
+            n_filters=int(self.n_filters),
+            is_max=self.pooling == "max",
+            n_units=int(self.n_pooling_units),
+            n_words=len(self.vocabulary_),
+            n_outputs=n_outputs,
+        )
+
+    def _schedule(self, n_texts: int) -> Schedule:
+        n_batches = math.ceil(n_texts / self.batch_size)
+        n_epochs = max(20, math.ceil(_FEWEST_STEPS / n_batches))
+        return Schedule(
+            n_epochs=n_epochs if self.n_epochs == "auto" else int(self.n_epochs),
+            batch_size=int(self.batch_size),
+            learning_rate=float(self.learning_rate),
+            alpha=float(self.alpha),
+            dropout=float(self.dropout),
+            word_dropout=float(self.word_dropout),
+        )
+
+    def _lay_out(self, tokens: Tokens, architecture: Architecture) -> Texts:
+        return Texts.lay_out(word_ids(self.vocabulary_, tokens), tokens.offsets, architecture)
+
+    def _read_and_score(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self._scores(Analyzer.of(self).read(X))
+
+    def _scores(self, tokens: Tokens) -> np.ndarray:
+        texts = self._lay_out(tokens, self._network_.architecture)
+        with open_backend(self.device, self.n_jobs) as backend:
+            return predict(backend, self._network_.map(backend.put), texts)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
+        return tags

@@ -1,0 +1,149 @@
+"""Share out a batch among threads, by slabs of filters."""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+
+from sknbon._cnn.backend import Activations, Backend, Batch, Noise, Step, Targets
+from sknbon._cnn.cpu.convolution import Branch, descend_average, descend_max, pool
+from sknbon._cnn.cpu.top import compare, descend_top, project, score
+from sknbon._cnn.cpu.words import drop_words, mark_words
+from sknbon._cnn.network import SLAB, Architecture, Network, aligned_zeros
+from sknbon._cnn.regions import Texts
+from sknbon._runtime.threads import Workers
+
+_WORK_PER_TASK = 2**15  # in words times slabs: enough to be worth a call, and a thread
+
+_Task = tuple[int, Branch, slice]  # a branch's number, its batch, and some of its slabs
+
+
+class CpuBackend(Backend):
+    """No slab reads another's weights, so the result does not depend on who takes which."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._workers = Workers(n_jobs)
+        self._scratch: dict[tuple[int, int], np.ndarray] = {}
+
+    def __exit__(self, *error: Any) -> None:
+        self._workers.__exit__(*error)
+
+    def put(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def get(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def empty(self, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+        is_slabs = shape[-1] == SLAB and np.dtype(dtype).itemsize == 4
+        return aligned_zeros(shape).view(dtype) if is_slabs else np.empty(shape, dtype)
+
+    def scale(self, source: np.ndarray, factor: float, target: np.ndarray) -> None:
+        np.multiply(source, np.float32(factor), out=target)
+
+    def drop_words(self, texts: Texts, noise: Noise, words: np.ndarray) -> None:
+        drop_words(texts.words, texts.offsets, *noise, words)
+
+    def forward(self, network: Network, batch: Batch, activations: Activations) -> None:
+        architecture = network.architecture
+
+        def run(task: _Task) -> None:
+            index, branch, slabs = task
+            own = index, slabs
+            pooled = activations.pooled[own]
+            filters, winners = network.filters[index][slabs], activations.winners[own]
+            pool(filters, network.scale, branch, architecture.is_max, pooled, winners)
+            project(
+                network.top[own],
+                pooled,
+                batch.rows,
+                index * architecture.n_slabs + slabs.start,
+                *batch.dropout,
+                batch.dropout.boost,
+                activations.kept[own],
+                activations.shares[own],
+            )
+
+        self._workers.map(run, _share_out(architecture, batch))
+        scores = activations.scores[: len(batch.rows)]
+        score(activations.shares, network.intercept, architecture.n_units, activations.sums, scores)
+
+    def backward(
+        self,
+        network: Network,
+        history: Network,
+        batch: Batch,
+        activations: Activations,
+        targets: Targets,
+        step: Step,
+        losses: np.ndarray,
+    ) -> None:
+        architecture = network.architecture
+        errors = activations.errors[: len(batch.rows)]
+        compare(activations.scores, batch.rows, *targets, errors, losses)
+        touched = [] if architecture.is_max else _touched_rows(architecture, batch)
+
+        def run(task: _Task) -> None:
+            index, branch, slabs = task
+            own = index, slabs
+            pooled = activations.pooled[own]
+            gradients = np.empty_like(pooled)
+            descend_top(
+                network.top[own],
+                history.top[own],
+                pooled,
+                activations.kept[own],
+                activations.sums[index],
+                errors,
+                batch.dropout.boost,
+                step.top_rate,
+                gradients,
+            )
+            filters = network.filters[index][slabs]
+            shared = filters, history.filters[index][slabs], branch, gradients
+            pending = self._pending(index, filters.shape[1], architecture.is_max)
+            if architecture.is_max:
+                descend_max(*shared, activations.winners[own], step.filter_rate, pending)
+            else:
+                descend_average(*shared, touched[index], step.filter_rate, pending)
+
+        # Last slab first: the forward pass has just left it in the cache.
+        self._workers.map(run, reversed(_share_out(architecture, batch)))
+        gradient = errors.sum(axis=0)
+        history.intercept += gradient**2
+        network.intercept -= step.top_rate * gradient / np.sqrt(history.intercept)
+
+    def _pending(self, index: int, n_rows: int, is_max: bool) -> np.ndarray:
+        """Return this thread's zeros for summing the gradients of a branch."""
+        key = threading.get_ident(), index
+        if key not in self._scratch:
+            zeros = np.zeros(n_rows, np.float32) if is_max else aligned_zeros((n_rows, SLAB))
+            self._scratch[key] = zeros
+        return self._scratch[key]
+
+
+def _share_out(architecture: Architecture, batch: Batch) -> list[_Task]:
+    """Cut every branch into runs of slabs."""
+    texts, rows = batch.texts, batch.rows
+    n_words = int((texts.offsets[rows + 1] - texts.offsets[rows]).sum())
+    work = n_words + len(rows) * architecture.n_units * (architecture.n_outputs + SLAB) // 4
+    length = math.ceil(_WORK_PER_TASK / work)
+    arrays = rows, texts.words, texts.offsets, texts.before, texts.after
+    tasks = []
+    for index, size in enumerate(architecture.region_sizes):
+        shape = size, architecture.n_units, architecture.is_bow
+        starts, region_offsets = texts.branches[index]
+        branch = Branch(*arrays, starts, region_offsets, *shape)
+        for first in range(0, architecture.n_slabs, length):
+            tasks.append((index, branch, slice(first, first + length)))
+    return tasks
+
+
+def _touched_rows(architecture: Architecture, batch: Batch) -> list[np.ndarray]:
+    """Return, for each branch, the rows of the batch's known words and of the bias."""
+    is_present = np.zeros(architecture.n_words + 1, bool)
+    mark_words(batch.texts.words, batch.texts.offsets, batch.rows, is_present)
+    is_present[0] = False
+    repeats = (1 if architecture.is_bow else size for size in architecture.region_sizes)
+    return [np.flatnonzero(np.append(is_present.repeat(n), True)) for n in repeats]

@@ -1,0 +1,1 @@
+"""The CuPy back end. Only ``device="cuda"`` imports CuPy."""

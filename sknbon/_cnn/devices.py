@@ -1,0 +1,12 @@
+"""The back end behind each value of ``device``."""
+
+from sknbon._cnn.backend import Backend
+from sknbon._cnn.cpu.backend import CpuBackend
+from sknbon._cnn.cuda.backend import CudaBackend
+from sknbon._runtime.parameters import check_choice
+
+
+def open_backend(device: str, n_jobs: int | None) -> Backend:
+    """Return a back end, for use in a ``with`` block."""
+    check_choice("device", device, "cpu", "cuda")
+    return CudaBackend() if device == "cuda" else CpuBackend(n_jobs)

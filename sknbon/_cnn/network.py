@@ -1,0 +1,130 @@
+"""The shape of a network, and its weights in the layout that all back ends read."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from sknbon._runtime.memory import padded_zeros
+from sknbon._runtime.simd import WIDE
+from sknbon._runtime.threads import thread_map
+
+SLAB = WIDE  # filters that are stored, and computed, together
+
+Array = Any  # on a back end's device: NumPy's or CuPy's
+
+_INITIAL_SPREAD = 0.01
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """All that shapes a network. It has a parallel branch for each region size."""
+
+    is_bow: bool
+    region_sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    variable_stride: bool
+    n_filters: int
+    is_max: bool
+    n_units: int
+    n_words: int
+    n_outputs: int
+
+    @property
+    def n_branches(self) -> int:
+        """The number of parallel convolutions."""
+        return len(self.region_sizes)
+
+    @property
+    def n_slabs(self) -> int:
+        """The slabs of one branch."""
+        return -(-self.n_filters // SLAB)
+
+    @property
+    def filter_shapes(self) -> list[tuple[int, int, int]]:
+        """The shape of each branch's convolution weights."""
+        rows_per_word = (1 if self.is_bow else size for size in self.region_sizes)
+        return [(self.n_slabs, (self.n_words + 1) * rows + 1, SLAB) for rows in rows_per_word]
+
+    @property
+    def top_shape(self) -> tuple[int, int, int, int]:
+        """The shape of the top layer's weights."""
+        return self.n_branches, self.n_slabs, self.n_units * self.n_outputs, SLAB
+
+    @property
+    def n_bytes(self) -> int:
+        """The size of the weights."""
+        return 4 * sum(map(math.prod, [*self.filter_shapes, self.top_shape]))
+
+
+@dataclass
+class Network:
+    """The float32 weights, cut into slabs of filters that share no memory.
+
+    In a slab of `filters`, word w has row w in a bow network. In a seq network, it has
+    row ``w * region_size + j`` at place j of a region. Word 0 stands for all unknown
+    words and stays zero, and the last row is the bias. In a slab of `top`, a pooling
+    unit has row ``unit * n_outputs + output``. Filters that only fill up the last slab
+    are zero, so they never fire and never learn.
+    """
+
+    architecture: Architecture
+    filters: list[Array]
+    top: Array
+    intercept: Array
+    scale: float = 1.0  # of `filters`: L2 shrinks this, in place of every weight
+
+    @classmethod
+    def draw(
+        cls,
+        architecture: Architecture,
+        intercept: np.ndarray,
+        generator: np.random.Generator,
+        n_jobs: int | None,
+    ) -> Self:
+        """Return a network with small Gaussian weights."""
+        filters = [aligned_zeros(shape) for shape in architecture.filter_shapes]
+        top = aligned_zeros(architecture.top_shape)
+
+        def fill(task: tuple[tuple[int, int], np.random.Generator]) -> None:
+            (branch, slab), own = task
+            for table in (filters[branch][slab], top[branch, slab]):
+                own.standard_normal(dtype=np.float32, out=table)
+                table *= _INITIAL_SPREAD
+                table[:, architecture.n_filters - slab * SLAB :] = 0
+            n_unknown_rows = 1 if architecture.is_bow else architecture.region_sizes[branch]
+            filters[branch][slab, :n_unknown_rows] = 0
+
+        slabs = list(np.ndindex(top.shape[:2]))
+        thread_map(fill, zip(slabs, generator.spawn(len(slabs)), strict=True), n_jobs)
+        return cls(architecture, filters, top, intercept.astype(np.float32))
+
+    @property
+    def arrays(self) -> list[Array]:
+        """All the weights."""
+        return [*self.filters, self.top, self.intercept]
+
+    def map(self, function: Callable[[Array], Array]) -> Self:
+        """Return the network with `function` applied to each of its arrays."""
+        *filters, top, intercept = map(function, self.arrays)
+        return dataclasses.replace(self, filters=filters, top=top, intercept=intercept)
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        return vars(self) | {"architecture": dataclasses.asdict(self.architecture)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> Self:
+        """Open the saved form."""
+        architecture = Architecture(**arrays["architecture"])
+        return cls(
+            architecture, *(arrays[name] for name in ("filters", "top", "intercept", "scale"))
+        )
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Return float32 zeros whose rows, of one slab each, start on cache lines."""
+    return padded_zeros(math.prod(shape[:-1]), SLAB).reshape(shape)

@@ -1,0 +1,35 @@
+"""A decision threshold for each label, from held-out scores."""
+
+import numpy as np
+
+_FEWEST_POSITIVES = 10
+_LOWEST_F1 = 0.3
+
+
+def find_thresholds(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return, for each column of (n_texts, n_labels) scores, the cut with the best F1.
+
+    A cut fitted to a handful of positives, or to scores that tell little, is noise that
+    can flood new texts with false alarms. Such labels share the cut that is best for
+    them all together; if that is no better founded, they keep 0.
+    """
+    y = y.reshape(scores.shape)
+    thresholds = np.array(
+        [_best_cut(own, truth, weights) for own, truth in zip(scores.T, y.T, strict=True)]
+    )
+    weak = np.isnan(thresholds)
+    shared = _best_cut(scores[:, weak].ravel(), y[:, weak].ravel(), weights.repeat(weak.sum()))
+    thresholds[weak] = np.nan_to_num(shared)
+    return thresholds
+
+
+def _best_cut(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """Return a cut midway between two scores, or NaN if none is well founded."""
+    order = np.argsort(-scores, kind="stable")
+    scores, positives = scores[order].astype(np.float64), (y * weights)[order]
+    cuts = np.flatnonzero(scores[:-1] > scores[1:])
+    if np.count_nonzero(positives) < _FEWEST_POSITIVES or not len(cuts):
+        return np.nan
+    f1 = 2 * np.cumsum(positives)[cuts] / (np.cumsum(weights[order])[cuts] + positives.sum())
+    best = cuts[f1.argmax()]
+    return (scores[best] + scores[best + 1]) / 2 if f1.max() >= _LOWEST_F1 else np.nan

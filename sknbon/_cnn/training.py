@@ -1,0 +1,159 @@
+"""The training loop and batched prediction, on any back end."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sknbon._cnn.backend import Activations, Backend, Batch, Noise, Step, Targets
+from sknbon._cnn.network import Architecture, Network
+from sknbon._cnn.regions import Texts
+from sknbon._runtime.threads import split_rows
+
+_TOP_SPEED = 15.0  # the top layer's rate over the convolution's, with one pooling unit
+_NOISY_SHARE = 0.9  # of the epochs drop words; without the rest, whole texts get biased scores
+_SMALLEST_SCALE = 1e-3  # before it is multiplied into the weights
+_PREDICTION_BYTES = 2**27
+_PREDICTION_WORDS = 2**21
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How to descend. The fields are the classifiers' parameters."""
+
+    n_epochs: int
+    batch_size: int
+    learning_rate: float
+    alpha: float
+    dropout: float
+    word_dropout: float
+
+
+class Stopping(NamedTuple):
+    """When to stop early."""
+
+    texts: Texts  # on the host
+    judge: Callable[[np.ndarray], tuple[float, float]]  # their scores' merit, and a tie-break
+    patience: int
+
+
+class Record(NamedTuple):
+    """What happened in each epoch."""
+
+    losses: list[float]
+    validation_scores: list[float]
+    best_epoch: int  # whose weights are kept, counted from 1
+
+
+def train(
+    backend: Backend,
+    network: Network,
+    texts: Texts,
+    targets: Targets,
+    schedule: Schedule,
+    stopping: Stopping | None,
+    generator: np.random.Generator,
+    advance: Callable[[float], None],
+) -> tuple[Network, Record]:
+    """Return the trained network. Arguments and result are on the host."""
+    best = network = network.map(backend.put)
+    if stopping:
+        best = network.map(lambda array: backend.empty(array.shape, np.float32))
+    losses: list[float] = []
+    merits: list[tuple[float, float]] = []
+    best_epoch = 0
+    for loss in _descend(backend, network, texts, targets, schedule, generator):
+        if not math.isfinite(loss):
+            raise ValueError("The loss overflows. Lower learning_rate, or the class weights.")
+        losses.append(loss)
+        advance(loss)
+        if not stopping:
+            best_epoch = len(losses)
+            continue
+        merits.append(stopping.judge(predict(backend, network, stopping.texts)))
+        if merits[-1] == max(merits):
+            best_epoch, best.scale = len(losses), network.scale
+            for array, copy in zip(network.arrays, best.arrays, strict=True):
+                backend.scale(array, 1.0, copy)
+        elif len(losses) - best_epoch >= stopping.patience:
+            break
+    return best.map(backend.get), Record(losses, [score for score, _ in merits], best_epoch)
+
+
+def _descend(
+    backend: Backend,
+    network: Network,
+    texts: Texts,
+    targets: Targets,
+    schedule: Schedule,
+    generator: np.random.Generator,
+) -> Iterator[float]:
+    """Train a network that is on the device, and yield each epoch's mean loss.
+
+    The learning rate and the weight decay fall linearly to 0. Only the end of an epoch
+    waits for the device.
+    """
+    architecture, n_texts = network.architecture, len(texts)
+    batch_size = min(schedule.batch_size, n_texts)
+    texts, targets = texts.map(backend.put), targets.map(backend.put)
+    history = _first_history(architecture, n_texts).map(backend.put)
+    activations = Activations.allocate(backend, architecture, batch_size)
+    losses = backend.empty((n_texts,), np.float32)
+    noisy = dataclasses.replace(texts, words=backend.empty(texts.words.shape, np.int32))
+    top_speed = _TOP_SPEED / math.sqrt(architecture.n_units)
+    for epoch in range(schedule.n_epochs):
+        order = backend.put(generator.permutation(n_texts))
+        share = schedule.word_dropout if epoch < _NOISY_SHARE * schedule.n_epochs else 0
+        backend.drop_words(texts, Noise.draw(share, generator), noisy.words)
+        dropout = Noise.draw(schedule.dropout, generator)
+        for first in range(0, n_texts, batch_size):
+            batch = Batch(noisy, order[first : first + batch_size], dropout)
+            pace = 1 - (epoch + first / n_texts) / schedule.n_epochs
+            decay = math.exp(-schedule.alpha * pace * len(batch.rows) / n_texts)
+            backend.forward(network, batch, activations)
+            network.scale *= max(decay, _SMALLEST_SCALE)
+            rate = schedule.learning_rate * pace
+            step = Step(rate / network.scale, rate * top_speed)
+            backend.backward(network, history, batch, activations, targets, step, losses)
+            if network.scale < _SMALLEST_SCALE:
+                for filters in network.filters:
+                    backend.scale(filters, network.scale, filters)
+                network.scale = 1.0
+        yield float(backend.get(losses).mean(dtype=np.float64))
+
+
+def _first_history(architecture: Architecture, n_texts: int) -> Network:
+    """Return what AdaGrad's sums of squares start from.
+
+    From near 0, a word's first step is as long as a common word's, however slight its
+    gradient. Averages gain from that, as from idf weights. Under max pooling it lets rare
+    words win the maximum and memorise their texts, so they are held back, the more so
+    the larger the corpus.
+    """
+    first, top = 5e-5 * n_texts if architecture.is_max else 1e-8, 2e-5 * n_texts
+    return Network(
+        architecture,
+        [np.full(shape[:-1], first, np.float32) for shape in architecture.filter_shapes],
+        np.full(architecture.top_shape[:-1], top, np.float32),
+        np.full(architecture.n_outputs, top, np.float32),
+    )
+
+
+def predict(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
+    """Return (n_texts, n_outputs) scores. Only the network is on the device."""
+    architecture, rows = network.architecture, np.arange(len(texts) + 1)
+    # A batch is bounded in memory and in time, so a text's activations count as words.
+    as_words = Activations.n_bytes(architecture, 1) * _PREDICTION_WORDS // _PREDICTION_BYTES + 1
+    runs = split_rows(texts.offsets + as_words * rows, _PREDICTION_WORDS)
+    scores = np.empty((len(texts), architecture.n_outputs), np.float32)
+    if len(scores):
+        longest = max(stop - start for start, stop in runs)
+        activations = Activations.allocate(backend, architecture, longest)
+        texts, rows = texts.map(backend.put), backend.put(rows)
+        for start, stop in runs:
+            backend.forward(network, Batch(texts, rows[start:stop]), activations)
+            scores[start:stop] = backend.get(activations.scores)[: stop - start]
+    return scores

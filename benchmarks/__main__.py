@@ -7,10 +7,10 @@ import re
 import subprocess
 import sys
 
-from benchmarks import paper_tables, recipes, relatedness, tgnr
+from benchmarks import cnn, paper_tables, recipes, relatedness, tgnr
 from benchmarks.measure import THREADS, Result, Row
 
-SUITES = tgnr.SUITES | recipes.SUITES | relatedness.SUITES | paper_tables.SUITES
+SUITES = tgnr.SUITES | recipes.SUITES | relatedness.SUITES | paper_tables.SUITES | cnn.SUITES
 
 _LINE = "{:<48} {:>8} {:>8} {:>7} {:>7} {:>6}  {}"
 

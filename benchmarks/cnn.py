@@ -1,0 +1,163 @@
+"""The two CNNs: accuracy beside TF-IDF, and speed beside PyTorch."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import f1_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.svm import LinearSVC
+
+from benchmarks import peers
+from benchmarks.data import load, rows
+from benchmarks.measure import Result, Row, classify, timed
+from sknbon import BowCNNClassifier, SeqCNNClassifier
+from sknbon._cnn import base
+from sknbon._cnn.examples import hold_out, learn_words, word_ids
+from sknbon._cnn.thresholds import find_thresholds
+from sknbon._runtime.random import make_generator
+from sknbon._text.analyzer import Analyzer
+from sknbon._text.labels import Labels
+
+seq = partial(SeqCNNClassifier, random_state=0)
+bow = partial(BowCNNClassifier, random_state=0)
+
+
+def time_epochs(model: Any, texts: Any, y: np.ndarray) -> Result:
+    """Fit, and return the median time of the epochs after the first."""
+    ends: list[float] = []
+
+    @contextlib.contextmanager
+    def clock(*arguments: Any) -> Iterator[Any]:
+        yield lambda loss: ends.append(time.perf_counter())
+
+    with mock.patch.object(base, "progress_bar", clock), timed() as result:
+        model.fit(texts, y)
+    return result | {"seconds": float(np.median(np.diff(ends)))}
+
+
+def make_reader(train: Any) -> tuple[int, Any]:
+    """Return the size of our vocabulary of `train`, and a reader of ``(words, offsets)``."""
+    analyzer = Analyzer.of(seq())
+    vocabulary = learn_words(analyzer.read(train), seq().max_features)
+
+    def read(texts: Any) -> tuple[np.ndarray, np.ndarray]:
+        tokens = analyzer.read(texts)
+        return word_ids(vocabulary, tokens), tokens.offsets
+
+    return len(vocabulary), read
+
+
+def _epoch(model: Any, dataset: str) -> Result:
+    return time_epochs(model.set_params(n_epochs=6), *load(dataset, "train"))
+
+
+def _prediction() -> Result:
+    model = seq(n_epochs=1).fit(*load("imdb", "train"))
+    texts, _ = load("imdb", "test")
+    with timed() as result:
+        model.predict(texts)
+    return result
+
+
+def _torch(is_training: bool, batch_size: int) -> Result:
+    """Time PyTorch, which gets its word ids from our tokenizer: the fastest that we know."""
+    import torch
+
+    from benchmarks import torch_cnn
+
+    (train, y), (test, _) = load("imdb", "train"), load("imdb", "test")
+    n_words, read = make_reader(train)
+    model = torch_cnn.SeqCNN(n_words, 1000)
+    corpus = torch_cnn.bucket(*read(train), batch_size, "cpu")
+    with timed() as result:
+        if is_training:
+            torch_cnn.train_epoch(model, corpus, torch.tensor(y == y[-1]).float())
+        else:
+            torch_cnn.predict(model, torch_cnn.bucket(*read(test), batch_size, "cpu"))
+    return result
+
+
+def _reuters(fit: Any) -> list[Result]:
+    """Score the function of texts that `fit` returns, where a label applies above 0."""
+    train, test = ([row["text"] for row in rows("reuters", part)] for part in ("train", "test"))
+    labels = MultiLabelBinarizer()
+    y = labels.fit_transform(row["labels"] for row in rows("reuters", "train"))
+    y_test = labels.transform(row["labels"] for row in rows("reuters", "test"))
+    with timed() as result:
+        decide = fit(train, y)
+    predicted = decide(test) > 0
+    return [
+        result | {"part": f"{kind}-F1", "score": 100 * f1_score(y_test, predicted, average=kind)}
+        for kind in ("micro", "macro")
+    ]
+
+
+def _fit_cnn(model: Any, texts: list[str], y: np.ndarray) -> Any:
+    return model.set_params(tune_thresholds=True).fit(texts, y).decision_function
+
+
+def _fit_svm(longest: int, texts: list[str], y: np.ndarray) -> Any:
+    """Tune as ``tune_thresholds`` does: on the same held-out texts, and then fit on all."""
+    features = TfidfVectorizer(ngram_range=(1, longest), sublinear_tf=True)
+    model = make_pipeline(features, OneVsRestClassifier(LinearSVC(random_state=0)))
+    labels = Labels(np.arange(y.shape[1]), y.astype(bool), np.ones(len(y)))
+    is_held = hold_out(labels, bow().validation_fraction, make_generator(0))
+    array = np.array(texts, object)
+    scores = model.fit(array[~is_held], y[~is_held]).decision_function(array[is_held])
+    thresholds = find_thresholds(scores, y[is_held], labels.weights[is_held])
+    model.fit(texts, y)
+    return lambda new: model.decision_function(new) - thresholds
+
+
+_BOW_3 = bow(region_size=3, stride=1, pooling="max", n_pooling_units=1)
+_BEST_SEQ = seq(region_size=(2, 3), max_features=60_000)
+_BEST_NEWS = bow(n_pooling_units=1, max_features=None, alpha=0.05)
+_BEST_REUTERS = bow(n_pooling_units=1, pooling="max", learning_rate=0.04, alpha=0.02, dropout=0.3)
+
+SUITES = {
+    "cnn": [
+        Row("imdb: seq-CNN", partial(classify, seq(), "imdb"), paper=91.26),
+        Row("imdb: seq-CNN, regions 2 and 3", partial(classify, _BEST_SEQ, "imdb")),
+        Row("imdb: bow-CNN, region 3", partial(classify, _BOW_3, "imdb"), paper=91.03),
+        *(
+            Row(f"{name}: {label}", partial(classify, model, name))
+            for name in ("trec", "mr")
+            for label, model in (("TF-IDF baseline", peers.tfidf()), ("seq-CNN", seq()))
+        ),
+        Row("20news: TF-IDF baseline", partial(classify, peers.tfidf(), "20news")),
+        Row("20news: bow-CNN", partial(classify, bow(), "20news")),
+        Row("20news: bow-CNN, chosen", partial(classify, _BEST_NEWS, "20news")),
+        Row("reuters: SVM on words", partial(_reuters, partial(_fit_svm, 1))),
+        Row("reuters: SVM on 1-2-grams", partial(_reuters, partial(_fit_svm, 2))),
+        Row("reuters: bow-CNN", partial(_reuters, partial(_fit_cnn, bow()))),
+        Row("reuters: bow-CNN, chosen", partial(_reuters, partial(_fit_cnn, _BEST_REUTERS))),
+    ],
+    "cnn-speed": [
+        Row("PyTorch epoch", partial(_torch, True, 100)),
+        Row("seq-CNN epoch", partial(_epoch, seq(), "imdb"), "PyTorch epoch"),
+        Row(
+            "seq-CNN epoch, no word dropout",
+            partial(_epoch, seq(word_dropout=0), "imdb"),
+            "PyTorch epoch",
+        ),
+        Row("PyTorch prediction", partial(_torch, False, 100)),
+        Row("seq-CNN prediction", _prediction, "PyTorch prediction"),
+        # Its fastest: the responses of so few texts stay in the cache.
+        Row("PyTorch prediction, 4 at a time", partial(_torch, False, 4)),
+        Row("seq-CNN prediction, again", _prediction, "PyTorch prediction, 4 at a time"),
+        Row("bow-CNN epoch, region 10", partial(_epoch, bow(region_size=10), "20news")),
+        Row(
+            "bow-CNN epoch, region 40",
+            partial(_epoch, bow(region_size=40), "20news"),
+            "bow-CNN epoch, region 10",
+        ),
+    ],
+}

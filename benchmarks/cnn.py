@@ -120,7 +120,7 @@ def _fit_svm(longest: int, texts: list[str], y: np.ndarray) -> Any:
 _BOW_3 = bow(region_size=3, stride=1, pooling="max", n_pooling_units=1)
 _BEST_SEQ = seq(region_size=(2, 3), max_features=60_000)
 _BEST_NEWS = bow(n_pooling_units=1, max_features=None, alpha=0.05)
-_BEST_REUTERS = bow(n_pooling_units=1, pooling="max", learning_rate=0.04, alpha=0.02, dropout=0.3)
+_BEST_REUTERS = bow(n_pooling_units=1, pooling="max", learning_rate=0.04, alpha=0.02)
 
 SUITES = {
     "cnn": [

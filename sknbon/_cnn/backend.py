@@ -102,7 +102,7 @@ class Activations:
 
 
 class Backend(ABC):
-    """A device, for the length of a ``with`` block. Only `get` waits for its work."""
+    """A device, for the length of a ``with`` block. Only `put` and `get` wait for it."""
 
     def __enter__(self) -> Self:
         return self
@@ -110,6 +110,10 @@ class Backend(ABC):
     @abstractmethod
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         """Give back threads and scratch memory."""
+
+    @abstractmethod
+    def host_bytes(self, architecture: Architecture, batch_size: int, keeps_best: bool) -> int:
+        """Return the host memory that training takes, beyond the texts and one network."""
 
     @abstractmethod
     def put(self, array: np.ndarray) -> Array:

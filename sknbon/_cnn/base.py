@@ -12,7 +12,6 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._cnn.backend import Activations
 from sknbon._cnn.devices import open_backend
 from sknbon._cnn.examples import Examples, hold_out, learn_words, read_validation, word_ids
 from sknbon._cnn.network import Architecture, Network
@@ -257,11 +256,12 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
             open_backend(self.device, self.n_jobs) as backend,
             progress_bar(title, schedule.n_epochs, "epoch", self.verbose) as advance,
         ):
+            batch_size = min(schedule.batch_size, len(texts))
             require_memory(
-                architecture.n_bytes * (2 if stopping else 1)
-                + Activations.n_bytes(architecture, min(schedule.batch_size, len(texts))),
+                architecture.n_bytes + backend.host_bytes(architecture, batch_size, bool(stopping)),
                 f"A network of {architecture.n_words:,} words and {self.n_filters:,} filters",
-                "Lower max_features, n_filters, region_size or batch_size.",
+                "Lower max_features, n_filters, region_size, n_pooling_units, batch_size "
+                "or n_jobs.",
             )
             network = Network.draw(architecture, prior_scores(targets), generator, self.n_jobs)
             self._network_, record = train(

@@ -24,10 +24,8 @@ def weigh_classes(class_weight: Any, labels: Labels) -> np.ndarray:
     """Return a weight for each class; for a multi-label target, for each label's 0 and 1."""
     is_multilabel = labels.y.ndim == 2
     if isinstance(class_weight, str) and class_weight == "balanced":
-        masses = _masses(labels)
-        if is_multilabel:
-            masses = np.column_stack([labels.weights.sum() - masses, masses])
-        mean = labels.weights.sum() / np.count_nonzero(masses, axis=-1, keepdims=True)
+        masses = _masses(labels.y, labels.weights / labels.weights.max(), len(labels.classes))
+        mean = masses.sum(axis=-1, keepdims=True) / np.count_nonzero(masses, axis=-1, keepdims=True)
         return np.divide(mean, masses, out=np.ones_like(masses), where=masses > 0)
     given = {} if class_weight is None else class_weight
     holds = isinstance(given, Mapping) and all(is_number(w) and w >= 0 for w in given.values())
@@ -48,7 +46,10 @@ def make_targets(labels: Labels, class_weights: np.ndarray, is_squared: bool) ->
         weights = weights * class_weights[labels.y]
         output_weights = np.ones((count_outputs(labels), 2))
     if not weights.any():
-        raise ValueError("class_weight must give some text a weight above zero.")
+        raise ValueError(
+            "class_weight must give a weight above zero to some of the training texts, and of the "
+            "held-out ones."
+        )
     y = labels.y.reshape(len(weights), -1).astype(np.int32)
     weights = (weights / weights.mean()).astype(np.float32)
     return Targets(y, weights, output_weights.astype(np.float32), is_squared)
@@ -58,9 +59,12 @@ def prior_scores(targets: Targets) -> np.ndarray:
     """Return the scores that are best for a text of which nothing is known."""
     y, weights, output_weights, is_squared = targets
     is_exclusive = y.shape[1] < len(output_weights)
-    ones = np.bincount(y[:, 0], weights, len(output_weights)) if is_exclusive else weights @ y
-    zeros, ones = (np.column_stack([len(y) - ones, ones]) * output_weights).T.clip(0) + 0.5
-    share = ones / (zeros + ones)
+    if is_exclusive:
+        masses = _masses(y[:, 0], weights, len(output_weights)) + 0.5
+        share = masses / masses.sum()
+    else:
+        masses = _masses(y, weights, len(output_weights)) * output_weights + 0.5
+        share = (masses[:, 1] / masses.sum(axis=1)).clip(1e-12, 1 - 1e-12)
     if is_squared:
         return 2 * share - 1
     return np.log(share) if is_exclusive else logit(share)
@@ -101,7 +105,8 @@ def judge(targets: Targets, is_multilabel: bool, scores: np.ndarray) -> tuple[fl
     return float(score), -float(weights @ np.logaddexp(0, -margins).sum(axis=1))
 
 
-def _masses(labels: Labels) -> np.ndarray:
-    if labels.y.ndim == 2:
-        return labels.weights @ labels.y
-    return np.bincount(labels.y, labels.weights, len(labels.classes))
+def _masses(y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return the weight of each class's texts; for a matrix, of each column's 0s and 1s."""
+    if y.ndim == 2:
+        return np.column_stack([weights @ (y == 0), weights @ y])
+    return np.bincount(y, weights, n_classes)

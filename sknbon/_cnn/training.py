@@ -93,8 +93,8 @@ def _descend(
 ) -> Iterator[float]:
     """Train a network that is on the device, and yield each epoch's mean loss.
 
-    The learning rate and the weight decay fall linearly to 0. Only the end of an epoch
-    waits for the device.
+    The learning rate and the weight decay fall linearly to 0. The host waits for the
+    device only between epochs.
     """
     architecture, n_texts = network.architecture, len(texts)
     batch_size = min(schedule.batch_size, n_texts)
@@ -104,9 +104,10 @@ def _descend(
     losses = backend.empty((n_texts,), np.float32)
     noisy = dataclasses.replace(texts, words=backend.empty(texts.words.shape, np.int32))
     top_speed = _TOP_SPEED / math.sqrt(architecture.n_units)
+    n_noisy_epochs = max(1, int(_NOISY_SHARE * schedule.n_epochs))
     for epoch in range(schedule.n_epochs):
         order = backend.put(generator.permutation(n_texts))
-        share = schedule.word_dropout if epoch < _NOISY_SHARE * schedule.n_epochs else 0
+        share = schedule.word_dropout if epoch < n_noisy_epochs else 0
         backend.drop_words(texts, Noise.draw(share, generator), noisy.words)
         dropout = Noise.draw(schedule.dropout, generator)
         for first in range(0, n_texts, batch_size):

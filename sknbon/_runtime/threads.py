@@ -38,8 +38,8 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._n_threads = count_threads(n_jobs)
-        self._pool = ThreadPoolExecutor(self._n_threads, thread_name_prefix="sknbon")
+        self.n_threads = count_threads(n_jobs)
+        self._pool = ThreadPoolExecutor(self.n_threads, thread_name_prefix="sknbon")
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +66,7 @@ class Workers:
             finally:
                 waiting.clear()
 
-        others = [self._pool.submit(work) for _ in range(min(self._n_threads, len(waiting)) - 1)]
+        others = [self._pool.submit(work) for _ in range(min(self.n_threads, len(waiting)) - 1)]
         work()
         for other in others:
             other.result()

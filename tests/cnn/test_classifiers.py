@@ -19,8 +19,9 @@ from sknbon import BowCNNClassifier, SeqCNNClassifier
 from sknbon._cnn import base
 from sknbon._cnn.backend import Targets
 from sknbon._cnn.cpu import backend
-from sknbon._cnn.targets import judge
+from sknbon._cnn.targets import judge, make_targets, prior_scores, weigh_classes
 from sknbon._cnn.thresholds import find_thresholds
+from sknbon._text.labels import Labels
 from tests.helpers import CLASSIFIERS, LABELS, TEXTS, name_of, topics
 
 
@@ -327,6 +328,51 @@ def test_a_network_too_large_is_refused_before_it_is_made(model, monkeypatch):
     monkeypatch.setattr(base.Network, "draw", None)
     with pytest.raises(MemoryError, match=r"GB.*max_features, n_filters"):
         model.set_params(n_filters=10**12).fit(TEXTS, LABELS)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"pooling": "average", "early_stopping": True},
+        {"pooling": "max", "region_size": 40, "n_pooling_units": 30, "max_features": 10},
+    ],
+)
+def test_the_memory_check_covers_what_training_takes(model, parameters, monkeypatch):
+    texts, y = [[f"w{i}_{j}" for j in range(200)] for i in range(100)], [0, 1] * 50
+    model.set_params(n_epochs=1, n_jobs=1, **parameters).fit(texts, y)
+    checked = []
+
+    def note(n_bytes, *messages):
+        checked.append(n_bytes)
+        tracemalloc.start()
+
+    monkeypatch.setattr(base, "require_memory", note)
+    model.fit(texts, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 0.7 * peak < checked[0] < 1.3 * peak
+
+
+@pytest.mark.parametrize(("n_epochs", "n_noisy"), [(1, 1), (2, 1), (9, 8), (20, 18)])
+def test_the_last_epochs_drop_no_words(model, n_epochs, n_noisy, monkeypatch):
+    thresholds, drop_words = [], backend.drop_words
+
+    def note(*arguments):
+        thresholds.append(arguments[3])
+        drop_words(*arguments)
+
+    monkeypatch.setattr(backend, "drop_words", note)
+    model.set_params(n_epochs=n_epochs).fit(TEXTS, LABELS)
+    assert [bool(t) for t in thresholds] == [True] * n_noisy + [False] * (n_epochs - n_noisy)
+
+
+@pytest.mark.parametrize("size", [1, 1e307])
+def test_balancing_a_label_that_every_text_has(size):
+    y = np.column_stack([np.arange(1000) % 2, np.ones(1000)]).astype(bool)
+    for seed in range(10):
+        labels = Labels(np.arange(2), y, size * np.random.default_rng(seed).uniform(0.5, 2, 1000))
+        priors = prior_scores(make_targets(labels, weigh_classes("balanced", labels), False))
+        assert_allclose(priors, [0, np.log(2001)], atol=1e-3)
 
 
 def test_ctrl_c_stops_training_and_keeps_the_last_fit(model, monkeypatch):

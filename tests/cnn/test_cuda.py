@@ -16,6 +16,7 @@ from sklearn.base import clone
 from sknbon import BowCNNClassifier, SeqCNNClassifier
 from sknbon._cnn.cuda import module
 from tests.cnn.conftest import ON_A_CARD
+from tests.cnn.shim import CompileException
 from tests.cnn.test_backends import Case
 from tests.helpers import LABELS, TEXTS, run_python, topics
 
@@ -97,7 +98,7 @@ def test_an_epoch_is_six_launches_a_batch_and_waits_only_at_its_end(shim):
     batch = ["pool", "score", "compare", "gather_gradients", "step_filters", "step_top"]
     epoch = ["put", "drop_words", *batch * 3, "get"]  # the order goes up, the losses come down
     first = shim.events.index("drop_words") - 1
-    assert shim.events[first:] == epoch * 3 + ["get"] * 3
+    assert shim.events[first:] == epoch * 3 + ["get"] * 3 + ["free"]
     assert set(shim.events[:first]) == {"put"}
 
 
@@ -125,9 +126,10 @@ except RuntimeError as error:
     assert re.search(r"no NVIDIA GPU .*\(cudaError\w+.*nvidia-smi", message)
 
 
-def test_no_compiler(shim, monkeypatch):
+@pytest.mark.parametrize("kind", [RuntimeError, OSError, CompileException])
+def test_no_compiler(shim, monkeypatch, kind):
     def fail(source):
-        raise RuntimeError("Failed to find CUDA headers.")
+        raise kind("Failed to find CUDA headers.")
 
     monkeypatch.setattr("tests.cnn.shim.build", fail)
     with pytest.raises(RuntimeError, match=r"Failed to find.*'cuda13'"):

@@ -29,6 +29,15 @@ class CpuBackend(Backend):
     def __exit__(self, *error: Any) -> None:
         self._workers.__exit__(*error)
 
+    def host_bytes(self, architecture: Architecture, batch_size: int, keeps_best: bool) -> int:
+        if architecture.is_max:  # a row and a sum for each weight under a winning region
+            scratch = 8 * SLAB * batch_size * architecture.n_units * max(architecture.region_sizes)
+        else:  # a slab of each branch
+            scratch = architecture.n_bytes // architecture.n_slabs
+        n_threads = min(self._workers.n_threads, architecture.n_branches * architecture.n_slabs)
+        activations = Activations.n_bytes(architecture, batch_size)
+        return n_threads * scratch + activations + keeps_best * architecture.n_bytes
+
     def put(self, array: np.ndarray) -> np.ndarray:
         return array
 

@@ -1,4 +1,4 @@
-"""Launch the kernels: 3 for a batch, and 3 more for each branch. Nothing here waits but `get`."""
+"""Launch the kernels: 3 for a batch, and 3 more for each branch. Only transfers wait."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ import numpy as np
 
 from sknbon._cnn.backend import Activations, Backend, Batch, Noise, Step, Targets
 from sknbon._cnn.cuda.module import compile_kernels, import_cupy
-from sknbon._cnn.network import SLAB, Array, Network
+from sknbon._cnn.network import SLAB, Architecture, Array, Network
 from sknbon._cnn.regions import Texts
 
 _LANES, _WARPS = 32, 8  # as in the .cu files
@@ -30,7 +30,9 @@ class CudaBackend(Backend):
         self._pending: dict[int, tuple[Array, Array]] = {}
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        self._pending.clear()
+        if self._pending:  # after training, let other libraries and processes have the memory
+            self._pending.clear()
+            self._cupy.get_default_memory_pool().free_all_blocks()
         if isinstance(error, self._cupy.cuda.memory.OutOfMemoryError):
             raise MemoryError(
                 f"The GPU has too little free memory. {error} Training takes three times the "
@@ -38,8 +40,14 @@ class CudaBackend(Backend):
                 "or pass device='cpu'."
             ) from error
 
+    def host_bytes(self, architecture: Architecture, batch_size: int, keeps_best: bool) -> int:
+        return architecture.n_bytes  # the trained copy
+
     def put(self, array: np.ndarray) -> Array:
-        return self._cupy.asarray(array, order="C")
+        copy = self._cupy.empty(array.shape, array.dtype)
+        if array.size:
+            copy.set(array)  # asarray would keep a page-locked buffer of this size for good
+        return copy
 
     def get(self, array: Array) -> np.ndarray:
         return array.get()

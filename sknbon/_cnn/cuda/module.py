@@ -39,7 +39,7 @@ def compile_kernels(cupy: Any) -> Any:
     module = cupy.RawModule(code=read_source())
     try:
         module.compile()
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, cupy.cuda.compiler.CompileException) as error:
         raise RuntimeError(
             f"CuPy could not compile the kernels for device='cuda' ({error}). It needs NVRTC and "
             f"the CUDA headers, which sknbon's extras 'cuda12' and 'cuda13' install. {_OR_CPU}"

@@ -21,6 +21,10 @@ class OutOfMemoryError(MemoryError):
     pass
 
 
+class CompileException(Exception):
+    pass
+
+
 class DeviceArray:
     """Memory that the host can slice, but can neither read nor compute with."""
 
@@ -37,6 +41,12 @@ class DeviceArray:
 
     def __array__(self, *arguments, **options):
         raise TypeError("Implicit conversion to a NumPy array is not allowed.")
+
+    def set(self, values):
+        assert isinstance(values, np.ndarray)
+        assert (values.shape, values.dtype) == (self.shape, self._values.dtype)
+        self._events.append("put")
+        self._values[...] = values
 
     def get(self):
         self._events.append("get")
@@ -66,6 +76,7 @@ class FakeCupy:
         self.backwards = False  # the order in which blocks and threads take their turns
         self.cuda = SimpleNamespace(
             runtime=SimpleNamespace(getDeviceCount=lambda: 1),
+            compiler=SimpleNamespace(CompileException=CompileException),
             memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
         )
 
@@ -81,12 +92,8 @@ class FakeCupy:
         array._values[...] = np.nan if np.dtype(dtype).kind == "f" else 2**30
         return array
 
-    def asarray(self, values, order):
-        assert order == "C"
-        self.events.append("put")
-        array = self.zeros(values.shape, values.dtype)
-        array._values[...] = values
-        return array
+    def get_default_memory_pool(self):
+        return SimpleNamespace(free_all_blocks=lambda: self.events.append("free"))
 
     def RawModule(self, *, code):
         def get_function(name):

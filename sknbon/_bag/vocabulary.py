@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._bag.counting_kernels import find_ngrams
+from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.threads import offsets_of, split_rows, thread_map
 from sknbon._text.tokens import Tokens
 
@@ -77,7 +78,13 @@ class NgramVocabulary(Mapping[str, int]):
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         """Open the saved form."""
         words = arrays["words"].tobytes().decode("utf-8", "surrogatepass").split(" ")
-        return cls(words, arrays["prefix"], arrays["last_word"], arrays["column"])
+        tree = arrays["prefix"], arrays["last_word"], arrays["column"]
+        _check_tree(len(words), *tree)
+        return cls(words, *tree)
+
+    def select(self, columns: np.ndarray) -> Self:
+        """Return the vocabulary of some columns, numbered afresh."""
+        return self.from_tree(self._words, self._prefix, self._last_word, self._node_of[columns])
 
     def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_matrix:
         """Return how often each n-gram is in each text, with sorted indices."""
@@ -169,6 +176,25 @@ class NgramVocabulary(Mapping[str, int]):
 
     def __repr__(self) -> str:
         return f"<vocabulary of {len(self):,} n-grams>"
+
+
+def _check_tree(
+    n_words: int, prefix: np.ndarray, last_word: np.ndarray, column: np.ndarray
+) -> None:
+    """Refuse saved arrays that would lead a search out of bounds, or round in circles."""
+    require_array("the vocabulary's prefix", prefix, (None,), [np.int32])
+    require_array("the vocabulary's last_word", last_word, prefix.shape, [np.int32])
+    require_array("the vocabulary's column", column, prefix.shape, [np.int32])
+    nodes, columns = np.arange(len(prefix), dtype=np.int32), np.sort(column[column != -1])
+    if not (
+        np.array_equal(last_word[prefix < 0], np.arange(n_words))
+        and prefix[0] == -1
+        and (prefix[:-1] <= prefix[1:]).all()
+        and (prefix < nodes).all()
+        and 0 <= last_word.min() <= last_word.max() < n_words
+        and np.array_equal(columns, nodes[: len(columns)])
+    ):
+        raise damaged("its vocabulary is not a tree of n-grams")
 
 
 def _convert(counts: np.ndarray, dtype: Any) -> np.ndarray:

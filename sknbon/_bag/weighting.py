@@ -8,15 +8,14 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import validate_data
 
+from sknbon._runtime.estimator import require_array
 from sknbon._text.labels import Labels
 
 
 def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_matrix:
     """Return `X` as a new float32 CSR matrix: sorted, with no stored zero."""
     if sparse.issparse(X):
-        X = X.copy()
-        if hasattr(X, "check_format"):  # compiled code is about to trust the indices
-            X.check_format(full_check=True)
+        X = _as_sound_csr(X)
     elif (
         isinstance(X, Collection)
         and not hasattr(X, "columns")
@@ -32,6 +31,19 @@ def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_matrix:
     counts.sum_duplicates()
     counts.eliminate_zeros()
     return counts
+
+
+def _as_sound_csr(X: Any) -> Any:
+    """Return a CSR copy, if compiled code, SciPy's or ours, can trust the indices."""
+    X = X.copy()
+    if X.format == "lil" and list(map(len, X.rows)) != list(map(len, X.data)):
+        raise ValueError("X is a malformed sparse matrix: its rows and data differ in length.")
+    if not hasattr(X, "indptr"):
+        X = X.tocsr()
+    X.check_format(full_check=True)
+    if (np.diff(X.indptr) < 0).any():  # SciPy skips this where the last offset is 0
+        raise ValueError("X is a malformed sparse matrix: its indptr must not fall.")
+    return X.tocsr()
 
 
 def inverse_document_frequency(counts: sparse.csr_matrix) -> np.ndarray:
@@ -84,6 +96,7 @@ def weigh_presence(
     counts: sparse.csr_matrix, weights: np.ndarray, norm: str | None
 ) -> sparse.csr_matrix:
     """Return each column's weight in the place of its counts. Indices may be shared."""
+    require_array("ngram_weights_", weights, counts.shape[1:])
     values = weights[counts.indices]
     weighted = sparse.csr_matrix((values, counts.indices, counts.indptr), counts.shape)
     return normalize(weighted, copy=False) if norm and weighted.nnz else weighted

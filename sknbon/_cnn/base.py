@@ -2,6 +2,7 @@
 
 import math
 from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -12,9 +13,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._cnn.backend import Backend
 from sknbon._cnn.devices import open_backend
 from sknbon._cnn.examples import Examples, hold_out, learn_words, read_validation, word_ids
-from sknbon._cnn.network import Architecture, Network
+from sknbon._cnn.network import SLAB, Architecture, Network, to_features
+from sknbon._cnn.prediction import predict
 from sknbon._cnn.regions import Texts
 from sknbon._cnn.targets import (
     count_outputs,
@@ -26,7 +29,7 @@ from sknbon._cnn.targets import (
     weigh_classes,
 )
 from sknbon._cnn.thresholds import find_thresholds
-from sknbon._cnn.training import Schedule, Stopping, predict, train
+from sknbon._cnn.training import Schedule, Stopping, train
 from sknbon._runtime.estimator import Estimator
 from sknbon._runtime.memory import require_memory
 from sknbon._runtime.parameters import (
@@ -184,6 +187,19 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         """
         return to_probabilities(self._read_and_score(X), self._is_multilabel_)
 
+    @property
+    def coef_(self) -> np.ndarray:
+        """A copy of the top layer's weights."""
+        network = self._checked_network()
+        shape = network.architecture
+        top = network.top.reshape(shape.n_branches, shape.n_slabs, shape.n_units, -1, SLAB)
+        return np.array(to_features(top.transpose(3, 0, 2, 1, 4), shape.n_filters))
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """A copy of the top layer's intercepts."""
+        return np.array(self._checked_network().intercept)
+
     @abstractmethod
     def _stride_for(self, region_size: int) -> Any:
         """Return the stride of a branch, unchecked."""
@@ -307,9 +323,19 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         return self._scores(Analyzer.of(self).read(X))
 
     def _scores(self, tokens: Tokens) -> np.ndarray:
-        texts = self._lay_out(tokens, self._network_.architecture)
+        return self._run(predict, tokens)
+
+    def _run(
+        self, forward: Callable[[Backend, Network, Texts], np.ndarray], tokens: Tokens
+    ) -> np.ndarray:
+        texts = self._lay_out(tokens, self._checked_network().architecture)
         with open_backend(self.device, self.n_jobs) as backend:
-            return predict(backend, self._network_.map(backend.put), texts)
+            return forward(backend, self._network_.map(backend.put), texts)
+
+    def _checked_network(self) -> Network:
+        check_is_fitted(self)
+        self._network_.check(len(self.vocabulary_))
+        return self._network_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -95,6 +95,10 @@ class BowCNNClassifier(CNNClassifier):
         The classes, or the column numbers of a multi-label `y`.
     vocabulary_ : mapping of str to int
         The rank of each known word, the commonest first. Read-only.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The top layer's weights for `sknbon.inspection.pooled_features`. Read-only.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        Its intercepts, less any `thresholds_`. Read-only.
     stride_ : int or tuple of int
         The stride of each branch.
     n_epochs_ : int

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.memory import padded_zeros
 from sknbon._runtime.simd import WIDE
 from sknbon._runtime.threads import thread_map
@@ -102,6 +103,20 @@ class Network:
         thread_map(fill, zip(slabs, generator.spawn(len(slabs)), strict=True), n_jobs)
         return cls(architecture, filters, top, intercept.astype(np.float32))
 
+    def check(self, n_words: int) -> None:
+        """Refuse a network that kernels could not read safely, for a vocabulary of `n_words`."""
+        shape = self.architecture
+        counts = shape.n_branches, shape.n_filters, shape.n_units, shape.n_outputs, *shape.strides
+        if not (
+            min(*counts, *shape.region_sizes) >= 1
+            and len(shape.strides) == len(self.filters) == shape.n_branches
+            and shape.n_words == n_words
+        ):
+            raise damaged(f"{shape} does not fit its weights, or its vocabulary of {n_words} words")
+        expected = *shape.filter_shapes, shape.top_shape, (shape.n_outputs,)
+        for array, own in zip(self.arrays, expected, strict=True):
+            require_array("an array of weights", array, own, [np.float32])
+
     @property
     def arrays(self) -> list[Array]:
         """All the weights."""
@@ -123,6 +138,13 @@ class Network:
         return cls(
             architecture, *(arrays[name] for name in ("filters", "top", "intercept", "scale"))
         )
+
+
+def to_features(slabs: np.ndarray, n_filters: int) -> np.ndarray:
+    """Turn (n, n_branches, n_units, n_slabs, SLAB) into n rows, without the filling."""
+    n_rows, n_branches, n_units, n_slabs, _ = slabs.shape
+    joined = slabs.reshape(n_rows, n_branches * n_units, n_slabs * SLAB)[..., :n_filters]
+    return joined.reshape(n_rows, n_branches * n_units * n_filters)
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:

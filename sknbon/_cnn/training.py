@@ -1,4 +1,4 @@
-"""The training loop and batched prediction, on any back end."""
+"""The training loop, on any back end."""
 
 import dataclasses
 import math
@@ -10,14 +10,12 @@ import numpy as np
 
 from sknbon._cnn.backend import Activations, Backend, Batch, Noise, Step, Targets
 from sknbon._cnn.network import Architecture, Network
+from sknbon._cnn.prediction import predict
 from sknbon._cnn.regions import Texts
-from sknbon._runtime.threads import split_rows
 
 _TOP_SPEED = 15.0  # the top layer's rate over the convolution's, with one pooling unit
 _NOISY_SHARE = 0.9  # of the epochs drop words; without the rest, whole texts get biased scores
 _SMALLEST_SCALE = 1e-3  # before it is multiplied into the weights
-_PREDICTION_BYTES = 2**27
-_PREDICTION_WORDS = 2**21
 
 
 @dataclass(frozen=True)
@@ -141,20 +139,3 @@ def _first_history(architecture: Architecture, n_texts: int) -> Network:
         np.full(architecture.top_shape[:-1], top, np.float32),
         np.full(architecture.n_outputs, top, np.float32),
     )
-
-
-def predict(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
-    """Return (n_texts, n_outputs) scores. Only the network is on the device."""
-    architecture, rows = network.architecture, np.arange(len(texts) + 1)
-    # A batch is bounded in memory and in time, so a text's activations count as words.
-    as_words = Activations.n_bytes(architecture, 1) * _PREDICTION_WORDS // _PREDICTION_BYTES + 1
-    runs = split_rows(texts.offsets + as_words * rows, _PREDICTION_WORDS)
-    scores = np.empty((len(texts), architecture.n_outputs), np.float32)
-    if len(scores):
-        longest = max(stop - start for start, stop in runs)
-        activations = Activations.allocate(backend, architecture, longest)
-        texts, rows = texts.map(backend.put), backend.put(rows)
-        for start, stop in runs:
-            backend.forward(network, Batch(texts, rows[start:stop]), activations)
-            scores[start:stop] = backend.get(activations.scores)[: stop - start]
-    return scores

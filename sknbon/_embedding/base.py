@@ -1,8 +1,10 @@
 """What the n-gram vectorizers share: everything but how the vectors are trained."""
 
+import copy
+import os
 from abc import ABCMeta, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,10 +16,12 @@ from sknbon._bag.counting import learn_vocabulary
 from sknbon._bag.selection import Selection, check_ngram_range
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import check_counts, inverse_document_frequency, naive_bayes_weights
+from sknbon._embedding.centring import center_rows, mean_of_rows, normalize_rows
 from sknbon._embedding.folds import check_cv, make_folds
 from sknbon._embedding.neighbors import find_row, nearest_rows
-from sknbon._embedding.sums import center_rows, mean_of_rows, normalize_rows, sum_vectors
-from sknbon._runtime.estimator import Estimator
+from sknbon._embedding.table import DTYPES, Table
+from sknbon._embedding.word2vec import write_word2vec
+from sknbon._runtime.estimator import Estimator, require_array
 from sknbon._runtime.parameters import (
     check_choice,
     check_count,
@@ -109,10 +113,10 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         Returns
         -------
         vector : ndarray of shape (n_components,), dtype=float32
-            A copy of its row of `ngram_vectors_`.
+            A copy of its row of `ngram_vectors_`, expanded if that is compressed.
         """
         row = self._row_of(ngram)
-        return np.array(self.ngram_vectors_[row])
+        return self._table().rows(np.array([row]))[0]
 
     def most_similar(self, ngram: str | Sequence[str], topn: int = 10) -> list[tuple[str, float]]:
         """Return the other n-grams whose vectors point most like that of `ngram`.
@@ -131,25 +135,94 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         """
         check_count("topn", topn)
         row = self._row_of(ngram)
-        nearest = nearest_rows(self.ngram_vectors_, row, topn, self.n_jobs)
+        nearest = nearest_rows(self._table(), row, topn, self.n_jobs)
         return [(self.vocabulary_.name(other), cosine) for other, cosine in nearest]
 
-    def _row_of(self, ngram: str | Sequence[str]) -> int:
+    def compress(self, dtype: Any, max_features: int | None = None) -> Self:
+        """Return a smaller copy, whose text vectors suit the classifier of the original.
+
+        Parameters
+        ----------
+        dtype : {"int8", "float16", "float32"}, or such a NumPy dtype
+            The type of `ngram_vectors_`. With int8, each row has a factor in `ngram_scales_`.
+        max_features : int, default=None
+            Keep only this many n-grams: those whose weighted vectors are longest, which
+            as a rule are the commonest.
+
+        Returns
+        -------
+        vectorizer : object
+            A fitted copy. It transforms straight from the small table.
+        """
+        check_is_fitted(self)
+        holds = any(dtype in (kind, np.dtype(kind).name) for kind in DTYPES)
+        require(holds, "dtype", dtype, "'int8', 'float16' or 'float32'")
+        check_count("max_features", max_features, None)
+        rows = np.arange(len(self._table().values))
+        if max_features is not None and max_features < len(rows):
+            weights = 1 if self.ngram_weights_ is None else self.ngram_weights_
+            rows = np.sort(
+                np.argsort(-self._table().lengths() * weights, kind="stable")[:max_features]
+            )
+        return self._with_rows(rows, self._table().compress(rows, dtype))
+
+    def save_word2vec(self, path: str | os.PathLike[str], *, binary: bool = False) -> None:
+        r"""Write the n-gram vectors for gensim's ``KeyedVectors.load_word2vec_format``.
+
+        Underscores join an n-gram's tokens: ``not_good``. An underscore, a backslash or
+        white space inside a token is spelt out, as in ``\x5f``.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, which is not compressed, whatever its name.
+        binary : bool, default=False
+            Write the binary form, which is a third of the size and far quicker.
+        """
+        check_flag("binary", binary)
+        write_word2vec(path, self._named().names(), self._table(), binary)
+
+    def _with_rows(self, rows: np.ndarray, table: Table) -> Self:
+        """Return a copy that knows only these rows, and has `table` for them."""
+        small = copy.copy(self)
+        small.ngram_vectors_, small.ngram_scales_ = table
+        if self.ngram_weights_ is not None:
+            small.ngram_weights_ = self.ngram_weights_[rows]
+        if hasattr(self, "vocabulary_"):
+            small.vocabulary_ = self.vocabulary_.select(rows)
+        else:
+            small.columns_ = self.columns_[rows]
+        return small
+
+    def _table(self) -> Table:
+        """Return the vectors, once the fitted arrays are seen to fit each other."""
+        n_rows = len(self.vocabulary_ if hasattr(self, "vocabulary_") else self.columns_)
+        table = Table(self.ngram_vectors_, self.ngram_scales_).check(n_rows)
+        if self.ngram_weights_ is not None:
+            require_array("ngram_weights_", self.ngram_weights_, (n_rows,))
+        if self.mean_ is not None:
+            require_array("mean_", self.mean_, table.values.shape[1:])
+        return table
+
+    def _named(self) -> NgramVocabulary:
         check_is_fitted(self)
         if not hasattr(self, "vocabulary_"):
             raise ValueError(
                 f"This {type(self).__name__} was fitted on counts, so its n-grams have no names. "
                 "Use ngram_vectors_ with columns_, or fit it on texts."
             )
-        return find_row(self.vocabulary_, self._analyzer(), ngram)
+        return self.vocabulary_
+
+    def _row_of(self, ngram: str | Sequence[str]) -> int:
+        return find_row(self._named(), self._analyzer(), ngram)
 
     @abstractmethod
-    def _train(self, training: Training) -> np.ndarray:
-        """Return a float32 vector for each column; set `n_epochs_` and `loss_curve_`."""
+    def _train(self, training: Training) -> Table:
+        """Return a vector for each column; set `n_epochs_` and `loss_curve_`."""
 
-    def _vectors_from(self, counts: sparse.csr_matrix, labels: Labels) -> np.ndarray:
+    def _vectors_from(self, counts: sparse.csr_matrix, labels: Labels) -> Table:
         """Return the n-gram vectors that a fit would give if it had only these labels."""
-        return self.ngram_vectors_
+        return Table(self.ngram_vectors_, self.ngram_scales_)
 
     def _needs_labels(self) -> bool:
         return self.weighting == "nb"
@@ -220,7 +293,8 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         folds = []
         if labels is not None and self.cv is not None:  # before training, which takes long
             folds = make_folds(self.cv, labels, make_generator(self.random_state))
-        self.ngram_vectors_ = self._train(training)
+        table = self._train(training)
+        self.ngram_vectors_, self.ngram_scales_ = table
         self.ngram_weights_ = None
         if self.weighting == "tfidf":
             self.ngram_weights_ = inverse_document_frequency(training.counts)
@@ -234,7 +308,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
                     counts[held_out], self._weights_from(*known), self._vectors_from(*known)
                 )
         else:
-            vectors = self._sum(counts, self.ngram_weights_, self.ngram_vectors_)
+            vectors = self._sum(counts, self.ngram_weights_, table)
         self.mean_ = mean_of_rows(vectors) if self.center else None
         return self._center(vectors)
 
@@ -245,12 +319,12 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         return np.exp(naive_bayes_weights(counts, labels, alpha=1.0) / 2)
 
     def _embed(self, counts: sparse.csr_matrix) -> np.ndarray:
-        return self._center(self._sum(counts, self.ngram_weights_, self.ngram_vectors_))
+        return self._center(self._sum(counts, self.ngram_weights_, self._table()))
 
     def _sum(
-        self, counts: sparse.csr_matrix, weights: np.ndarray | None, ngram_vectors: np.ndarray
+        self, counts: sparse.csr_matrix, weights: np.ndarray | None, table: Table
     ) -> np.ndarray:
-        vectors = sum_vectors(counts, weights, ngram_vectors, self.n_jobs)
+        vectors = table.sum_rows(counts, weights, self.n_jobs)
         if not np.isfinite(vectors).all():
             raise ValueError(
                 "A text vector overflows float32. Lower learning_rate, or scale the counts down."
@@ -265,6 +339,10 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
             if self.norm:
                 normalize_rows(vectors)
         return vectors
+
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        if version < 2 and "ngram_vectors_" in state:
+            state["ngram_scales_"] = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

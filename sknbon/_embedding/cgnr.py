@@ -81,8 +81,10 @@ class CGNRVectorizer(UnsupervisedVectorizer):
 
     Attributes
     ----------
-    ngram_vectors_ : ndarray of shape (n_ngrams, n_components), dtype=float32
-        The vector of each n-gram.
+    ngram_vectors_ : ndarray of shape (n_ngrams, n_components)
+        The vector of each n-gram: float32, unless `compress` made this copy.
+    ngram_scales_ : ndarray of shape (n_ngrams,) or None
+        The factor on each int8 vector; None for other types.
     ngram_weights_ : ndarray of shape (n_ngrams,) or None
         The weight of each n-gram in a sum; None without `weighting`.
     mean_ : ndarray of shape (n_components,) or None

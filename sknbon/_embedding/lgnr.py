@@ -8,7 +8,7 @@ from scipy import sparse
 
 from sknbon._embedding.base import NgramVectorizer, Training
 from sknbon._embedding.label_guided import LabelDescent, to_vectors
-from sknbon._embedding.sums import require_table
+from sknbon._embedding.table import Table, require_table
 from sknbon._runtime.parameters import check_count, check_positive
 from sknbon._runtime.progress import progress_bar
 from sknbon._runtime.random import draw_seed, make_generator
@@ -78,8 +78,10 @@ class LGNRVectorizer(NgramVectorizer):
 
     Attributes
     ----------
-    ngram_vectors_ : ndarray of shape (n_ngrams, n_components), dtype=float32
-        The vector of each n-gram.
+    ngram_vectors_ : ndarray of shape (n_ngrams, n_components)
+        The vector of each n-gram: float32, unless `compress` made this copy.
+    ngram_scales_ : ndarray of shape (n_ngrams,) or None
+        The factor on each int8 vector; None for other types.
     ngram_weights_ : ndarray of shape (n_ngrams,) or None
         The weight of each n-gram in a sum; None without `weighting`.
     mean_ : ndarray of shape (n_components,) or None
@@ -222,7 +224,7 @@ class LGNRVectorizer(NgramVectorizer):
     def _needs_labels(self) -> bool:
         return True
 
-    def _train(self, training: Training) -> np.ndarray:
+    def _train(self, training: Training) -> Table:
         counts, labels = training.counts, training.labels
         assert labels is not None  # they are always needed
         n_labels = len(labels.classes)
@@ -234,10 +236,10 @@ class LGNRVectorizer(NgramVectorizer):
         require_table(counts.shape[1], n_labels + 2 * self.n_components_)
         vectors, losses = self._descend(counts, labels)
         self.loss_curve_ = losses.tolist()
-        return vectors
+        return Table(vectors)
 
-    def _vectors_from(self, counts: sparse.csr_matrix, labels: Labels) -> np.ndarray:
-        return self._descend(counts, labels)[0]
+    def _vectors_from(self, counts: sparse.csr_matrix, labels: Labels) -> Table:
+        return Table(self._descend(counts, labels)[0])
 
     def _descend(self, counts: sparse.csr_matrix, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
         descent = LabelDescent(self.n_epochs_, self.learning_rate, self.n_negatives, self.n_jobs)

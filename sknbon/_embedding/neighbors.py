@@ -5,12 +5,11 @@ import dataclasses
 import numpy as np
 
 from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._embedding.table import Table
 from sknbon._runtime.parameters import require
 from sknbon._runtime.threads import thread_map
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.tokens import escape
-
-_VALUES_PER_TASK = 2**22
 
 
 def find_row(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> int:
@@ -33,17 +32,18 @@ def find_row(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> 
 
 
 def nearest_rows(
-    vectors: np.ndarray, row: int, n_rows: int, n_jobs: int | None
+    table: Table, row: int, n_rows: int, n_jobs: int | None
 ) -> list[tuple[int, float]]:
     """Return the other rows of largest cosine with `row`. A zero row has cosine 0."""
 
     def cosines_of(rows: np.ndarray) -> np.ndarray:
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) * length
-        products = np.einsum("ij,j->i", rows, vectors[row])
+        vectors = table.rows(rows)
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) * length
+        products = np.einsum("ij,j->i", vectors, own)
         return np.divide(products, lengths, out=np.zeros_like(products), where=lengths > 0)
 
-    length = np.linalg.norm(vectors[row])
-    pieces = np.array_split(vectors, 1 + vectors.size // _VALUES_PER_TASK)
-    cosines = np.concatenate(thread_map(cosines_of, pieces, n_jobs)).clip(-1, 1)
+    [own] = table.rows(np.array([row]))
+    length = np.linalg.norm(own)
+    cosines = np.concatenate(thread_map(cosines_of, table.split(), n_jobs)).clip(-1, 1)
     order = np.argsort(-cosines, kind="stable")
     return [(int(i), float(cosines[i])) for i in order[order != row][:n_rows]]

@@ -11,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._embedding.base import NgramVectorizer, Training
+from sknbon._embedding.table import Table
 from sknbon._embedding.tiles import Descent
 from sknbon._runtime.memory import drop_padding
 from sknbon._runtime.parameters import check_count, require
@@ -82,17 +83,23 @@ class UnsupervisedVectorizer(NgramVectorizer):
     def _plan(self, training: Training) -> tuple[Descent, Iterator[float]]:
         """Return the tables, and the epochs that will train them; set `n_epochs_`."""
 
-    def _train(self, training: Training) -> np.ndarray:
+    def _train(self, training: Training) -> Table:
         self.loss_curve_: list[float] = []
         if self.pretrained is not None:
             self.n_epochs_ = 0
-            return self._source().ngram_vectors_
+            return self._source()._table()
         descent, losses = self._plan(training)
         with progress_bar(type(self).__name__, self.n_epochs_, "epoch", self.verbose) as advance:
             for loss in losses:
                 self.loss_curve_.append(loss)
                 advance(loss)
-        return drop_padding(descent.ngrams, int(self.n_components))
+        return Table(drop_padding(descent.ngrams, int(self.n_components)))
+
+    def _with_rows(self, rows: np.ndarray, table: Table) -> Self:
+        small = super()._with_rows(rows, table)
+        if self.pretrained is not None:  # or the copy would hold on to the whole table
+            small.pretrained = FrozenEstimator(self._source()._with_rows(rows, table))
+        return small
 
     def _source(self) -> NgramVectorizer:
         """Return the vectorizer inside `pretrained`."""

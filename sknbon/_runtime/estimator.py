@@ -1,12 +1,32 @@
 """What every estimator promises: a fit that is all or nothing, and a stable format."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+def require_array(
+    name: str, array: object, shape: tuple[int | None, ...], dtypes: Collection[Any] = ()
+) -> None:
+    """Refuse a fitted array that was damaged or replaced. None is any length above 0."""
+    if not isinstance(array, np.ndarray):
+        raise damaged(f"{name} is a {type(array).__name__}, not an array")
+    pairs = zip(array.shape, shape, strict=False)
+    if array.ndim != len(shape) or not all(n == (max(n, 1) if m is None else m) for n, m in pairs):
+        raise damaged(f"{name} has shape {array.shape}, not {str(shape).replace('None', 'any')}")
+    if dtypes and array.dtype not in dtypes:
+        expected = " or ".join(np.dtype(dtype).name for dtype in dtypes)
+        raise damaged(f"{name} has dtype {array.dtype}, not {expected}")
+
+
+def damaged(fault: str) -> ValueError:
+    """Return the error for fitted state that compiled code must not be given."""
+    return ValueError(f"The model is damaged: {fault}. Fit or load it again.")
 
 
 class Estimator(BaseEstimator):
@@ -32,6 +52,9 @@ class Estimator(BaseEstimator):
             self.__dict__ = before
             raise
 
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        """Bring the saved state of this or an older format version up to date."""
+
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
         for name in self._parts.keys() & state.keys():
@@ -46,6 +69,7 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} was saved in format version {version} by a "
                 f"newer sknbon; this one reads up to version {FORMAT_VERSION}. Upgrade sknbon."
             )
+        self._migrate(state, version)
         for name in self._parts.keys() & state.keys():
             state[name] = self._parts[name].from_arrays(state[name])
         super().__setstate__(state)

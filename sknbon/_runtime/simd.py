@@ -195,3 +195,19 @@ def total(typing: Any, value: Any) -> Any:
         return builder.extract_element(vector, _INT(0))
 
     return types.float32(value), generate
+
+
+@_intrinsic
+def to_float32(typing: Any, value: Any) -> Any:
+    """Return one number as a float32. A uint16 is taken for the bits of a finite float16."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if value != types.uint16:
+            return context.cast(builder, arguments[0], value, types.float32)
+        # By hand, as LLVM would call a library on some processors. Sign extension and
+        # the mask put the three fields in place; the product corrects the exponent's bias.
+        bits = builder.shl(builder.sext(arguments[0], _INT), _INT(13))
+        small = builder.bitcast(builder.and_(bits, _INT(0x8FFFE000)), ir.FloatType())
+        return builder.fmul(small, ir.FloatType()(2.0**112))
+
+    return types.float32(value), generate

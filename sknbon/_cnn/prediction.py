@@ -1,0 +1,64 @@
+"""Forward passes over any number of texts. Of the arguments, only a network is on the device."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sknbon._cnn.backend import Activations, Backend, Batch
+from sknbon._cnn.network import SLAB, Network, to_features
+from sknbon._cnn.regions import Texts
+from sknbon._runtime.memory import require_memory
+from sknbon._runtime.threads import split_rows
+
+_BYTES_PER_BATCH = 2**27
+_WORDS_PER_BATCH = 2**21
+
+
+def predict(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
+    """Return (n_texts, n_outputs) scores."""
+    scores = np.empty((len(texts), network.architecture.n_outputs), np.float32)
+    for start, stop, activations in _forward(backend, network, texts):
+        scores[start:stop] = backend.get(activations.scores)[: stop - start]
+    return scores
+
+
+def pool_features(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
+    """Return what the top layer reads: a row for each text, by branch, unit and filter."""
+    shape = network.architecture
+    width = shape.n_branches * shape.n_units * shape.n_filters
+    require_memory(4 * len(texts) * width, f"Pooling {len(texts):,} texts", "Pass them in batches.")
+    features = np.empty((len(texts), width), np.float32)
+    for start, stop, activations in _forward(backend, network, texts):
+        n_cells = (stop - start) * shape.n_units
+        norms = backend.get(activations.sums)[:, np.newaxis, :n_cells, -1:]
+        cells = backend.get(activations.pooled)[:, :, :n_cells] / norms
+        cells = cells.reshape(shape.n_branches, shape.n_slabs, -1, shape.n_units, SLAB)
+        features[start:stop] = to_features(cells.transpose(2, 0, 3, 1, 4), shape.n_filters)
+    return features
+
+
+def find_firing(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
+    """Tell for each filter, by branch, whether it responds to any region."""
+    shape = network.architecture
+    fires = np.zeros((shape.n_branches, shape.n_slabs, SLAB), bool)
+    for start, stop, activations in _forward(backend, network, texts):
+        fires |= backend.get(activations.pooled)[:, :, : (stop - start) * shape.n_units].any(axis=2)
+    return to_features(fires[np.newaxis, :, np.newaxis], shape.n_filters)[0]
+
+
+def _forward(
+    backend: Backend, network: Network, texts: Texts
+) -> Iterator[tuple[int, int, Activations]]:
+    """Yield the rows and the activations of each batch."""
+    if not len(texts):
+        return
+    architecture, rows = network.architecture, np.arange(len(texts) + 1)
+    # A batch is bounded in memory and in time, so a text's activations count as words.
+    as_words = Activations.n_bytes(architecture, 1) * _WORDS_PER_BATCH // _BYTES_PER_BATCH + 1
+    runs = split_rows(texts.offsets + as_words * rows, _WORDS_PER_BATCH)
+    longest = max(stop - start for start, stop in runs)
+    activations = Activations.allocate(backend, architecture, longest)
+    texts, rows = texts.map(backend.put), backend.put(rows)
+    for start, stop in runs:
+        backend.forward(network, Batch(texts, rows[start:stop]), activations)
+        yield start, stop, activations

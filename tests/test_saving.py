@@ -1,0 +1,178 @@
+"""Every way to save, models of earlier releases, and damaged ones."""
+
+import dataclasses
+import lzma
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import sknbon
+from sknbon import LGNRVectorizer, NBWeighter, NgramExtractor, OneHotConcat, TGNRVectorizer
+from sknbon._runtime.estimator import FORMAT_VERSION
+from tests.helpers import CLASSIFIERS, LABELS, TEXT_READERS, TEXTS, apply, name_of
+
+TRUSTED = [f"sknbon.{name}" for name in sknbon.__all__]
+
+
+def through_pickle(model, path):
+    return pickle.loads(pickle.dumps(model))
+
+
+def through_joblib(model, path):
+    joblib.dump(model, path)
+    return joblib.load(path, mmap_mode="r")
+
+
+def through_skops(model, path):
+    skops.io.dump(model, path)
+    return skops.io.load(path, trusted=TRUSTED)
+
+
+def tgnr(**parameters):
+    return TGNRVectorizer(n_components=8, random_state=0, **parameters)
+
+
+def fit(*steps):
+    last = [] if is_classifier(steps[-1]) else [LogisticRegression()]
+    return make_pipeline(*map(clone, steps), *last).fit(TEXTS, LABELS)
+
+
+MODELS = {name_of(step): lambda step=step: fit(step) for step in TEXT_READERS} | {
+    "counts": lambda: fit(NgramExtractor(), NBWeighter(), tgnr()),
+    "pretrained": lambda: fit(tgnr(pretrained=FrozenEstimator(fit(tgnr())[0]))),
+    "int8": lambda: fit(tgnr(weighting="nb"))[0].compress("int8", 9),
+    "float16": lambda: fit(tgnr())[0].compress("float16"),
+}
+
+
+@pytest.mark.parametrize("through", [through_pickle, through_joblib, through_skops])
+@pytest.mark.parametrize("name", MODELS)
+def test_round_trip(name, through, tmp_path):
+    model = MODELS[name]()
+    assert_array_equal(apply(through(model, tmp_path / "model"), TEXTS), apply(model, TEXTS))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_same_seed_saves_the_same_arrays(name):
+    assert joblib.hash(MODELS[name]()) == joblib.hash(MODELS[name]())
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_models_of_every_format_version_answer_as_they_did(version):
+    with lzma.open(Path(__file__).parent / f"saved/format-{version}.pickle.xz") as file:
+        saved = pickle.load(file)
+    assert len(saved) >= 7
+    for name, (model, X, expected) in saved.items():
+        X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
+        assert_allclose(apply(model, X), expected, atol=1e-6, err_msg=name)
+        assert_array_equal(apply(pickle.loads(pickle.dumps(model)), X), apply(model, X))
+        clone(model).get_params()
+    assert saved["tgnr"][0].compress("int8").most_similar("fine")
+
+
+DAMAGES = {
+    "shorter": lambda array: array[:-1],
+    "longer": lambda array: np.concatenate([array, array[:1]]),
+    "deeper": lambda array: array[..., np.newaxis],
+    "a list": lambda array: array.tolist(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize(
+    ("name", "attribute"),
+    [
+        *(("int8", own) for own in ("ngram_vectors_", "ngram_scales_", "ngram_weights_", "mean_")),
+        ("float16", "ngram_vectors_"),
+    ],
+)
+def test_a_vectorizer_with_a_misshapen_array_refuses(name, attribute, damage):
+    model = MODELS[name]()
+    setattr(model, attribute, DAMAGES[damage](getattr(model, attribute)))
+    for call in (lambda: model.transform(TEXTS), lambda: model.get_vector("dull")):
+        with pytest.raises(ValueError, match=f"damaged: {attribute}"):
+            call()
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_misshapen_one_hot_weights_are_refused(damage):
+    for model, step in (fit(NgramExtractor(), NBWeighter()), 1), (fit(OneHotConcat(tgnr())), 0):
+        model[step].ngram_weights_ = DAMAGES[damage](model[step].ngram_weights_)
+        with pytest.raises(ValueError, match="damaged: ngram_weights_"):
+            model.predict(TEXTS)
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS, ids=name_of)
+def test_a_damaged_network_is_refused(classifier):
+    model = clone(classifier).fit(TEXTS, LABELS)
+    sound = model._network_
+    changes = [
+        {"filters": []},
+        {"filters": [sound.filters[0][:, :, :8]]},
+        {"top": sound.top.astype(float)},
+    ]
+    for damage in DAMAGES.values():
+        changes += [{"filters": [damage(sound.filters[0])]}]
+        changes += [{name: damage(getattr(sound, name))} for name in ("top", "intercept")]
+    for change in ({"n_words": 3}, {"strides": (0,)}, {"n_units": 7}, {"region_sizes": (-1,)}):
+        changes += [{"architecture": dataclasses.replace(sound.architecture, **change)}]
+    for change in changes:
+        model._network_ = dataclasses.replace(sound, **change)
+        with pytest.raises(ValueError, match="damaged"):
+            model.predict(TEXTS)
+
+
+@pytest.mark.parametrize("name", ["prefix", "last_word", "column"])
+def test_a_damaged_vocabulary_does_not_load(name):
+    state = NgramExtractor().fit(TEXTS).__getstate__()
+    sound = state["vocabulary_"][name]
+    arrays = [damage(sound) for damage in DAMAGES.values()] + [sound.astype(float), sound[:0]]
+    for position in (0, len(sound) - 1):
+        for value in (-2, 2**30):
+            arrays.append(np.where(np.arange(len(sound)) == position, np.int32(value), sound))
+    for array in arrays:
+        with pytest.raises(ValueError, match="damaged"):
+            NgramExtractor().__setstate__(
+                state | {"vocabulary_": state["vocabulary_"] | {name: array}}
+            )
+
+
+def malformed():
+    def make(form):
+        return sparse.csr_matrix(np.eye(4)).asformat(form)
+
+    for form in ("csr", "csc", "bsr"):
+        for name, values in (
+            ("indices", [0, 1, 2, 10**9]),
+            ("indices", [0, -(10**9), 2, 3]),
+            ("indptr", [0, 10**9, 2, 3, 4]),
+            ("indptr", [0, 10**9, 10**9, 10**9, 0]),
+            ("indptr", [0, 1, 2, 3, 10**9]),
+            ("indptr", [0, 1]),
+        ):
+            setattr(matrix := make(form), name, np.array(values, np.int32))
+            yield matrix
+    (matrix := make("coo")).row[0] = 10**9
+    yield matrix
+    for row in ([10**9], [0, 1, 2] * 1000):
+        (matrix := make("lil")).rows[0] = row
+        yield matrix
+
+
+@pytest.mark.parametrize("matrix", list(malformed()), ids=lambda matrix: matrix.format)
+@pytest.mark.parametrize("model", [NBWeighter(), tgnr(), LGNRVectorizer()], ids=name_of)
+def test_a_malformed_sparse_matrix_is_refused(model, matrix):
+    model = clone(model).fit(sparse.csr_matrix(np.eye(4)), LABELS)
+    for call in (model.transform, lambda X: model.fit(X, LABELS)):
+        with pytest.raises(ValueError, match=r"ind|malformed"):
+            call(matrix)

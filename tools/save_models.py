@@ -1,0 +1,56 @@
+"""Store small fitted models, and their answers, for every later release to open.
+
+Run this once for each new format version. It never replaces a file.
+"""
+
+import lzma
+import pickle
+from pathlib import Path
+
+from scipy import sparse
+from sklearn.frozen import FrozenEstimator
+
+import sknbon
+from sknbon._runtime.estimator import FORMAT_VERSION
+
+TEXTS = ["A fine film :-)", "fine acting, 9/10", "a dull film", "Won’t see it: dull, dull!"]
+LABELS = ["good", "good", "bad", "bad"]
+NEW = ["", "a fine, dull film", "WON'T act 9/10 :-)"]
+
+
+def fit_models() -> dict[str, tuple[object, object]]:
+    """Return each model, with an input."""
+    small = {"n_components": 4, "random_state": 0}
+    cnn = {"n_filters": 3, "max_features": 8, "region_size": (1, 2), "random_state": 0}
+    extractor = sknbon.NgramExtractor(stop_words=["it"]).fit(TEXTS)
+    tgnr = sknbon.TGNRVectorizer(weighting="nb", **small).fit(TEXTS, LABELS)
+    on_texts = {
+        "extractor": extractor,
+        "tgnr": tgnr,
+        "cgnr": sknbon.CGNRVectorizer(**small).fit(TEXTS),
+        "pretrained": sknbon.TGNRVectorizer(pretrained=FrozenEstimator(tgnr)).fit(TEXTS),
+        "concat": sknbon.OneHotConcat(sknbon.LGNRVectorizer()).fit(TEXTS, LABELS),
+        "int8": tgnr.compress("int8", max_features=9),
+        "float16": tgnr.compress("float16"),
+        "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),
+        "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2]),
+    }
+    counts, new_counts = extractor.transform(TEXTS), extractor.transform(NEW)
+    on_counts = {
+        "weighter": sknbon.NBWeighter().fit(counts, LABELS),
+        "lgnr": sknbon.LGNRVectorizer().fit(counts, LABELS),
+    }
+    return {name: (model, NEW) for name, model in on_texts.items()} | {
+        name: (model, new_counts.toarray()) for name, model in on_counts.items()
+    }
+
+
+if __name__ == "__main__":
+    saved = {}
+    for name, (model, X) in fit_models().items():
+        method = getattr(model, "predict_proba", None) or model.transform
+        answer = method(X if X is NEW else sparse.csr_array(X))
+        saved[name] = model, X, answer.toarray() if sparse.issparse(answer) else answer
+    path = Path(__file__).parents[1] / f"tests/saved/format-{FORMAT_VERSION}.pickle.xz"
+    with lzma.open(path, "xb") as file:
+        pickle.dump(saved, file, protocol=5)

@@ -28,6 +28,7 @@ from sknbon import (
     SeqCNNClassifier,
     TGNRVectorizer,
     datasets,
+    inspection,
 )
 from tests.helpers import LABELS, TEXTS, TRANSFORMERS, name_of, topics
 
@@ -202,7 +203,7 @@ def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library):
 
 
 METHODS = ["fit", "fit_transform", "transform", "get_feature_names_out"]
-METHODS += ["predict", "predict_proba", "decision_function"]
+METHODS += ["predict", "predict_proba", "decision_function", "compress", "save_word2vec"]
 
 
 def documented(doc):
@@ -222,7 +223,10 @@ def test_class_docstrings_match_signatures(name):
             assert documented(FunctionDoc(function)) == parameters_of(function), method
 
 
-@pytest.mark.parametrize("name", datasets.__all__)
-def test_loader_docstrings_match_signatures(name):
-    function = getattr(datasets, name)
-    assert documented(FunctionDoc(function)) == parameters_of(function)
+@pytest.mark.parametrize(
+    "function",
+    [getattr(module, name) for module in (datasets, inspection) for name in module.__all__],
+)
+def test_function_docstrings_match_signatures(function):
+    doc = ClassDoc(function) if inspect.isclass(function) else FunctionDoc(function)
+    assert documented(doc) == parameters_of(function)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from sknbon._runtime.parameters import check_choice, check_flag, is_integer, require
 from sknbon._text.characters import normalize
 from sknbon._text.corpus import Corpus
-from sknbon._text.tokenizer import tokenize
+from sknbon._text.tokenizer import token_spans, tokenize
 from sknbon._text.tokens import Tokens, escape
 from sknbon._text.validation import check_texts
 
@@ -91,6 +91,16 @@ class Analyzer:
     def read(self, X: Any, name: str = "X") -> Tokens:
         """Check and tokenize `X`. The words of the result are sorted."""
         return self._split(check_texts(X, self.on_missing, name))
+
+    def spans(self, text: str | list[str]) -> list[list[int]]:
+        """Return the (start, stop) in a checked text of each token, or [] if they are unknown."""
+        if isinstance(text, list) or self.tokenizer is not None:
+            return []
+        if self.preprocessor is not None and self.preprocessor(text) != text:
+            return []
+        words = tokenize([text], self.lowercase).decode()
+        spans = token_spans(text, self.lowercase)
+        return spans[[word not in self.stop_words for word in words]].tolist()
 
     def _split(self, texts: list[Any]) -> Tokens:
         is_split = texts and isinstance(texts[0], list)

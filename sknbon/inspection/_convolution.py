@@ -1,0 +1,54 @@
+"""Share out a CNN's score among the regions of a text."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from sknbon._cnn.base import CNNClassifier
+from sknbon._text.tokens import Tokens
+from sknbon.inspection._credit import Credit, Place, Scored
+from sknbon.inspection._responses import BranchView
+
+
+def score_cnn(cnn: CNNClassifier, tokens: Tokens) -> Scored:
+    """Run the network on the one text of `tokens`."""
+    [scores] = cnn._scores(tokens)
+    network = cnn._network_
+    architecture = network.architecture
+    texts = cnn._lay_out(tokens, architecture)
+
+    def credit(output: int) -> Credit:
+        shape = architecture.n_branches, architecture.n_units, architecture.n_filters
+        coefficients = cnn.coef_[output].reshape(shape)
+        features: dict[tuple[Place, ...], float] = defaultdict(float)
+        for branch in range(architecture.n_branches):
+            view = BranchView(network, texts, branch)
+            n_regions = len(view.firsts)
+            units = np.arange(n_regions) * architecture.n_units // max(n_regions, 1)
+            for unit in np.unique(units):
+                regions = np.flatnonzero(units == unit)
+                share_out = _share_maxima if architecture.is_max else _share_means
+                shares = share_out(view, regions, coefficients[branch, unit])
+                for region in np.flatnonzero(shares):
+                    place = int(view.firsts[region]), int(view.stops[region])
+                    features[place,] += shares[region]
+        return Credit(features, float(network.intercept[output]))
+
+    return Scored(scores, credit)
+
+
+def _share_maxima(view: BranchView, regions: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """Give each filter's term of the score to the first region that excites it most."""
+    pooled, winners = np.zeros(len(coefficients)), np.zeros(len(coefficients), int)
+    for run, responses in view.respond(regions, np.arange(len(coefficients))):
+        winners = np.where(responses.max(axis=0) > pooled, run[responses.argmax(axis=0)], winners)
+        pooled = np.maximum(pooled, responses.max(axis=0))
+    return np.bincount(winners, pooled * coefficients) / np.sqrt(1 + pooled @ pooled)
+
+
+def _share_means(view: BranchView, regions: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    pooled, shares = np.zeros(len(coefficients)), np.zeros(len(view.firsts))
+    for run, responses in view.respond(regions, np.arange(len(coefficients))):
+        shares[run] = responses @ coefficients / len(regions)
+        pooled += responses.sum(axis=0) / len(regions)
+    return shares / np.sqrt(1 + pooled @ pooled)

@@ -1,0 +1,97 @@
+"""explain: from a model's credits to features and their places in the text."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from sknbon._cnn.base import CNNClassifier
+from sknbon._runtime.parameters import require
+from sknbon._text.analyzer import Analyzer
+from sknbon._text.validation import check_texts
+from sknbon.inspection._convolution import score_cnn
+from sknbon.inspection._credit import steps_of, unsupported
+from sknbon.inspection._explanation import Explanation
+from sknbon.inspection._linear import analyzer_of, score_linear
+
+
+def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explanation:
+    """Return the n-grams or regions behind a model's score for one text.
+
+    The contributions are the exact terms of the score. They are not what would change
+    without a feature, since a text's norm would change too.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `SeqCNNClassifier` or `BowCNNClassifier`, or a fitted Pipeline of
+        sknbon's transformers and a linear classifier.
+    text : str or list of str
+        The text, or its tokens.
+    target : object, default=None
+        The class to explain, or the column number of a label. By default it is the one
+        with the highest score; of two classes, the second. The first one's score is the
+        negative of the decision value.
+
+    Returns
+    -------
+    explanation : Explanation
+        Its `contributions` and `baseline` add up to its `score`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sknbon import NgramExtractor
+    >>> from sknbon.inspection import explain
+    >>> model = make_pipeline(NgramExtractor(), LogisticRegression())
+    >>> model = model.fit(["a fine film", "a dull film", "dull"], ["good", "bad", "bad"])
+    >>> explanation = explain(model, "So DULL!")
+    >>> explanation.features, explanation.spans, explanation.target
+    (['dull'], [[(3, 7)]], 'good')
+    >>> bool(explanation.contributions[0] < 0)
+    True
+    """
+    steps = steps_of(model)
+    if not steps:
+        raise unsupported("it has no steps")
+    is_cnn = len(steps) == 1 and isinstance(steps[0], CNNClassifier)
+    analyzer = Analyzer.of(steps[0]) if is_cnn else analyzer_of(steps)
+    check_is_fitted(steps[-1])
+    [checked] = check_texts([text], analyzer.on_missing, "text")
+    tokens = analyzer.read([checked])
+    scores, credit = score_cnn(steps[0], tokens) if is_cnn else score_linear(steps, checked, tokens)
+    target, output, sign = _choose(steps[-1].classes_.tolist(), scores, target)
+    features, baseline = credit(output)
+    places = sorted(features, key=lambda own: -abs(features[own]))
+    contributions = np.array([features[own] for own in places], np.float64)
+    size = 1 + abs(baseline) + abs(contributions).sum()
+    if not is_cnn and abs(contributions.sum() + baseline - scores[output]) > 1e-3 * size:
+        raise unsupported(f"the score of its {type(steps[-1]).__name__} is not linear")
+    words, spans = tokens.decode(), analyzer.spans(checked)
+    return Explanation(
+        text=checked if isinstance(checked, str) else None,
+        target=target,
+        features=[" ".join(words[slice(*own[0])]) for own in places],
+        spans=[
+            [(spans[first][0], spans[stop - 1][1]) for first, stop in own] if spans else []
+            for own in places
+        ],
+        contributions=sign * contributions,
+        baseline=sign * baseline,
+        score=sign * float(scores[output]),
+    )
+
+
+def _choose(classes: list[Any], scores: np.ndarray, target: Any) -> tuple[Any, int, int]:
+    """Return the class to explain, its output, and the sign that the output has for it."""
+    is_binary = len(scores) == 1 and len(classes) == 2
+    if not is_binary and len(scores) != len(classes):
+        raise unsupported("it does not have a score for each class")
+    if target is None:
+        target = classes[1 if is_binary else scores.argmax()]
+    require(np.ndim(target) == 0 and target in classes, "target", target, f"one of {classes}")
+    position = classes.index(target)
+    return (
+        (classes[position], 0, 2 * position - 1) if is_binary else (classes[position], position, 1)
+    )

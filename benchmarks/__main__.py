@@ -7,10 +7,11 @@ import re
 import subprocess
 import sys
 
-from benchmarks import cnn, paper_tables, recipes, relatedness, tgnr
+from benchmarks import cnn, paper_tables, recipes, relatedness, serving, tgnr
 from benchmarks.measure import THREADS, Result, Row
 
-SUITES = tgnr.SUITES | recipes.SUITES | relatedness.SUITES | paper_tables.SUITES | cnn.SUITES
+_MODULES = tgnr, recipes, relatedness, paper_tables, cnn, serving
+SUITES = {name: rows for module in _MODULES for name, rows in module.SUITES.items()}
 
 _LINE = "{:<48} {:>8} {:>8} {:>7} {:>7} {:>6}  {}"
 

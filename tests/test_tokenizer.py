@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from sknbon._text.characters import UNASSIGNED, character_kinds, normalize
 from sknbon._text.tokenizer import token_spans, tokenize
+from tests.helpers import run_python
 
 # The specification of the default tokenizer, on normalised text.
 UNSPACED = (
@@ -112,3 +113,9 @@ def test_runs_of_texts_merge_into_the_same_tokens(monkeypatch, n_slots):
     assert merged.decode() == whole.decode() == " ".join(texts).split()
     assert merged.offsets.tolist() == whole.offsets.tolist()
     assert tokenize([" " * 99] * 3, True).offsets.tolist() == [0] * 4
+
+
+def test_a_short_fuzz_run_with_bounds_checks():
+    code = "import runpy, sys; sys.argv[1:] = ['5000']; "
+    code += "runpy.run_path('tools/fuzz.py', run_name='__main__')"
+    assert run_python(code) == "5000 strings passed"

@@ -118,14 +118,14 @@ def _fit_svm(longest: int, texts: list[str], y: np.ndarray) -> Any:
 
 
 _BOW_3 = bow(region_size=3, stride=1, pooling="max", n_pooling_units=1)
-_BEST_SEQ = seq(region_size=(2, 3), max_features=60_000)
-_BEST_NEWS = bow(n_pooling_units=1, max_features=None, alpha=0.05)
+_BEST_SEQ = seq(region_size=(2, 3, 4), max_features=60_000, word_dropout=0.25)
+_BEST_NEWS = bow(n_pooling_units=2, max_features=None, word_dropout=0.25)
 _BEST_REUTERS = bow(n_pooling_units=1, pooling="max", learning_rate=0.04, alpha=0.02)
 
 SUITES = {
     "cnn": [
         Row("imdb: seq-CNN", partial(classify, seq(), "imdb"), paper=91.26),
-        Row("imdb: seq-CNN, regions 2 and 3", partial(classify, _BEST_SEQ, "imdb")),
+        Row("imdb: seq-CNN, chosen", partial(classify, _BEST_SEQ, "imdb")),
         Row("imdb: bow-CNN, region 3", partial(classify, _BOW_3, "imdb"), paper=91.03),
         *(
             Row(f"{name}: {label}", partial(classify, model, name))

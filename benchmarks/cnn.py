@@ -119,13 +119,16 @@ def _fit_svm(longest: int, texts: list[str], y: np.ndarray) -> Any:
 
 _BOW_3 = bow(region_size=3, stride=1, pooling="max", n_pooling_units=1)
 _BEST_SEQ = seq(region_size=(2, 3, 4), max_features=60_000, word_dropout=0.25)
+_WIDER_SEQ = seq(**_BEST_SEQ.get_params() | {"n_filters": 2000})
 _BEST_NEWS = bow(n_pooling_units=2, max_features=None, word_dropout=0.25)
 _BEST_REUTERS = bow(n_pooling_units=1, pooling="max", learning_rate=0.04, alpha=0.02)
+_RARE_REUTERS = bow(n_pooling_units=1, n_filters=2000, learning_rate=0.06, alpha=0.02)
 
 SUITES = {
     "cnn": [
         Row("imdb: seq-CNN", partial(classify, seq(), "imdb"), paper=91.26),
         Row("imdb: seq-CNN, chosen", partial(classify, _BEST_SEQ, "imdb")),
+        Row("imdb: seq-CNN, wider", partial(classify, _WIDER_SEQ, "imdb")),
         Row("imdb: bow-CNN, region 3", partial(classify, _BOW_3, "imdb"), paper=91.03),
         *(
             Row(f"{name}: {label}", partial(classify, model, name))
@@ -139,6 +142,9 @@ SUITES = {
         Row("reuters: SVM on 1-2-grams", partial(_reuters, partial(_fit_svm, 2))),
         Row("reuters: bow-CNN", partial(_reuters, partial(_fit_cnn, bow()))),
         Row("reuters: bow-CNN, chosen", partial(_reuters, partial(_fit_cnn, _BEST_REUTERS))),
+        Row(
+            "reuters: bow-CNN, for rare labels", partial(_reuters, partial(_fit_cnn, _RARE_REUTERS))
+        ),
     ],
     "cnn-speed": [
         Row("PyTorch epoch", partial(_torch, True, 100)),

@@ -57,6 +57,25 @@ def test_max_features_keeps_the_longest_weighted_vectors(full):
     assert len(full.compress("int8", 10**9).compress("float16", 7).vocabulary_) == 7
 
 
+def test_the_copy_shares_no_settings():
+    full = LGNRVectorizer().set_output(transform="pandas").fit(TEXTS, LABELS)
+    small = full.compress("int8").set_output(transform="default")
+    assert hasattr(full.transform(TEXTS), "columns")
+    assert small.loss_curve_ is not full.loss_curve_
+    assert not np.shares_memory(small.mean_, full.mean_)
+
+
+def test_saving_keeps_a_link_and_the_permissions(tmp_path):
+    model, link, target = LGNRVectorizer().fit(TEXTS, LABELS), tmp_path / "link", tmp_path / "file"
+    target.touch(0o600)
+    link.symlink_to(target)
+    model.save_word2vec(link)
+    assert target.read_text().startswith(f"{len(model.vocabulary_)} 2\n")
+    assert target.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(FileNotFoundError, match=r"no folder .*nowhere to"):
+        model.save_word2vec(tmp_path / "nowhere/file")
+
+
 def test_a_vectorizer_of_counts_is_compressed():
     counts = NgramExtractor().fit_transform(X)
     full = TGNRVectorizer(n_components=8, min_df=2, random_state=0).fit(counts)

@@ -81,9 +81,7 @@ def test_contributions_add_up_to_the_decision_value(name, text, n_classes, targe
         ngram_range=(1, 1), stop_words=["w1"] * (name == "tgnr")
     ).build_analyzer()
     for feature, spans in zip(result.features, result.spans, strict=True):
-        assert {" ".join(analyze(text[slice(*span)])) for span in spans} == (
-            {feature} if text else set()
-        )
+        assert {" ".join(analyze(text[slice(*span)])) for span in spans} == {feature}
 
 
 @pytest.mark.parametrize("name", sorted(MODELS.keys() - {"counts", "cgnr", "bow", "seq, average"}))
@@ -123,6 +121,15 @@ def test_a_label_of_several_is_explained(name):
         result = explain(model, X[0], target=target)
         assert result.score == model.decision_function(X[:1])[0, target]
     assert explain(model, X[0]).target == 1
+
+
+@pytest.mark.filterwarnings("ignore:Label not 0 is present")
+def test_a_label_that_no_text_had_is_all_baseline():
+    model = clone(make_pipeline(NgramExtractor(), OneVsRestClassifier(LR)))
+    model.fit(TEXTS, [[0, 1], [0, 1], [0, 0], [0, 0]])
+    constant, learnt = (explain(model, "fine", target=target) for target in (0, 1))
+    assert (constant.features, constant.baseline) == ([], constant.score)
+    assert learnt.features == ["fine"]
 
 
 @pytest.mark.parametrize("name", CNNS)
@@ -218,6 +225,7 @@ def test_the_table_in_a_terminal_adds_up():
         [NgramExtractor(), RandomForestClassifier(2)],
         [NgramExtractor(), SVC()],
         [NgramExtractor(), SVC(kernel="linear")],  # one against one
+        [NgramExtractor(), SVC(kernel="linear", decision_function_shape="ovo")],
         [NgramExtractor(), Ridge()],
         [NgramExtractor()],
         [LGNRVectorizer(), NBWeighter(), LR],
@@ -239,6 +247,8 @@ def test_bad_arguments():
         explain(None, "text")
     with pytest.raises(ValueError, match=r"target must be one of \[0, 1\]"):
         explain(fitted("seq", 2), "text", target="good")
+    with pytest.warns(UserWarning, match="one token"):
+        explain(fitted("seq", 2), ["w1 w2"])
     with pytest.raises(ValueError, match="missing"):
         explain(fitted("seq", 2), None)
     for function in (top_regions, pooled_features):
@@ -280,5 +290,5 @@ def test_top_regions_hold_their_class_and_the_strongest_response(n_classes):
         strongest = pooled[:, row["region_size"] - 2, row["filter"]].max()
         assert row["responses"][0] == pytest.approx(strongest, 1e-3)
     assert rows[-2]["weight"] == cnn.coef_[-1].max() >= rows[-1]["weight"]
-    assert top_regions(cnn, []) == []
+    assert top_regions(cnn, []) == top_regions(cnn, [""]) == []
     assert all(row["regions"] for row in top_regions(cnn, ["w1"], n_filters=140))

@@ -48,6 +48,9 @@ def fit(*steps):
 
 
 MODELS = {name_of(step): lambda step=step: fit(step) for step in TEXT_READERS} | {
+    "keys": lambda: make_pipeline(NgramExtractor(vocabulary=fit(tgnr())[0].vocabulary_.keys())).fit(
+        TEXTS
+    ),
     "counts": lambda: fit(NgramExtractor(), NBWeighter(), tgnr()),
     "pretrained": lambda: fit(tgnr(pretrained=FrozenEstimator(fit(tgnr())[0]))),
     "int8": lambda: fit(tgnr(weighting="nb"))[0].compress("int8", 9),
@@ -110,6 +113,16 @@ def test_misshapen_one_hot_weights_are_refused(damage):
         model[step].ngram_weights_ = DAMAGES[damage](model[step].ngram_weights_)
         with pytest.raises(ValueError, match="damaged: ngram_weights_"):
             model.predict(TEXTS)
+
+
+def test_arrays_of_another_model_are_refused():
+    small, on_counts, cnn = MODELS["int8"](), MODELS["counts"](), MODELS["SeqCNNClassifier"]()
+    small.ngram_vectors_ = small.ngram_vectors_.astype(np.float32)
+    on_counts[2].columns_ += 1
+    cnn[0].classes_ = np.arange(3)
+    for model, name in (small, "ngram_vectors_"), (on_counts, "columns_"), (cnn, "classes_"):
+        with pytest.raises(ValueError, match=f"damaged: {name}"):
+            apply(model, TEXTS)
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS, ids=name_of)

@@ -1,7 +1,7 @@
 """NgramExtractor: texts to sparse n-gram counts."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, KeysView, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -219,6 +219,8 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         state = super().__getstate__()
         if isinstance(self.vocabulary, NgramVocabulary):  # another estimator's, and private
             state["vocabulary"] = dict(self.vocabulary)
+        elif isinstance(self.vocabulary, KeysView):
+            state["vocabulary"] = list(self.vocabulary)
         return state
 
     def __sklearn_tags__(self) -> Tags:

@@ -30,7 +30,7 @@ from sknbon._cnn.targets import (
 )
 from sknbon._cnn.thresholds import find_thresholds
 from sknbon._cnn.training import Schedule, Stopping, train
-from sknbon._runtime.estimator import Estimator
+from sknbon._runtime.estimator import Estimator, require_array
 from sknbon._runtime.memory import require_memory
 from sknbon._runtime.parameters import (
     check_choice,
@@ -335,6 +335,8 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
     def _checked_network(self) -> Network:
         check_is_fitted(self)
         self._network_.check(len(self.vocabulary_))
+        n_outputs = self._network_.architecture.n_outputs
+        require_array("classes_", self.classes_, (max(2, n_outputs),))
         return self._network_
 
     def __sklearn_tags__(self) -> Tags:

@@ -21,7 +21,7 @@ from sknbon._embedding.folds import check_cv, make_folds
 from sknbon._embedding.neighbors import find_row, nearest_rows
 from sknbon._embedding.table import DTYPES, Table
 from sknbon._embedding.word2vec import write_word2vec
-from sknbon._runtime.estimator import Estimator, require_array
+from sknbon._runtime.estimator import Estimator, damaged, require_array
 from sknbon._runtime.parameters import (
     check_choice,
     check_count,
@@ -83,6 +83,9 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
                 f"This {type(self).__name__} was fitted on counts, so X must be a sparse matrix "
                 f"with the same columns; got a {type(X).__name__}."
             )
+        require_array("columns_", self.columns_, (None,))
+        if not 0 <= self.columns_.min() <= self.columns_.max() < self.n_features_in_:
+            raise damaged(f"columns_ goes beyond the {self.n_features_in_} columns of the counts")
         return self._embed(check_counts(self, X, reset=False)[:, self.columns_])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -185,6 +188,10 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     def _with_rows(self, rows: np.ndarray, table: Table) -> Self:
         """Return a copy that knows only these rows, and has `table` for them."""
         small = copy.copy(self)
+        for name, value in vars(small).items():  # such as what set_output changes in place
+            if isinstance(value, dict | list):
+                setattr(small, name, copy.copy(value))
+        small.mean_ = None if self.mean_ is None else np.array(self.mean_)  # it may be in a file
         small.ngram_vectors_, small.ngram_scales_ = table
         if self.ngram_weights_ is not None:
             small.ngram_weights_ = self.ngram_weights_[rows]

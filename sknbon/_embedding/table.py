@@ -39,8 +39,9 @@ class Table(NamedTuple):
 
     def check(self, n_rows: int) -> Self:
         """Return the table, if kernels can trust it to have `n_rows` rows."""
-        require_array("ngram_vectors_", self.values, (n_rows, None), DTYPES)
-        if self.scales is not None or self.values.dtype == np.int8:
+        dtypes = DTYPES if self.scales is None else [np.int8]
+        require_array("ngram_vectors_", self.values, (n_rows, None), dtypes)
+        if self.values.dtype == np.int8:
             require_array("ngram_scales_", self.scales, (n_rows,), [np.float32])
         return self
 

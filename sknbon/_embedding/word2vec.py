@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -27,7 +28,9 @@ def write_word2vec(
     path: str | os.PathLike[str], names: np.ndarray, table: Table, binary: bool
 ) -> None:
     """Write the file whole, or leave what was there."""
-    path, width = Path(path), table.values.shape[1]
+    path, width = Path(path).resolve(), table.values.shape[1]  # write through a link
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {path.parent} to save {path.name} in.")
     numbers = b" ".join([b"%.9g"] * width)  # enough digits to give back each float32
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, "vectors")
@@ -37,4 +40,6 @@ def write_word2vec(
                 for name, vector in zip(names[rows], table.rows(rows).astype("<f4"), strict=True):
                     body = vector.tobytes() if binary else numbers % tuple(vector.tolist())
                     file.write(b"%s %s\n" % (to_key(name).encode(), body))
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)

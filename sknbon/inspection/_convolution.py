@@ -32,7 +32,8 @@ def score_cnn(cnn: CNNClassifier, tokens: Tokens) -> Scored:
                 for region in np.flatnonzero(shares):
                     place = int(view.firsts[region]), int(view.stops[region])
                     features[place,] += shares[region]
-        return Credit(features, float(network.intercept[output]))
+        only_padding = features.pop(((0, 0),), 0.0)  # in an empty text
+        return Credit(features, float(network.intercept[output] + only_padding))
 
     return Scored(scores, credit)
 

@@ -1,5 +1,6 @@
 """explain: from a model's credits to features and their places in the text."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,10 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
     analyzer = Analyzer.of(steps[0]) if is_cnn else analyzer_of(steps)
     check_is_fitted(steps[-1])
     [checked] = check_texts([text], analyzer.on_missing, "text")
+    if isinstance(checked, list) and len(checked) == 1 and " " in checked[0]:
+        warnings.warn(
+            "text is read as one token. For a text, pass it without a list.", stacklevel=2
+        )
     tokens = analyzer.read([checked])
     scores, credit = score_cnn(steps[0], tokens) if is_cnn else score_linear(steps, checked, tokens)
     target, output, sign = _choose(steps[-1].classes_.tolist(), scores, target)

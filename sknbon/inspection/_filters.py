@@ -81,6 +81,7 @@ def top_regions(
     check_count("n_filters", n_filters)
     check_count("n_regions", n_regions)
     cnn, tokens = _read(cnn, texts)
+    tokens = tokens.select(np.flatnonzero(np.diff(tokens.offsets)))
     network = cnn._checked_network()
     architecture = network.architecture
     shape = -1, architecture.n_branches, architecture.n_units, architecture.n_filters
@@ -127,7 +128,7 @@ def _best_of_each_text(
     """Return, as (n_filters, n_texts), the strongest response and the region that gave it."""
     best = np.zeros((n_texts, len(filters)))
     winners = np.zeros(best.shape, np.int64)
-    for run, responses in view.respond(np.flatnonzero(view.stops > view.firsts), filters):
+    for run, responses in view.respond(np.arange(len(view.firsts)), filters):
         texts = view.text_of[run]
         own, firsts = np.unique(texts, return_index=True)
         best[own] = np.maximum(best[own], np.maximum.reduceat(responses, firsts))

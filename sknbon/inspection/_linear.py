@@ -36,9 +36,12 @@ def analyzer_of(steps: list[Any]) -> Analyzer:
         check_is_fitted(step)
     if isinstance(steps[0], OneHotConcat) and len(transformers) > 1:
         raise unsupported("a transformer follows OneHotConcat")
+    name = type(classifier).__name__
     parts = classifier.estimators_ if isinstance(classifier, OneVsRestClassifier) else [classifier]
-    if not hasattr(classifier, "decision_function") or not all(hasattr(p, "coef_") for p in parts):
-        raise unsupported(f"its {type(classifier).__name__} is not a linear classifier")
+    if not hasattr(classifier, "decision_function") or not any(hasattr(p, "coef_") for p in parts):
+        raise unsupported(f"its {name} is not a linear classifier")
+    if hasattr(classifier, "decision_function_shape") and len(classifier.classes_) > 2:
+        raise unsupported(f"its {name} scores pairs of classes, not classes")
     reader = getattr(steps[0], "vectorizer_", steps[0])
     return reader._analyzer() if isinstance(reader, NgramVectorizer) else Analyzer.of(reader)
 
@@ -50,50 +53,63 @@ def score_linear(steps: list[Any], text: Any, tokens: Tokens) -> Scored:
     for step in transformers:
         rows.append(step.transform(rows[-1]))
 
-    def credit(output: int) -> Credit:
-        slopes, baseline = _hyperplane(classifier, output)
-        blocks = []  # of (vocabulary, the text's row over it, slopes)
-        for step, row, result in reversed(list(zip(transformers, rows, rows[1:], strict=False))):
-            if isinstance(step, NBWeighter):
-                slopes = slopes * _dense(result) / np.where(_dense(row), _dense(row), 1)
-            elif isinstance(step, NgramExtractor):
-                blocks.append((step.vocabulary_, _dense(result), slopes))
-            elif sparse.issparse(row):
-                own, shift = _through_sum(step, sparse.csr_matrix(row)[:, step.columns_], slopes)
-                slopes, baseline = (
-                    np.bincount(step.columns_, own, step.n_features_in_),
-                    baseline + shift,
-                )
-            else:
-                if isinstance(step, OneHotConcat):
-                    width = len(slopes) - len(step.vocabulary_)
-                    blocks.append((step.vocabulary_, _dense(result)[width:], slopes[width:]))
-                    step, slopes = step.vectorizer_, slopes[:width] * step.dense_weight_
-                presence = step._presence(tokens)
-                slopes, shift = _through_sum(step, presence, slopes)
-                blocks.append((step.vocabulary_, _dense(presence), slopes))
-                baseline += shift
-        features: dict[tuple[Place, ...], float] = defaultdict(float)
-        for vocabulary, values, slopes in blocks:
-            for column, places in _find_places(vocabulary, tokens).items():
-                features[tuple(places)] += values[column] * slopes[column]
-        return Credit(features, baseline)
+    scores = np.ravel(classifier.decision_function(rows[-1]))
 
-    return Scored(np.ravel(classifier.decision_function(rows[-1])), credit)
+    def credit(output: int) -> Credit:
+        is_split = isinstance(classifier, OneVsRestClassifier)
+        part = classifier.estimators_[output] if is_split else classifier
+        if not hasattr(part, "coef_"):  # for a label that all texts had, or none
+            return Credit({}, float(scores[output]))
+        slopes, baseline = _hyperplane(part, 0 if is_split else output)
+        for position in range(len(transformers) - 1, 0, -1):
+            counts, result = rows[position : position + 2]
+            slopes, shift = _through_counts(steps[position], counts, result, slopes)
+            baseline += shift
+        features, shift = _through_reader(steps[0], tokens, _dense(rows[1]), slopes)
+        return Credit(features, baseline + shift)
+
+    return Scored(scores, credit)
+
+
+def _through_counts(
+    step: Any, counts: Any, result: Any, slopes: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return the slopes of the counts that a step reads, and what its centring adds."""
+    if isinstance(step, NBWeighter):
+        return slopes * _dense(result) / np.where(_dense(counts), _dense(counts), 1), 0.0
+    own, shift = _through_sum(step, sparse.csr_matrix(counts)[:, step.columns_], slopes)
+    return np.bincount(step.columns_, own, step.n_features_in_), shift
+
+
+def _through_reader(
+    step: Any, tokens: Tokens, result: np.ndarray, slopes: np.ndarray
+) -> tuple[dict[tuple[Place, ...], float], float]:
+    """Return the term of each n-gram that the first step finds, and what its centring adds."""
+    blocks, shift = [], 0.0  # a block is a vocabulary, and a term for each of its columns
+    if isinstance(step, OneHotConcat):
+        width = len(slopes) - len(step.vocabulary_)
+        blocks.append((step.vocabulary_, (result * slopes)[width:]))
+        step, slopes = step.vectorizer_, slopes[:width] * step.dense_weight_
+    if isinstance(step, NgramExtractor):
+        blocks.append((step.vocabulary_, result * slopes))
+    else:
+        terms, shift = _through_sum(step, step._presence(tokens), slopes)
+        blocks.append((step.vocabulary_, terms))
+    features: dict[tuple[Place, ...], float] = defaultdict(float)
+    for vocabulary, terms in blocks:
+        for column, places in _find_places(vocabulary, tokens).items():
+            features[tuple(places)] += terms[column]
+    return features, shift
 
 
 def _hyperplane(classifier: Any, output: int) -> tuple[np.ndarray, float]:
     """Return the coefficients and the intercept of one output."""
-    if isinstance(classifier, OneVsRestClassifier):
-        return _hyperplane(classifier.estimators_[output], 0)
     coefficients = classifier.coef_
     coefficients = (
-        sparse.csr_matrix(coefficients)
-        if sparse.issparse(coefficients)
-        else np.atleast_2d(coefficients)
+        coefficients.tocsr() if sparse.issparse(coefficients) else np.atleast_2d(coefficients)
     )
     intercepts = np.broadcast_to(classifier.intercept_, coefficients.shape[:1])
-    return _dense(coefficients[output]), float(intercepts[output])
+    return _dense(coefficients[[output]]), float(intercepts[output])
 
 
 def _through_sum(

@@ -187,7 +187,8 @@ def test_column_transformer(estimator, column):
 @pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library):
-    X, model = pd.Series(TEXTS, index=[9, 8, 7, 6]), clone(estimator)
+    # A frame, since scikit-learn 1.6 does not carry over the index of a Series.
+    X, model = pd.DataFrame({"text": TEXTS}, index=[9, 8, 7, 6]), clone(estimator)
     plain = model.fit_transform(X, LABELS)
     with config_context(transform_output=library):
         outputs = [model.fit_transform(X, LABELS), model.transform(X)]

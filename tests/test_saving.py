@@ -70,6 +70,7 @@ def test_the_same_seed_saves_the_same_arrays(name):
     assert joblib.hash(MODELS[name]()) == joblib.hash(MODELS[name]())
 
 
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator FrozenEstimator")
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_models_of_every_format_version_answer_as_they_did(version):
     with lzma.open(Path(__file__).parent / f"saved/format-{version}.pickle.xz") as file:

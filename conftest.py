@@ -10,7 +10,8 @@ from hypothesis import settings
 # numba's cache misses an edit to a helper in another file, and ignores its own
 # bounds-check setting. So the tests use a cache that is named after both.
 _root = Path(__file__).parent
-_shared = [*sorted(_root.glob("sknbon/_runtime/*.py")), _root / "sknbon/_text/characters.py"]
+_shared = sorted(_root.glob("sknbon/_runtime/*.py"))
+_shared += [_root / "sknbon/_text/characters.py", _root / "sknbon/_cnn/cpu/adagrad.py"]
 _key = b"".join(path.read_bytes() for path in _shared)
 _key += (str(Path.home()) + os.environ.get("NUMBA_BOUNDSCHECK", "")).encode()
 _cache = Path(tempfile.gettempdir(), f"sknbon-numba-{hashlib.sha256(_key).hexdigest()[:16]}")

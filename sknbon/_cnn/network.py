@@ -45,10 +45,14 @@ class Architecture:
         return -(-self.n_filters // SLAB)
 
     @property
+    def rows_per_word(self) -> list[int]:
+        """The rows of weights that a word has in each branch."""
+        return [1 if self.is_bow else size for size in self.region_sizes]
+
+    @property
     def filter_shapes(self) -> list[tuple[int, int, int]]:
         """The shape of each branch's convolution weights."""
-        rows_per_word = (1 if self.is_bow else size for size in self.region_sizes)
-        return [(self.n_slabs, (self.n_words + 1) * rows + 1, SLAB) for rows in rows_per_word]
+        return [(self.n_slabs, (self.n_words + 1) * rows + 1, SLAB) for rows in self.rows_per_word]
 
     @property
     def top_shape(self) -> tuple[int, int, int, int]:
@@ -96,8 +100,7 @@ class Network:
                 own.standard_normal(dtype=np.float32, out=table)
                 table *= _INITIAL_SPREAD
                 table[:, architecture.n_filters - slab * SLAB :] = 0
-            n_unknown_rows = 1 if architecture.is_bow else architecture.region_sizes[branch]
-            filters[branch][slab, :n_unknown_rows] = 0
+            filters[branch][slab, : architecture.rows_per_word[branch]] = 0  # the unknown word's
 
         slabs = list(np.ndindex(top.shape[:2]))
         thread_map(fill, zip(slabs, generator.spawn(len(slabs)), strict=True), n_jobs)

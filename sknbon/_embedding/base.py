@@ -161,13 +161,12 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         holds = any(dtype in (kind, np.dtype(kind).name) for kind in DTYPES)
         require(holds, "dtype", dtype, "'int8', 'float16' or 'float32'")
         check_count("max_features", max_features, None)
-        rows = np.arange(len(self._table().values))
+        table = self._table()
+        rows = np.arange(len(table.values))
         if max_features is not None and max_features < len(rows):
             weights = 1 if self.ngram_weights_ is None else self.ngram_weights_
-            rows = np.sort(
-                np.argsort(-self._table().lengths() * weights, kind="stable")[:max_features]
-            )
-        return self._with_rows(rows, self._table().compress(rows, dtype))
+            rows = np.sort(np.argsort(-table.lengths() * weights, kind="stable")[:max_features])
+        return self._with_rows(rows, table.compress(rows, dtype))
 
     def save_word2vec(self, path: str | os.PathLike[str], *, binary: bool = False) -> None:
         r"""Write the n-gram vectors for gensim's ``KeyedVectors.load_word2vec_format``.

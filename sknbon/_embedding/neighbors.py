@@ -36,7 +36,7 @@ def nearest_rows(
 ) -> list[tuple[int, float]]:
     """Return the other rows of largest cosine with `row`. A zero row has cosine 0."""
 
-    def cosines_of(rows: np.ndarray) -> np.ndarray:
+    def cosines_of(rows: slice) -> np.ndarray:
         vectors = table.rows(rows)
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) * length
         products = np.einsum("ij,j->i", vectors, own)
@@ -44,6 +44,7 @@ def nearest_rows(
 
     [own] = table.rows(np.array([row]))
     length = np.linalg.norm(own)
-    cosines = np.concatenate(thread_map(cosines_of, table.split(), n_jobs)).clip(-1, 1)
+    runs = table.runs(len(table.values))
+    cosines = np.concatenate(thread_map(cosines_of, runs, n_jobs)).clip(-1, 1)
     order = np.argsort(-cosines, kind="stable")
     return [(int(i), float(cosines[i])) for i in order[order != row][:n_rows]]

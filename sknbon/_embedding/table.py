@@ -45,26 +45,26 @@ class Table(NamedTuple):
             require_array("ngram_scales_", self.scales, (n_rows,), [np.float32])
         return self
 
-    def split(self, rows: np.ndarray | None = None) -> list[np.ndarray]:
-        """Cut `rows`, or all row numbers, into pieces that are small enough to expand."""
-        rows = np.arange(len(self.values)) if rows is None else rows
-        return np.array_split(rows, 1 + len(rows) * self.values.shape[1] // _VALUES_PER_PIECE)
+    def runs(self, n_rows: int) -> list[slice]:
+        """Cut `n_rows` rows into runs that are small enough to expand."""
+        length = 1 + _VALUES_PER_PIECE // self.values.shape[1]
+        return [slice(first, first + length) for first in range(0, n_rows, length)]
 
-    def rows(self, rows: np.ndarray) -> np.ndarray:
-        """Return a float32 copy of some vectors."""
+    def rows(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Return some vectors in float32. A slice of a float32 table is not copied."""
         vectors = np.asarray(self.values[rows], np.float32)
         return vectors if self.scales is None else vectors * self.scales[rows, np.newaxis]
 
     def lengths(self) -> np.ndarray:
         """Return the length of each vector."""
-        pieces = (self.rows(rows) for rows in self.split())
+        pieces = (self.rows(rows) for rows in self.runs(len(self.values)))
         return np.sqrt(np.concatenate([np.einsum("ij,ij->i", own, own) for own in pieces]))
 
     def compress(self, rows: np.ndarray, dtype: Any) -> Self:
         """Return a table of some rows. Those of int8 span -127 to 127, each with its scale."""
         values = np.empty((len(rows), self.values.shape[1]), dtype)
         scales = np.empty(len(rows), np.float32) if values.dtype == np.int8 else None
-        for piece in self.split(np.arange(len(rows))):
+        for piece in self.runs(len(rows)):
             vectors = self.rows(rows[piece])
             largest = abs(vectors).max(axis=1, keepdims=True)
             if scales is not None:

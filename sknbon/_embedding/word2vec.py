@@ -2,13 +2,11 @@
 
 import os
 import re
-import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
 from sknbon._embedding.table import Table
+from sknbon._runtime.files import draft_of
 
 # In a name, \x20 and \x5c are escapes already, and a plain space joins two tokens.
 _TO_ESCAPE = re.compile(r"_|[^\S ]|[\ud800-\udfff]|\\(?!x20|x5c)")
@@ -28,18 +26,11 @@ def write_word2vec(
     path: str | os.PathLike[str], names: np.ndarray, table: Table, binary: bool
 ) -> None:
     """Write the file whole, or leave what was there."""
-    path, width = Path(path).resolve(), table.values.shape[1]  # write through a link
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent} to save {path.name} in.")
+    width = table.values.shape[1]
     numbers = b" ".join([b"%.9g"] * width)  # enough digits to give back each float32
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, "vectors")
-        with draft.open("wb") as file:
-            file.write(b"%d %d\n" % (len(names), width))
-            for rows in table.split():
-                for name, vector in zip(names[rows], table.rows(rows).astype("<f4"), strict=True):
-                    body = vector.tobytes() if binary else numbers % tuple(vector.tolist())
-                    file.write(b"%s %s\n" % (to_key(name).encode(), body))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    with draft_of(path) as draft, draft.open("wb") as file:
+        file.write(b"%d %d\n" % (len(names), width))
+        for rows in table.runs(len(names)):
+            for name, vector in zip(names[rows], table.rows(rows).astype("<f4"), strict=True):
+                body = vector.tobytes() if binary else numbers % tuple(vector.tolist())
+                file.write(b"%s %s\n" % (to_key(name).encode(), body))

@@ -3,13 +3,14 @@
 import json
 import lzma
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
+
+from sknbon._runtime.files import draft_of
 
 Row = dict[str, Any]
 
@@ -30,11 +31,11 @@ def read_rows(path: Path) -> list[Row]:
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:
     """Write one subset, so that a reader finds all of it or no file."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        with lzma.open(draft, "wt", encoding="utf-8", newline="\n", preset=1) as file:
-            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-        draft.replace(path)
+    with (
+        draft_of(path) as draft,
+        lzma.open(draft, "wt", encoding="utf-8", newline="\n", preset=1) as file,
+    ):
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
 def to_bunch(rows: list[Row], description: str, return_X_y: bool) -> Any:

@@ -126,7 +126,8 @@ def _through_sum(
         centred = (scale * vector).astype(np.float32) - vectorizer.mean_
         second = 1 / np.linalg.norm(centred) if vectorizer.norm and centred.any() else 1.0
         scale, shift = scale * second, -second * (vectorizer.mean_ @ slopes)
-    for columns in table.split(row.indices):
+    for run in table.runs(row.nnz):
+        columns = row.indices[run]
         own[columns] = scale * (table.rows(columns) @ slopes)
     return own if weights is None else own * weights, float(shift)
 

@@ -154,5 +154,6 @@ def _touched_rows(architecture: Architecture, batch: Batch) -> list[np.ndarray]:
     is_present = np.zeros(architecture.n_words + 1, bool)
     mark_words(batch.texts.words, batch.texts.offsets, batch.rows, is_present)
     is_present[0] = False
-    repeats = (1 if architecture.is_bow else size for size in architecture.region_sizes)
-    return [np.flatnonzero(np.append(is_present.repeat(n), True)) for n in repeats]
+    return [
+        np.flatnonzero(np.append(is_present.repeat(n), True)) for n in architecture.rows_per_word
+    ]

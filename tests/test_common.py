@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpydoc.docscrape import ClassDoc, FunctionDoc
 from scipy import sparse
 from sklearn import config_context
@@ -184,11 +185,16 @@ def test_column_transformer(estimator, column):
     assert len(set(names)) == n_columns
 
 
+SERIES_INDEX = pytest.mark.skipif(
+    sklearn.__version__.startswith("1.6."), reason="scikit-learn 1.6 drops the index of a Series"
+)
+
+
 @pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
 @pytest.mark.parametrize("library", ["pandas", "polars"])
-def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library):
-    # A frame, since scikit-learn 1.6 does not carry over the index of a Series.
-    X, model = pd.DataFrame({"text": TEXTS}, index=[9, 8, 7, 6]), clone(estimator)
+@pytest.mark.parametrize("container", [pd.DataFrame, pytest.param(pd.Series, marks=SERIES_INDEX)])
+def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library, container):
+    X, model = container(TEXTS, index=[9, 8, 7, 6]), clone(estimator)
     plain = model.fit_transform(X, LABELS)
     with config_context(transform_output=library):
         outputs = [model.fit_transform(X, LABELS), model.transform(X)]

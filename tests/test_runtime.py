@@ -1,4 +1,5 @@
 import os
+import threading
 
 import joblib
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sknbon._runtime.memory import available_memory, drop_padding, padded_zeros
-from sknbon._runtime.threads import count_threads, offsets_of, split_rows
+from sknbon._runtime.threads import count_threads, offsets_of, split_rows, thread_map
 from tests.helpers import run_python
 
 COUNT_COMPILATIONS = """
@@ -99,3 +100,16 @@ def test_container_limits_count(tmp_path, files, expected):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
     assert available_memory(tmp_path) == expected
+
+
+def test_tasks_run_at_once_on_the_caller_and_our_threads():
+    meeting = threading.Barrier(3, timeout=30)
+
+    def meet(item):
+        meeting.wait()
+        return item, threading.current_thread().name
+
+    items, names = zip(*thread_map(meet, range(3), 3), strict=True)
+    assert items == (0, 1, 2)
+    assert threading.current_thread().name in names
+    assert sum(name.startswith("sknbon") for name in names) == 2

@@ -7,11 +7,22 @@ import re
 import subprocess
 import sys
 
-from benchmarks import cnn, pages, paper_tables, recipes, relatedness, results, scale, serving, tgnr
+from benchmarks import (
+    cnn,
+    pages,
+    paper_tables,
+    recipes,
+    relatedness,
+    release,
+    results,
+    scale,
+    serving,
+    tgnr,
+)
 from benchmarks.data import CROSS_VALIDATED, count_folds
 from benchmarks.measure import THREADS, Result, Row
 
-_MODULES = tgnr, recipes, relatedness, paper_tables, cnn, serving, scale
+_MODULES = tgnr, recipes, relatedness, paper_tables, cnn, serving, scale, release
 SUITES = {name: rows for module in _MODULES for name, rows in module.SUITES.items()}
 ORDER = [(suite, row.name) for suite, rows in SUITES.items() for row in rows]
 

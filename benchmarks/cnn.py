@@ -1,11 +1,8 @@
 """The two CNNs: accuracy beside TF-IDF, and speed beside PyTorch."""
 
-import contextlib
 import time
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -20,12 +17,13 @@ from benchmarks.data import load, rows
 from benchmarks.measure import Result, Row, classify, timed
 from benchmarks.recipes import SHORT_SETS
 from sknbon import BowCNNClassifier, SeqCNNClassifier
-from sknbon._cnn import base
-from sknbon._cnn.examples import hold_out, learn_words, word_ids
-from sknbon._cnn.thresholds import find_thresholds
+from sknbon._cnn.examples import learn_words, word_ids
+from sknbon._runtime.progress import watch_epochs
 from sknbon._runtime.random import make_generator
+from sknbon._supervised.labels import Labels
+from sknbon._supervised.splits import hold_out
+from sknbon._supervised.thresholds import find_thresholds
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.labels import Labels
 
 seq = partial(SeqCNNClassifier, random_state=0)
 bow = partial(BowCNNClassifier, random_state=0)
@@ -34,12 +32,7 @@ bow = partial(BowCNNClassifier, random_state=0)
 def time_epochs(model: Any, texts: Any, y: np.ndarray) -> Result:
     """Fit, and return the median time of the epochs after the first."""
     ends: list[float] = []
-
-    @contextlib.contextmanager
-    def clock(*arguments: Any) -> Iterator[Any]:
-        yield lambda loss: ends.append(time.perf_counter())
-
-    with mock.patch.object(base, "progress_bar", clock), timed() as result:
+    with watch_epochs(lambda loss: ends.append(time.perf_counter())), timed() as result:
         model.fit(texts, y)
     return result | {"seconds": float(np.median(np.diff(ends)))}
 

@@ -1,22 +1,19 @@
 """Corpora that are streamed from files, and fits on Dask. Workers' memory is read from /proc."""
 
-import contextlib
 import re
 import tempfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from benchmarks.data import load
 from benchmarks.measure import Result, Row, timed, warm_up
 from sknbon import Corpus, NgramExtractor, SeqCNNClassifier, TGNRVectorizer
-from sknbon._embedding import unsupervised
+from sknbon._runtime.progress import watch_epochs
 
 _WORD = re.compile(r"[a-z]+(?:'[a-z]+)*")
 
@@ -79,10 +76,9 @@ def _on_dask(n_workers: int, to_file: bool) -> Result:
     texts, _ = load("imdb", "train")
     moved: list[int] = []
 
-    @contextlib.contextmanager
-    def meter(*arguments: Any) -> Iterator[Any]:
-        sent = partial(client.run, lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
-        yield lambda loss: moved.append(sum(sent().values()))
+    def meter(loss: float) -> None:
+        sent = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
+        moved.append(sum(sent.values()))
 
     options = {"threads_per_worker": 1, "memory_limit": 0, "dashboard_address": None}
     with Client(n_workers=n_workers, **options) as client, tempfile.TemporaryDirectory() as folder:
@@ -91,7 +87,7 @@ def _on_dask(n_workers: int, to_file: bool) -> Result:
         bag = dask.bag.from_sequence(texts, npartitions=8).persist()
         wait(bag)
         idle = client.run(_idle_memory_gb)
-        with mock.patch.object(unsupervised, "progress_bar", meter), timed() as result:
+        with watch_epochs(meter), timed() as result:
             path = Path(folder, "table.npy") if to_file else None
             model = distributed.fit(TGNRVectorizer(random_state=0), bag, path=path)
         most = max(peak - idle[name] for name, peak in client.run(_memory_gb, "VmHWM").items())

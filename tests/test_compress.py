@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
 from sknbon import CGNRVectorizer, LGNRVectorizer, NgramExtractor, TGNRVectorizer
-from sknbon._embedding.table import Table
+from sknbon._bag.table import Table
 from sknbon._embedding.word2vec import to_key
 from sknbon._text.tokens import escape
 from tests.helpers import LABELS, TEXTS, topics

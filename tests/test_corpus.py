@@ -19,6 +19,7 @@ FILES = {
     "blank lines": ("\n" + CLEAN.replace("\n", " \n\t\n\n")).encode(),
     "UTF-16": CLEAN.encode("utf-16"),
     "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
     "UTF-32": CLEAN.encode("utf-32"),
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
     "bzip2": bz2.compress(CLEAN.encode()),
@@ -41,13 +42,26 @@ def test_undecodable_bytes_give_the_file_and_the_line(tmp_path):
     assert list(Corpus.from_lines(tmp_path / "old.txt", encoding="cp1252"))[-1] == "café"
 
 
+@pytest.mark.parametrize("name", ["texts.gz", "texts.txt"])
+@pytest.mark.parametrize("form", ["clean", "xz"])
+def test_the_contents_tell_the_compression_and_not_the_name(tmp_path, name, form):
+    (tmp_path / name).write_bytes(FILES[form])
+    assert list(Corpus.from_lines(tmp_path / name)) == LINES
+
+
+def test_a_broken_utf_16_file_gives_the_line(tmp_path):
+    (tmp_path / "cut").write_bytes(("a\r\n" * 9000 + "\ud83d b").encode("utf-16", "surrogatepass"))
+    with pytest.raises(ValueError, match="Line 9001 of"):
+        list(Corpus.from_lines(tmp_path / "cut"))
+
+
 def test_other_bad_files_are_named(tmp_path):
     path = tmp_path / "texts"
     with pytest.raises(FileNotFoundError, match="texts"):
         Corpus.from_lines(path)
     with pytest.raises(ValueError, match="at least one file"):
         Corpus.from_lines(tmp_path.glob("*.txt"))
-    for text in ("no mark", "привет мир"):
+    for text in ("привет мир", "привет\nмир"):
         path.write_bytes(text.encode("utf-16-le"))
         with pytest.raises(ValueError, match="utf-16-le"):
             list(Corpus.from_lines(path))

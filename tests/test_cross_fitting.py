@@ -10,8 +10,8 @@ from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 
 from sknbon import LGNRVectorizer, NgramExtractor, TGNRVectorizer
-from sknbon._embedding.folds import make_folds
-from sknbon._text.labels import check_labels
+from sknbon._supervised.labels import check_labels
+from sknbon._supervised.splits import make_folds
 from tests.helpers import LABELS, TEXTS, name_of, topics
 
 SUPERVISED = [

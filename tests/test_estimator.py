@@ -1,6 +1,7 @@
 """Saving, serving, and fits that do not finish."""
 
 import _thread
+import mmap
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +10,22 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from sknbon import TGNRVectorizer
 from sknbon._embedding import tiles
 from sknbon._runtime.estimator import FORMAT_VERSION
-from tests.helpers import LABELS, TEXT_READERS, TEXTS, apply, name_of, run_python, topics
+from sknbon._runtime.progress import watch_epochs
+from tests.helpers import (
+    CLASSIFIERS,
+    LABELS,
+    TEXT_READERS,
+    TEXTS,
+    apply,
+    name_of,
+    run_python,
+    topics,
+)
 
 
 @pytest.fixture(params=TEXT_READERS, ids=name_of)
@@ -36,12 +47,38 @@ def test_a_newer_format_is_refused(fitted):
         clone(fitted).__setstate__(state | {"_format_version": FORMAT_VERSION + 1})
 
 
-def test_a_memory_mapped_model_answers(fitted, tmp_path):
+def arrays_in(value):
+    if isinstance(value, np.ndarray):
+        return [value]
+    if isinstance(value, dict):
+        return arrays_in(list(value.values()))
+    if isinstance(value, list | tuple):
+        return [array for item in value for array in arrays_in(item)]
+    return arrays_in(value.__getstate__()) if isinstance(value, BaseEstimator) else []
+
+
+def is_mapped(array):
+    return isinstance(array, mmap.mmap) or (hasattr(array, "base") and is_mapped(array.base))
+
+
+def test_a_memory_mapped_model_answers_from_its_file(fitted, tmp_path):
     joblib.dump(fitted, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model", mmap_mode="r")
     assert_array_equal(apply(loaded, TEXTS), apply(fitted, TEXTS))
-    assert not hasattr(loaded, "ngram_vectors_") or isinstance(loaded.ngram_vectors_, np.memmap)
-    assert not hasattr(loaded, "_network_") or isinstance(loaded._network_.filters[0], np.memmap)
+    tables = [array for array in arrays_in(loaded) if array.dtype in (np.int32, np.float32)]
+    assert len(tables) >= 3
+    assert all(map(is_mapped, tables))
+    assert not any(map(is_mapped, arrays_in(fitted)))
+
+
+def test_a_watcher_hears_of_each_epoch_inside_its_block():
+    for model in TGNRVectorizer(n_components=4, n_epochs=3), clone(CLASSIFIERS[0]):
+        heard = []
+        with watch_epochs(heard.append):
+            losses = model.fit(TEXTS, LABELS).loss_curve_
+        model.fit(TEXTS, LABELS)
+        assert heard == losses
+        assert len(heard) >= 3
 
 
 def test_many_threads_answer_at_once(fitted):

@@ -30,7 +30,8 @@ from sknbon import (
     SeqCNNClassifier,
     TGNRVectorizer,
 )
-from sknbon.inspection import _responses, explain, pooled_features, top_regions
+from sknbon._cnn import responses
+from sknbon.inspection import explain, pooled_features, top_regions
 from tests.helpers import LABELS, TEXTS, topics
 
 LR = LogisticRegression()
@@ -136,7 +137,7 @@ def test_a_label_that_no_text_had_is_all_baseline():
 def test_a_long_text_is_explained_in_runs(name, monkeypatch):
     text = " ".join(topics(9)[0])
     whole, regions = explain(fitted(name, 3), text), top_regions(fitted(name, 3), [text, "w1"])
-    monkeypatch.setattr(_responses, "_VALUES_AT_ONCE", 300)
+    monkeypatch.setattr(responses, "_VALUES_AT_ONCE", 300)
     in_runs = explain(fitted(name, 3), text)
     assert in_runs.spans == whole.spans
     assert_allclose(in_runs.contributions, whole.contributions)

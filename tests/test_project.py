@@ -2,6 +2,7 @@
 
 import ast
 import re
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -13,20 +14,60 @@ from benchmarks.markup import contest
 from sknbon import datasets, distributed, inspection
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["_runtime", "_text", "_bag", "_embedding _cnn", "datasets distributed inspection"]
+LAYERS = [
+    "_runtime",
+    "_text",
+    "_supervised",
+    "_bag",
+    "_embedding _cnn",
+    "datasets distributed inspection",
+    "__init__",
+]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
 
 
-@pytest.mark.parametrize("package", HEIGHT)
-def test_imports_run_down_the_layout(package):
-    imported = {
-        f"{node.module}.__init__".split(".")[1]
-        for path in (ROOT / "sknbon" / package).rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("sknbon")
-    }
-    assert package in imported
-    assert all(HEIGHT[other] < HEIGHT[package] for other in imported - {package})
+def packages_imported(source, module):
+    """Return the children of sknbon that a module imports, in any way of writing it."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            parent = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+            names += [f"{parent}.{alias.name}" for alias in node.names]
+    paths = (f"{name}.__init__".split(".") for name in names)
+    return {path[1] for path in paths if path[0] == "sknbon"}
+
+
+def faults_of(source, module):
+    package = module.split(".")[1]
+    if package not in HEIGHT:
+        return [f"{package} is not in the layout"]
+    others = packages_imported(source, module) - {package}
+    return [other for other in others if HEIGHT.get(other, len(LAYERS)) >= HEIGHT[package]]
+
+
+def test_imports_run_down_the_layout():
+    faults = {}
+    for path in (ROOT / "sknbon").rglob("*.py"):
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        faults[module] = faults_of(path.read_text(encoding="utf-8"), module)
+    assert {module.split(".")[1] for module in faults} == set(HEIGHT)
+    assert {module: own for module, own in faults.items() if own} == {}
+
+
+@pytest.mark.parametrize(
+    ("source", "module"),
+    [
+        ("", "sknbon._new.solver"),
+        ("import sknbon._cnn.base", "sknbon._embedding.base"),
+        ("import sknbon", "sknbon._bag.table"),
+        ("from sknbon import Corpus", "sknbon._bag.table"),
+        ("def f():\n from .._bag import table", "sknbon._text.tokens"),
+    ],
+)
+def test_the_layout_test_sees_each_kind_of_fault(source, module):
+    assert faults_of(source, module)
 
 
 def test_the_api_page_lists_what_is_public():

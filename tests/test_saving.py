@@ -3,6 +3,7 @@
 import dataclasses
 import lzma
 import pickle
+import warnings
 from pathlib import Path
 
 import joblib
@@ -70,18 +71,56 @@ def test_the_same_seed_saves_the_same_arrays(name):
     assert joblib.hash(MODELS[name]()) == joblib.hash(MODELS[name]())
 
 
-@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator FrozenEstimator")
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_models_of_every_format_version_answer_as_they_did(version):
-    with lzma.open(Path(__file__).parent / f"saved/format-{version}.pickle.xz") as file:
-        saved = pickle.load(file)
+SAVED = sorted((Path(__file__).parent / "saved").glob("format-*.pickle.xz"))
+
+
+def load_saved(path):
+    with lzma.open(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Trying to unpickle estimator FrozenEstimator")
+        return pickle.load(file)
+
+
+def test_every_format_version_has_saved_models():
+    assert {f"format-{n + 1}.pickle.xz" for n in range(FORMAT_VERSION)} <= {p.name for p in SAVED}
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.name)
+def test_models_of_every_format_version_answer_as_they_did(path):
+    saved = load_saved(path)
     assert len(saved) >= 7
+    if "analyzer" in saved:
+        analyzer, texts, expected = saved.pop("analyzer")
+        assert list(map(analyzer, texts)) == expected
+        assert list(map(pickle.loads(pickle.dumps(analyzer)), texts)) == expected
     for name, (model, X, expected) in saved.items():
         X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
         assert_allclose(apply(model, X), expected, atol=1e-6, err_msg=name)
         assert_array_equal(apply(pickle.loads(pickle.dumps(model)), X), apply(model, X))
         clone(model).get_params()
     assert saved["tgnr"][0].compress("int8").most_similar("fine")
+    assert saved["concat"][0].vocabulary_ is saved["concat"][0].vectorizer_.vocabulary_
+
+
+def test_a_parameter_added_later_gets_its_declared_value(monkeypatch):
+    state = NBWeighter(alpha=3).__getstate__()
+    del state["norm"]
+    monkeypatch.setattr(NBWeighter, "_added_parameters", {"norm": "l2", "alpha": 1})
+    model = NBWeighter.__new__(NBWeighter)
+    model.__setstate__(state)
+    assert model.get_params() == {"alpha": 3, "norm": "l2"}
+
+
+def test_a_network_is_saved_branch_by_branch():
+    model = clone(CLASSIFIERS[1]).set_params(region_size=(2, 7)).fit(TEXTS, LABELS)
+    state = model.__getstate__()
+    branches = state["_network_"]["branches"]
+    assert [(b["kind"], b["region_size"], b["stride"], *b["weights"]) for b in branches] == [
+        ("bow", 2, 1, "words"),
+        ("bow", 7, 2, "words"),
+    ]
+    branches[0]["kind"] = "seq"
+    with pytest.raises(ValueError, match="damaged"):
+        clone(model).__setstate__(state)
 
 
 DAMAGES = {
@@ -188,5 +227,5 @@ def malformed():
 def test_a_malformed_sparse_matrix_is_refused(model, matrix):
     model = clone(model).fit(sparse.csr_matrix(np.eye(4)), LABELS)
     for call in (model.transform, lambda X: model.fit(X, LABELS)):
-        with pytest.raises(ValueError, match=r"ind|malformed"):
+        with pytest.raises(ValueError, match=r"^X is a malformed sparse matrix: "):
             call(matrix)

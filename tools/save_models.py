@@ -1,10 +1,14 @@
 """Store small fitted models, and their answers, for every later release to open.
 
-Run this once for each new format version. It never replaces a file.
+    python tools/save_models.py [suffix]
+
+Run this once for each new format version. It never replaces a file: to save more models
+of a released version, run it on that release with a suffix for the file's name.
 """
 
 import lzma
 import pickle
+import sys
 from pathlib import Path
 
 from scipy import sparse
@@ -14,18 +18,22 @@ import sknbon
 from sknbon._runtime.estimator import FORMAT_VERSION
 
 TEXTS = ["A fine film :-)", "fine acting, 9/10", "a dull film", "Won’t see it: dull, dull!"]
-LABELS = ["good", "good", "bad", "bad"]
-NEW = ["", "a fine, dull film", "WON'T act 9/10 :-)"]
+# What the tokenizer's rules have read in more than one way.
+TEXTS += ["L'hôtel d’eau, İptal Zentra™ 3½", "جميـــل 10² it's C++ this"]
+LABELS = ["good", "good", "bad", "bad", "good", "bad"]
+NEW = ["", "a fine, dull film", "WON'T act 9/10 :-)", *TEXTS[4:], "hôtel iptal zentra جميل c#"]
 
 
 def fit_models() -> dict[str, tuple[object, object]]:
     """Return each model, with an input."""
     small = {"n_components": 4, "random_state": 0}
-    cnn = {"n_filters": 3, "max_features": 8, "region_size": (1, 2), "random_state": 0}
+    cnn = {"n_filters": 3, "max_features": 30, "region_size": (1, 2), "random_state": 0}
     extractor = sknbon.NgramExtractor(stop_words=["it"]).fit(TEXTS)
     tgnr = sknbon.TGNRVectorizer(weighting="nb", **small).fit(TEXTS, LABELS)
     on_texts = {
         "extractor": extractor,
+        "english": sknbon.NgramExtractor(stop_words="english").fit(TEXTS),
+        "given": sknbon.NgramExtractor(vocabulary=["l'hôtel", "zentratm", "eau"]).fit(TEXTS),
         "tgnr": tgnr,
         "cgnr": sknbon.CGNRVectorizer(**small).fit(TEXTS),
         "pretrained": sknbon.TGNRVectorizer(pretrained=FrozenEstimator(tgnr)).fit(TEXTS),
@@ -33,7 +41,7 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "int8": tgnr.compress("int8", max_features=9),
         "float16": tgnr.compress("float16"),
         "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),
-        "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2]),
+        "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2, 0, 1]),
     }
     counts, new_counts = extractor.transform(TEXTS), extractor.transform(NEW)
     on_counts = {
@@ -51,6 +59,9 @@ if __name__ == "__main__":
         method = getattr(model, "predict_proba", None) or model.transform
         answer = method(X if X is NEW else sparse.csr_array(X))
         saved[name] = model, X, answer.toarray() if sparse.issparse(answer) else answer
-    path = Path(__file__).parents[1] / f"tests/saved/format-{FORMAT_VERSION}.pickle.xz"
+    analyzer = sknbon.NgramExtractor(stop_words="english").build_analyzer()
+    saved["analyzer"] = analyzer, NEW, list(map(analyzer, NEW))
+    stem = "-".join([f"format-{FORMAT_VERSION}", *sys.argv[1:]])
+    path = Path(__file__).parents[1] / f"tests/saved/{stem}.pickle.xz"
     with lzma.open(path, "xb") as file:
         pickle.dump(saved, file, protocol=5)

@@ -8,9 +8,7 @@ A *tally* is an int64 array with a row (length, last word, texts, occurrences) f
 n-gram, in alphabetical order. Every prefix of an n-gram is in it too.
 """
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -27,21 +25,8 @@ _TOKENS_PER_TASK = 2**19
 _MOST_RANGES = 64  # each one reads all the ids
 
 
-class NgramSource(NamedTuple):
-    """Texts to learn a vocabulary from, on this machine or on a cluster."""
-
-    n_texts: int
-    n_tokens: int
-    learn: Callable[[tuple[int, int], Selection], NgramVocabulary]  # given an ``ngram_range``
-
-    @classmethod
-    def of(cls, tokens: Tokens, n_jobs: int | None) -> Self:
-        """Count on the threads of this process."""
-        return cls(len(tokens), len(tokens.ids), functools.partial(_learn_locally, tokens, n_jobs))
-
-
-def _learn_locally(
-    tokens: Tokens, n_jobs: int | None, ngram_range: tuple[int, int], selection: Selection
+def learn_vocabulary(
+    tokens: Tokens, ngram_range: tuple[int, int], selection: Selection, n_jobs: int | None
 ) -> NgramVocabulary:
     """Count the n-grams, and keep those that `selection` chooses."""
     require_words(tokens.words)
@@ -105,7 +90,7 @@ def choose_vocabulary(
 
 
 def shortlist(rows: np.ndarray, shortest: int, selection: Selection) -> np.ndarray:
-    """Drop the n-grams that ``max_features`` others beat. None beats its own prefix."""
+    """Keep the ``max_features`` commonest n-grams. A kept n-gram's prefix is always kept."""
     if selection.max_features is None or len(rows) <= selection.max_features:
         return rows
     order = selection.rank(rows[:, TEXTS], rows[:, OCCURRENCES])

@@ -5,18 +5,17 @@ from collections.abc import Callable, Collection, KeysView, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sknbon._bag.counting import NgramSource
+from sknbon._bag.documents import Documents, read, read_for_fit
 from sknbon._bag.selection import Selection, check_ngram_range
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._runtime.estimator import Estimator
+from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_flag, require
+from sknbon._runtime.sparse import as_output
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.tokens import Tokens
 
 
 class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -132,11 +131,11 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         self : object
             The fitted extractor.
         """
-        with self._fitting():
+        with fitting(self):
             self._fit(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_matrix:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Learn the vocabulary and count its n-grams, reading the texts once.
 
         Parameters
@@ -151,10 +150,10 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         counts : CSR matrix of shape (n_texts, n_ngrams)
             How often each n-gram is in each text.
         """
-        with self._fitting():
+        with fitting(self):
             return self._count(self._fit(X))
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: Any) -> Any:
         """Count the n-grams of the vocabulary.
 
         Parameters
@@ -168,7 +167,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
             How often each n-gram is in each text.
         """
         check_is_fitted(self)
-        return self._count(Analyzer.of(self).read(X))
+        return self._count(read(X, Analyzer.of(self)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the n-gram of each column.
@@ -202,19 +201,18 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         """
         return functools.partial(_analyze, self)
 
-    def _fit(self, X: Any) -> Tokens:
+    def _fit(self, X: Any) -> Any:
+        """Learn the vocabulary, and return the documents of `X`."""
         names = self._check_parameters()
-        tokens = Analyzer.of(self).read_for_fit(X, words_of(names))
-        self._learn(NgramSource.of(tokens, self.n_jobs), names)
-        return tokens
-
-    def _learn(self, source: NgramSource, names: list[str]) -> None:
+        words = {word for name in names for word in name.split(" ")}
+        documents = read_for_fit(X, Analyzer.of(self), words)
         if names:
             self.vocabulary_ = NgramVocabulary.from_names(names)
         else:
             limits = self.min_df, self.max_df, self.max_features
-            selection = Selection.resolve(*limits, source.n_texts, self.binary)
-            self.vocabulary_ = source.learn(check_ngram_range(self.ngram_range), selection)
+            selection = Selection.resolve(*limits, len(documents), self.binary)
+            self.vocabulary_ = documents.learn(check_ngram_range(self.ngram_range), selection)
+        return documents
 
     def _check_parameters(self) -> list[str]:
         """Return the names of `vocabulary`, if there is one."""
@@ -223,9 +221,9 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         require(_is_count_type(self.dtype), "dtype", self.dtype, "an integer, float32/64 or bool")
         return [] if self.vocabulary is None else _check_vocabulary(self.vocabulary, ngram_range)
 
-    def _count(self, tokens: Tokens) -> sparse.csr_matrix:
-        counts = self.vocabulary_.count(tokens, self.n_jobs, bool if self.binary else self.dtype)
-        return counts.astype(self.dtype, copy=False)
+    def _count(self, documents: Documents) -> Any:
+        counts = documents.count(self.vocabulary_, bool if self.binary else self.dtype)
+        return as_output(counts.astype(self.dtype, copy=False))
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -241,11 +239,6 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         tags.input_tags.two_d_array = False
         tags.transformer_tags.preserves_dtype = []
         return tags
-
-
-def words_of(names: list[str]) -> set[str]:
-    """Return the words of some n-grams."""
-    return {word for name in names for word in name.split(" ")}
 
 
 def _analyze(extractor: NgramExtractor, text: Any) -> list[str]:

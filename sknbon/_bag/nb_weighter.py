@@ -2,16 +2,17 @@
 
 from typing import Any, Self
 
-from scipy import sparse
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sknbon._bag.bags import LocalBags
 from sknbon._bag.validation import check_counts
 from sknbon._bag.weighting import naive_bayes_weights, weigh_presence
-from sknbon._runtime.estimator import Estimator
+from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_choice, check_positive
-from sknbon._text.labels import check_labels, check_weights
+from sknbon._runtime.sparse import as_output
+from sknbon._supervised.labels import check_labels, check_weights
 
 
 class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -80,14 +81,14 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
         """
         check_positive("alpha", self.alpha)
         check_choice("norm", self.norm, None, "l2")
-        with self._fitting():
+        with fitting(self):
             counts = check_counts(self, X, reset=True)
             labels = check_labels(self, y, check_weights(sample_weight, counts.shape[0]))
             self.classes_ = labels.classes
-            self.ngram_weights_ = naive_bayes_weights(counts, labels, self.alpha)
+            self.ngram_weights_ = naive_bayes_weights(LocalBags(lambda: counts), labels, self.alpha)
         return self
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: Any) -> Any:
         """Put each column's weight in the place of its non-zeros.
 
         Parameters
@@ -101,7 +102,8 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
             The weights of the n-grams that each text holds.
         """
         check_is_fitted(self)
-        return weigh_presence(check_counts(self, X, reset=False), self.ngram_weights_, self.norm)
+        counts = check_counts(self, X, reset=False)
+        return as_output(weigh_presence(counts, self.ngram_weights_, self.norm))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 
-def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_matrix:
-    """Return `X` as a new float32 CSR matrix: sorted, with no stored zero."""
+def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_array:
+    """Return `X` as a new float32 CSR array: sorted, with no stored zero."""
     if sparse.issparse(X):
         X = _as_sound_csr(X)
     elif (
@@ -23,7 +23,7 @@ def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_matrix:
     X = validate_data(
         estimator, X, reset=reset, accept_sparse="csr", dtype=np.float32, ensure_min_samples=reset
     )
-    counts = sparse.csr_matrix(X)
+    counts = sparse.csr_array(X)
     counts.sum_duplicates()
     counts.eliminate_zeros()
     return counts
@@ -31,12 +31,15 @@ def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_matrix:
 
 def _as_sound_csr(X: Any) -> Any:
     """Return a CSR copy, if compiled code, SciPy's or ours, can trust the indices."""
-    X = X.copy()
-    if X.format == "lil" and list(map(len, X.rows)) != list(map(len, X.data)):
-        raise ValueError("X is a malformed sparse matrix: its rows and data differ in length.")
-    if not hasattr(X, "indptr"):
-        X = X.tocsr()
-    X.check_format(full_check=True)
-    if (np.diff(X.indptr) < 0).any():  # SciPy skips this where the last offset is 0
-        raise ValueError("X is a malformed sparse matrix: its indptr must not fall.")
+    try:
+        X = X.copy()
+        if X.format == "lil" and list(map(len, X.rows)) != list(map(len, X.data)):
+            raise ValueError("its rows and data differ in length")
+        if not hasattr(X, "indptr"):
+            X = X.tocsr()
+        X.check_format(full_check=True)
+        if (np.diff(X.indptr) < 0).any():  # SciPy skips this where the last offset is 0
+            raise ValueError("its indptr must not fall")
+    except ValueError as error:
+        raise ValueError(f"X is a malformed sparse matrix: {error}.") from None
     return X.tocsr()

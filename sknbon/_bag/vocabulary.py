@@ -10,6 +10,7 @@ from scipy import sparse
 from sknbon._bag.counting_kernels import find_ngrams
 from sknbon._runtime.arrays import offsets_of, split_rows
 from sknbon._runtime.estimator import damaged, require_array
+from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
 from sknbon._text.tokens import Tokens
 
@@ -83,11 +84,16 @@ class NgramVocabulary(Mapping[str, int]):
         _check_tree(len(words), *tree)
         return cls(words, *tree)
 
+    def has_same_columns(self, other: Self) -> bool:
+        """Compare with another vocabulary, far quicker than ``==``, which builds every name."""
+        mine, theirs = self.to_arrays(), other.to_arrays()
+        return all(np.array_equal(mine[name], theirs[name]) for name in mine)
+
     def select(self, columns: np.ndarray) -> Self:
         """Return the vocabulary of some columns, numbered afresh."""
         return self.from_tree(self._words, self._prefix, self._last_word, self._node_of[columns])
 
-    def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_matrix:
+    def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_array:
         """Return how often each n-gram is in each text, with sorted indices."""
         ids = tokens.ids_in(self._word_ids)
 
@@ -104,8 +110,7 @@ class NgramVocabulary(Mapping[str, int]):
         parts = thread_map(count_run, split_rows(tokens.offsets, _TOKENS_PER_TASK), n_jobs)
         counts, indices, lengths = map(np.concatenate, zip(*parts, strict=True))
         del parts
-        arrays = _convert(counts, dtype), indices, offsets_of(lengths)
-        return sparse.csr_matrix(arrays, (len(tokens), len(self)))
+        return make_csr(_convert(counts, dtype), indices, offsets_of(lengths), len(self))
 
     def locate(self, tokens: Tokens, n_jobs: int | None) -> np.ndarray:
         """Return the column, or -1, of the n-gram of each length at each token."""

@@ -1,38 +1,20 @@
 """The weights of a count matrix's columns."""
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from sknbon._runtime.arrays import count_values
+from sknbon._bag.bags import Bags
 from sknbon._runtime.estimator import require_array
-from sknbon._text.labels import Labels
+from sknbon._runtime.sparse import make_csr
+from sknbon._supervised.labels import Labels
 
 _ALPHA = 1.0  # NBWeighter's default, which the vectorizers and OneHotConcat always use
 
 
-def count_texts(counts: sparse.csr_matrix) -> np.ndarray:
-    """Return for each n-gram the number of texts that hold it."""
-    return count_values(counts.indices, counts.shape[1])
-
-
-def inverse_document_frequency(frequency: np.ndarray, n_texts: int) -> np.ndarray:
+def inverse_document_frequency(bags: Bags) -> np.ndarray:
     """Return ``1 + log((1 + texts) / (1 + texts with the n-gram))``, as scikit-learn does."""
-    return np.asarray(1 + np.log((1 + n_texts) / (1 + frequency)), np.float32)
-
-
-def weighted_presence(counts: sparse.csr_matrix, weights: np.ndarray) -> np.ndarray:
-    """Return for each n-gram the summed weights of the texts that hold it."""
-    return np.bincount(counts.indices, np.repeat(weights, np.diff(counts.indptr)), counts.shape[1])
-
-
-def presence_in_class(counts: sparse.csr_matrix, labels: Labels, label: int) -> np.ndarray:
-    """Return the `weighted_presence` among the texts of one class."""
-    rows = labels.members(label)
-    return weighted_presence(counts[rows], labels.weights[rows])
+    return np.asarray(1 + np.log((1 + bags.n_texts) / (1 + bags.frequency)), np.float32)
 
 
 def log_count_ratio(inside: np.ndarray, outside: np.ndarray, alpha: float) -> np.ndarray:
@@ -53,24 +35,13 @@ def log_lift(inside: np.ndarray, outside: np.ndarray, alpha: float) -> np.ndarra
     return np.log((inside / share + 2 * alpha) / (outside / rest + 2 * alpha))
 
 
-def naive_bayes_weights(
-    counts: sparse.csr_matrix, labels: Labels, alpha: float = _ALPHA
-) -> np.ndarray:
+def naive_bayes_weights(bags: Bags, labels: Labels, alpha: float = _ALPHA) -> np.ndarray:
     """Return how well each n-gram tells the classes apart, by the rule of `NBWeighter`."""
-    presence_in = functools.partial(presence_in_class, counts, labels)
-    return compare_classes(weighted_presence(counts, labels.weights), presence_in, labels, alpha)
-
-
-def compare_classes(
-    everywhere: np.ndarray,
-    presence_in: Callable[[int], np.ndarray],
-    labels: Labels,
-    alpha: float = _ALPHA,
-) -> np.ndarray:
-    """Return the naive Bayes weights, from the `weighted_presence` in all texts and in a class."""
+    presence = bags.presence(labels.memberships(), labels.weights)
+    everywhere = presence.overall
 
     def sides(label: int) -> tuple[np.ndarray, np.ndarray]:
-        inside = presence_in(label)
+        inside = presence.in_class(label)
         return inside, np.maximum(everywhere - inside, 0)
 
     if labels.is_binary:
@@ -82,10 +53,11 @@ def compare_classes(
 
 
 def weigh_presence(
-    counts: sparse.csr_matrix, weights: np.ndarray, norm: str | None
-) -> sparse.csr_matrix:
+    counts: sparse.csr_array, weights: np.ndarray, norm: str | None
+) -> sparse.csr_array:
     """Return each column's weight in the place of its counts. Indices may be shared."""
     require_array("ngram_weights_", weights, counts.shape[1:])
-    values = weights[counts.indices]
-    weighted = sparse.csr_matrix((values, counts.indices, counts.indptr), counts.shape)
-    return normalize(weighted, copy=False) if norm and weighted.nnz else weighted
+    weighted = make_csr(weights[counts.indices], counts.indices, counts.indptr, counts.shape[1])
+    if norm and weighted.nnz:
+        weighted.data = normalize(weighted, copy=False).data
+    return weighted

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sknbon._cnn.network import SLAB, Architecture, Array, Network
-from sknbon._cnn.regions import Texts
+from sknbon._cnn.regions import RegionTexts
 
 
-class Noise(NamedTuple):
+class DropoutMask(NamedTuple):
     """Which things are dropped: those whose ``random_bits`` fall under `threshold`.
 
     The bits of thing i of a text are ``random_bits(random_bits(key, text), i)``, so all
@@ -36,9 +36,9 @@ class Noise(NamedTuple):
 class Batch(NamedTuple):
     """Some texts to be read at once."""
 
-    texts: Texts
+    texts: RegionTexts
     rows: Array  # int64 positions in `texts`
-    dropout: Noise = Noise()
+    dropout: DropoutMask = DropoutMask()
 
 
 class Targets(NamedTuple):
@@ -132,7 +132,7 @@ class Backend(ABC):
         """Set ``target = factor * source``, for float32 arrays that may be the same."""
 
     @abstractmethod
-    def drop_words(self, texts: Texts, noise: Noise, words: Array) -> None:
+    def drop_words(self, texts: RegionTexts, mask: DropoutMask, words: Array) -> None:
         """Copy the texts' words into `words`, with a share of each text's made unknown.
 
         A word goes in all its places in a text or in none, so the texts' gaps still hold.

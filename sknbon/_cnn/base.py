@@ -2,7 +2,6 @@
 
 import math
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -10,27 +9,16 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
+from sknbon._bag.documents import read, read_for_fit
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._cnn.backend import Backend
 from sknbon._cnn.devices import open_backend
-from sknbon._cnn.examples import Examples, hold_out, learn_words, read_validation, word_ids
-from sknbon._cnn.network import SLAB, Architecture, Network, to_features
-from sknbon._cnn.prediction import predict
-from sknbon._cnn.regions import Texts
-from sknbon._cnn.targets import (
-    count_outputs,
-    decide,
-    judge,
-    make_targets,
-    prior_scores,
-    to_probabilities,
-    weigh_classes,
-)
-from sknbon._cnn.thresholds import find_thresholds
+from sknbon._cnn.examples import Examples, lay_out, learn_words, read_validation
+from sknbon._cnn.fitted import FittedCNN
+from sknbon._cnn.network import Architecture, Network, upgrade_network
+from sknbon._cnn.targets import judge, make_targets, prior_scores
 from sknbon._cnn.training import Schedule, Stopping, train
-from sknbon._runtime.estimator import Estimator, require_array
+from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.memory import require_memory
 from sknbon._runtime.parameters import (
     check_choice,
@@ -41,11 +29,14 @@ from sknbon._runtime.parameters import (
     is_number,
     require,
 )
-from sknbon._runtime.progress import progress_bar
+from sknbon._runtime.progress import follow_epochs
 from sknbon._runtime.random import make_generator
+from sknbon._supervised.class_weights import weigh_classes
+from sknbon._supervised.decisions import decide, to_probabilities
+from sknbon._supervised.labels import check_labels, check_weights
+from sknbon._supervised.splits import hold_out
+from sknbon._supervised.thresholds import find_thresholds
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.labels import check_labels, check_weights
-from sknbon._text.tokens import Tokens
 
 _FEWEST_STEPS = 100
 
@@ -108,7 +99,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         self : object
             The fitted classifier.
         """
-        with self._fitting():
+        with fitting(self):
             self._check_parameters()
             analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
             examples = self._read_examples(analyzer, X, y, sample_weight)
@@ -123,7 +114,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
                 training, held_out = examples.select(~is_held), examples.select(is_held)
             self._train(training, held_out, class_weights, generator)
             if held_out is not None and self.tune_thresholds:
-                scores, labels = self._scores(held_out.tokens), held_out.labels
+                scores, labels = FittedCNN.of(self).score(held_out.tokens), held_out.labels
                 self.thresholds_ = find_thresholds(scores, labels.y, labels.weights)
                 if training is not examples and not self.early_stopping:
                     del self._network_
@@ -190,15 +181,12 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
     @property
     def coef_(self) -> np.ndarray:
         """A copy of the top layer's weights."""
-        network = self._checked_network()
-        shape = network.architecture
-        top = network.top.reshape(shape.n_branches, shape.n_slabs, shape.n_units, -1, SLAB)
-        return np.array(to_features(top.transpose(3, 0, 2, 1, 4), shape.n_filters))
+        return FittedCNN.of(self).coefficients
 
     @property
     def intercept_(self) -> np.ndarray:
         """A copy of the top layer's intercepts."""
-        return np.array(self._checked_network().intercept)
+        return np.array(FittedCNN.of(self).network.intercept)
 
     @abstractmethod
     def _stride_for(self, region_size: int) -> Any:
@@ -215,7 +203,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         for size in self._region_sizes():
             stride = self._stride_for(size)
             holds = is_integer(stride) and 1 <= stride <= size
-            require(holds, "stride", stride, f"from 1 to region_size, {size}, or words are skipped")
+            require(holds, "stride", stride, f"an integer between 1 and region_size ({size})")
         for name in ("n_filters", "n_pooling_units", "batch_size", "n_iter_no_change"):
             check_count(name, getattr(self, name))
         check_choice("pooling", self.pooling, "max", "average")
@@ -235,9 +223,9 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         require(holds, "validation_fraction", self.validation_fraction, "between 0 and 1")
 
     def _read_examples(self, analyzer: Analyzer, X: Any, y: Any, sample_weight: Any) -> Examples:
-        tokens = analyzer.read_for_fit(X)
+        tokens = read_for_fit(X, analyzer).tokens
         labels = check_labels(self, y, check_weights(sample_weight, len(tokens)))
-        self.classes_, self._is_multilabel_ = labels.classes, labels.y.ndim == 2
+        self.classes_, self._is_multilabel_ = labels.classes, labels.is_multilabel
         if self.tune_thresholds and len(self.classes_) > 2 and not self._is_multilabel_:
             raise ValueError(
                 "tune_thresholds needs two classes or a multi-label y, but y has "
@@ -255,7 +243,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         """Learn the vocabulary and the network."""
         self._loss_ = self.loss
         self.vocabulary_ = learn_words(examples.tokens, self.max_features)
-        architecture = self._architecture(count_outputs(examples.labels))
+        architecture = self._architecture(examples.labels.n_outputs)
         schedule = self._schedule(len(examples.tokens))
         is_squared = self.loss == "squared_error"
         targets = make_targets(examples.labels, class_weights, is_squared)
@@ -263,15 +251,15 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         if held_out is not None and self.early_stopping:
             wanted = make_targets(held_out.labels, class_weights, is_squared)
             stopping = Stopping(
-                self._lay_out(held_out.tokens, architecture),
+                lay_out(held_out.tokens, self.vocabulary_, architecture),
                 partial(judge, wanted, self._is_multilabel_),
                 self.n_iter_no_change,
             )
-        title, texts = type(self).__name__, self._lay_out(examples.tokens, architecture)
-        with (
-            open_backend(self.device, self.n_jobs) as backend,
-            progress_bar(title, schedule.n_epochs, "epoch", self.verbose) as advance,
-        ):
+        texts = lay_out(examples.tokens, self.vocabulary_, architecture)
+        follow = partial(
+            follow_epochs, title=type(self).__name__, total=schedule.n_epochs, verbose=self.verbose
+        )
+        with open_backend(self.device, self.n_jobs) as backend:
             batch_size = min(schedule.batch_size, len(texts))
             require_memory(
                 architecture.n_bytes + backend.host_bytes(architecture, batch_size, bool(stopping)),
@@ -281,7 +269,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
             )
             network = Network.draw(architecture, prior_scores(targets), generator, self.n_jobs)
             self._network_, record = train(
-                backend, network, texts, targets, schedule, stopping, generator, advance
+                backend, network, texts, targets, schedule, stopping, generator, follow
             )
         self.loss_curve_, self.n_epochs_ = record.losses, len(record.losses)
         self.validation_scores_ = record.validation_scores if stopping else None
@@ -315,29 +303,12 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
             word_dropout=float(self.word_dropout),
         )
 
-    def _lay_out(self, tokens: Tokens, architecture: Architecture) -> Texts:
-        return Texts.lay_out(word_ids(self.vocabulary_, tokens), tokens.offsets, architecture)
-
     def _read_and_score(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self._scores(Analyzer.of(self).read(X))
+        return FittedCNN.of(self).score(read(X, Analyzer.of(self)).tokens)
 
-    def _scores(self, tokens: Tokens) -> np.ndarray:
-        return self._run(predict, tokens)
-
-    def _run(
-        self, forward: Callable[[Backend, Network, Texts], np.ndarray], tokens: Tokens
-    ) -> np.ndarray:
-        texts = self._lay_out(tokens, self._checked_network().architecture)
-        with open_backend(self.device, self.n_jobs) as backend:
-            return forward(backend, self._network_.map(backend.put), texts)
-
-    def _checked_network(self) -> Network:
-        check_is_fitted(self)
-        self._network_.check(len(self.vocabulary_))
-        n_outputs = self._network_.architecture.n_outputs
-        require_array("classes_", self.classes_, (max(2, n_outputs),))
-        return self._network_
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        if version < 3 and "_network_" in state:
+            state["_network_"] = upgrade_network(state["_network_"])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

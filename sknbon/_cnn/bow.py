@@ -49,7 +49,8 @@ class BowCNNClassifier(CNNClassifier):
     learning_rate : float, default=0.02
         The first step size of AdaGrad, at most 10. It falls linearly to 0.
     n_epochs : int or "auto", default="auto"
-        Passes over the texts. "auto" is 20, or more if 100 steps take more.
+        Passes over the texts. "auto" is 20 epochs, or enough for 100 updates if that is
+        more.
     batch_size : int, default=100
         The texts in one step.
     class_weight : dict or "balanced", default=None

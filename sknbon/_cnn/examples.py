@@ -1,12 +1,15 @@
-"""Labelled texts: their vocabulary, and the part that is held out."""
+"""Labelled texts, and their words as a network knows them."""
 
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sknbon._bag.documents import read
 from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._cnn.network import Architecture
+from sknbon._cnn.regions import RegionTexts
+from sknbon._supervised.labels import Labels, check_labels_like
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.labels import Labels, check_labels_like
 from sknbon._text.tokens import Tokens, require_words
 
 
@@ -37,32 +40,16 @@ def word_ids(vocabulary: NgramVocabulary, tokens: Tokens) -> np.ndarray:
     return (vocabulary.locate_words(tokens.words) + 1)[tokens.ids]
 
 
+def lay_out(tokens: Tokens, vocabulary: NgramVocabulary, architecture: Architecture) -> RegionTexts:
+    """Return texts as a network reads them."""
+    return RegionTexts.lay_out(word_ids(vocabulary, tokens), tokens.offsets, architecture)
+
+
 def read_validation(analyzer: Analyzer, X_val: Any, y_val: Any, labels: Labels) -> Examples:
     """Check held-out texts, whose labels must be of the kind of `labels`."""
     if X_val is None or y_val is None:
         raise ValueError("X_val and y_val must be passed together.")
-    tokens = analyzer.read(X_val, "X_val")
+    tokens = read(X_val, analyzer, "X_val").tokens
     if not len(tokens):
         raise ValueError("X_val holds no texts. Leave it out to hold out a part of X.")
     return Examples(tokens, check_labels_like(labels, y_val, "y_val", len(tokens)))
-
-
-def hold_out(labels: Labels, share: float, generator: np.random.Generator) -> np.ndarray:
-    """Return a mask of a stratified `share` of the texts, which leaves some of every class."""
-    order = labels.shuffle_within_classes(generator)
-    n_held = max(1, round(share * len(order)))
-    is_held = np.zeros(len(order), bool)
-    is_held[order[(2 * np.arange(n_held) + 1) * len(order) // (2 * n_held)]] = True
-    for label in range(len(labels.classes)):
-        members = labels.members(label)
-        if is_held[members].all():
-            is_held[members[:1]] = False
-    if labels.y.ndim == 1 and not is_held.any():  # those drawn are alone in their class
-        sizes = np.bincount(labels.y)[labels.y]
-        is_held[order[sizes[order] > 1][:1]] = True
-    if not is_held.any():
-        raise ValueError(
-            f"None of the {len(order)} texts can be held out, as each class needs one to train "
-            "on. Pass X_val and y_val, or turn off early_stopping and tune_thresholds."
-        )
-    return is_held

@@ -131,16 +131,63 @@ class Network:
         return dataclasses.replace(self, filters=filters, top=top, intercept=intercept)
 
     def to_arrays(self) -> dict[str, Any]:
-        """Return the saved form."""
-        return vars(self) | {"architecture": dataclasses.asdict(self.architecture)}
+        """Return the saved form. Its keys are part of the format, whatever the fields are named.
+
+        A branch lists its weights by the input that they read, so it can gain inputs.
+        """
+        shape = self.architecture
+        branches = [
+            {
+                "kind": "bow" if shape.is_bow else "seq",
+                "region_size": size,
+                "stride": stride,
+                "variable_stride": shape.variable_stride,
+                "weights": {"words": filters},
+            }
+            for size, stride, filters in zip(
+                shape.region_sizes, shape.strides, self.filters, strict=True
+            )
+        ]
+        return {
+            "branches": branches,
+            "n_words": shape.n_words,
+            "n_filters": shape.n_filters,
+            "scale": self.scale,
+            "pooling": "max" if shape.is_max else "average",
+            "n_pooling_units": shape.n_units,
+            "n_outputs": shape.n_outputs,
+            "top": self.top,
+            "intercept": self.intercept,
+        }
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> Self:
+    def from_arrays(cls, saved: dict[str, Any]) -> Self:
         """Open the saved form."""
-        architecture = Architecture(**arrays["architecture"])
-        return cls(
-            architecture, *(arrays[name] for name in ("filters", "top", "intercept", "scale"))
+        branches = saved["branches"]
+        kinds = {(branch["kind"], branch["variable_stride"]) for branch in branches}
+        if len(kinds) != 1:
+            raise damaged("its network must have branches, all of one kind")
+        [(kind, variable_stride)] = kinds
+        architecture = Architecture(
+            is_bow=kind == "bow",
+            region_sizes=tuple(branch["region_size"] for branch in branches),
+            strides=tuple(branch["stride"] for branch in branches),
+            variable_stride=variable_stride,
+            n_filters=saved["n_filters"],
+            is_max=saved["pooling"] == "max",
+            n_units=saved["n_pooling_units"],
+            n_words=saved["n_words"],
+            n_outputs=saved["n_outputs"],
         )
+        filters = [branch["weights"]["words"] for branch in branches]
+        return cls(architecture, filters, saved["top"], saved["intercept"], saved["scale"])
+
+
+def upgrade_network(saved: dict[str, Any]) -> dict[str, Any]:
+    """Return the saved form of a network, from that of format version 2."""
+    architecture = Architecture(**saved["architecture"])
+    arrays = (saved[name] for name in ("filters", "top", "intercept", "scale"))
+    return Network(architecture, *arrays).to_arrays()
 
 
 def to_features(slabs: np.ndarray, n_filters: int) -> np.ndarray:

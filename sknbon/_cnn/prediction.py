@@ -6,7 +6,7 @@ import numpy as np
 
 from sknbon._cnn.backend import Activations, Backend, Batch
 from sknbon._cnn.network import SLAB, Network, to_features
-from sknbon._cnn.regions import Texts
+from sknbon._cnn.regions import RegionTexts
 from sknbon._runtime.arrays import split_rows
 from sknbon._runtime.memory import require_memory
 
@@ -14,7 +14,7 @@ _BYTES_PER_BATCH = 2**27
 _WORDS_PER_BATCH = 2**21
 
 
-def predict(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
+def predict(backend: Backend, network: Network, texts: RegionTexts) -> np.ndarray:
     """Return (n_texts, n_outputs) scores."""
     scores = np.empty((len(texts), network.architecture.n_outputs), np.float32)
     for start, stop, activations in _forward(backend, network, texts):
@@ -22,7 +22,7 @@ def predict(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
     return scores
 
 
-def pool_features(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
+def pool_features(backend: Backend, network: Network, texts: RegionTexts) -> np.ndarray:
     """Return what the top layer reads: a row for each text, by branch, unit and filter."""
     shape = network.architecture
     width = shape.n_branches * shape.n_units * shape.n_filters
@@ -37,7 +37,7 @@ def pool_features(backend: Backend, network: Network, texts: Texts) -> np.ndarra
     return features
 
 
-def find_firing(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
+def find_firing(backend: Backend, network: Network, texts: RegionTexts) -> np.ndarray:
     """Tell for each filter, by branch, whether it responds to any region."""
     shape = network.architecture
     fires = np.zeros((shape.n_branches, shape.n_slabs, SLAB), bool)
@@ -47,7 +47,7 @@ def find_firing(backend: Backend, network: Network, texts: Texts) -> np.ndarray:
 
 
 def _forward(
-    backend: Backend, network: Network, texts: Texts
+    backend: Backend, network: Network, texts: RegionTexts
 ) -> Iterator[tuple[int, int, Activations]]:
     """Yield the rows and the activations of each batch."""
     if not len(texts):

@@ -18,7 +18,7 @@ class Regions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Texts:
+class RegionTexts:
     """Text i is ``words[offsets[i] : offsets[i + 1]]``, where 0 is an unknown word.
 
     A bow region counts a word once. `before` and `after`, the distances to the same

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sknbon._cnn.backend import Activations, Backend, Batch, Noise, Step, Targets
+from sknbon._cnn.backend import Activations, Backend, Batch, DropoutMask, Step, Targets
 from sknbon._cnn.network import Architecture, Network
 from sknbon._cnn.prediction import predict
-from sknbon._cnn.regions import Texts
+from sknbon._cnn.regions import RegionTexts
 
-_TOP_SPEED = 15.0  # the top layer's rate over the convolution's, with one pooling unit
-_NOISY_SHARE = 0.9  # of the epochs drop words; without the rest, whole texts get biased scores
+_TOP_RATE_FACTOR = 15.0  # the top layer's rate over the convolution's, with one pooling unit
+# The last epochs drop no words: otherwise whole texts would get biased scores.
+_WORD_DROPOUT_SHARE = 0.9
 _SMALLEST_SCALE = 1e-3  # before it is multiplied into the weights
 
 
@@ -33,8 +34,8 @@ class Schedule:
 class Stopping(NamedTuple):
     """When to stop early."""
 
-    texts: Texts  # on the host
-    judge: Callable[[np.ndarray], tuple[float, float]]  # their scores' merit, and a tie-break
+    texts: RegionTexts  # on the host
+    judge: Callable[[np.ndarray], tuple[float, float]]  # gives a score, and a tie-break
     patience: int
 
 
@@ -49,42 +50,44 @@ class Record(NamedTuple):
 def train(
     backend: Backend,
     network: Network,
-    texts: Texts,
+    texts: RegionTexts,
     targets: Targets,
     schedule: Schedule,
     stopping: Stopping | None,
     generator: np.random.Generator,
-    advance: Callable[[float], None],
+    follow: Callable[[Iterator[float]], Iterator[float]],
 ) -> tuple[Network, Record]:
-    """Return the trained network. Arguments and result are on the host."""
+    """Return the trained network. Arguments and result are on the host.
+
+    The epochs' losses pass through `follow`, which may show them.
+    """
     best = network = network.map(backend.put)
     if stopping:
         best = network.map(lambda array: backend.empty(array.shape, np.float32))
     losses: list[float] = []
-    merits: list[tuple[float, float]] = []
+    scores: list[tuple[float, float]] = []
     best_epoch = 0
-    for loss in _descend(backend, network, texts, targets, schedule, generator):
+    for loss in follow(_descend(backend, network, texts, targets, schedule, generator)):
         if not math.isfinite(loss):
             raise ValueError("The loss overflows. Lower learning_rate, or the class weights.")
         losses.append(loss)
-        advance(loss)
         if not stopping:
             best_epoch = len(losses)
             continue
-        merits.append(stopping.judge(predict(backend, network, stopping.texts)))
-        if merits[-1] == max(merits):
+        scores.append(stopping.judge(predict(backend, network, stopping.texts)))
+        if scores[-1] == max(scores):
             best_epoch, best.scale = len(losses), network.scale
             for array, copy in zip(network.arrays, best.arrays, strict=True):
                 backend.scale(array, 1.0, copy)
         elif len(losses) - best_epoch >= stopping.patience:
             break
-    return best.map(backend.get), Record(losses, [score for score, _ in merits], best_epoch)
+    return best.map(backend.get), Record(losses, [score for score, _ in scores], best_epoch)
 
 
 def _descend(
     backend: Backend,
     network: Network,
-    texts: Texts,
+    texts: RegionTexts,
     targets: Targets,
     schedule: Schedule,
     generator: np.random.Generator,
@@ -100,22 +103,22 @@ def _descend(
     history = _first_history(architecture, n_texts).map(backend.put)
     activations = Activations.allocate(backend, architecture, batch_size)
     losses = backend.empty((n_texts,), np.float32)
-    noisy = dataclasses.replace(texts, words=backend.empty(texts.words.shape, np.int32))
-    top_speed = _TOP_SPEED / math.sqrt(architecture.n_units)
-    n_noisy_epochs = max(1, int(_NOISY_SHARE * schedule.n_epochs))
+    masked = dataclasses.replace(texts, words=backend.empty(texts.words.shape, np.int32))
+    top_factor = _TOP_RATE_FACTOR / math.sqrt(architecture.n_units)
+    n_dropout_epochs = max(1, int(_WORD_DROPOUT_SHARE * schedule.n_epochs))
     for epoch in range(schedule.n_epochs):
         order = backend.put(generator.permutation(n_texts))
-        share = schedule.word_dropout if epoch < n_noisy_epochs else 0
-        backend.drop_words(texts, Noise.draw(share, generator), noisy.words)
-        dropout = Noise.draw(schedule.dropout, generator)
+        share = schedule.word_dropout if epoch < n_dropout_epochs else 0
+        backend.drop_words(texts, DropoutMask.draw(share, generator), masked.words)
+        dropout = DropoutMask.draw(schedule.dropout, generator)
         for first in range(0, n_texts, batch_size):
-            batch = Batch(noisy, order[first : first + batch_size], dropout)
-            pace = 1 - (epoch + first / n_texts) / schedule.n_epochs
-            decay = math.exp(-schedule.alpha * pace * len(batch.rows) / n_texts)
+            batch = Batch(masked, order[first : first + batch_size], dropout)
+            rate_factor = 1 - (epoch + first / n_texts) / schedule.n_epochs
+            decay = math.exp(-schedule.alpha * rate_factor * len(batch.rows) / n_texts)
             backend.forward(network, batch, activations)
             network.scale *= max(decay, _SMALLEST_SCALE)
-            rate = schedule.learning_rate * pace
-            step = Step(rate / network.scale, rate * top_speed)
+            rate = schedule.learning_rate * rate_factor
+            step = Step(rate / network.scale, rate * top_factor)
             backend.backward(network, history, batch, activations, targets, step, losses)
             if network.scale < _SMALLEST_SCALE:
                 for filters in network.filters:

@@ -1,11 +1,13 @@
 """CGNRVectorizer: context guided n-gram vectors."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar
 
+from sknbon._bag.documents import Documents
 from sknbon._embedding.base import Training
 from sknbon._embedding.context_guided import Occurrences, choose_rate, count_epochs, run_epochs
-from sknbon._embedding.tiles import Descent
+from sknbon._embedding.ngram_choice import NgramChoice
+from sknbon._embedding.tiles import Descent, Plan
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
 from sknbon._runtime.parameters import check_count, check_positive
 
@@ -180,19 +182,20 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _check_parameters(self) -> NgramChoice:
         check_positive("learning_rate", self.learning_rate, "auto")
         check_count("window", self.window)
         check_positive("subsample", self.subsample, None)
+        return super()._check_parameters()
 
-    def _plan(self, training: Training) -> tuple[Descent, Iterator[float]]:
-        tokens, n_ngrams = training.tokens, len(self.vocabulary_)
-        assert tokens is not None  # counts are not taken
+    def _plan(self, training: Training) -> Plan:
+        assert isinstance(training.documents, Documents)  # neither counts nor a cluster
+        tokens, n_ngrams = training.documents.tokens, len(self.vocabulary_)
         found = Occurrences(self.vocabulary_.locate(tokens, self.n_jobs), tokens.offsets, n_ngrams)
         self.n_epochs_ = count_epochs(found) if self.n_epochs == "auto" else int(self.n_epochs)
         rate = self.learning_rate
         self.learning_rate_ = choose_rate(found) if rate == "auto" else float(rate)
         # Not quite zero, so that an n-gram with no context still has a direction.
-        descent = Descent.start(self, (n_ngrams, n_ngrams), (0.01, 1.0), self.learning_rate_)
-        return descent, run_epochs(descent, found, int(self.window), self.subsample, self.n_epochs_)
+        descent = Descent.start(self._settings(self.learning_rate_), (n_ngrams,) * 2, (0.01, 1.0))
+        epochs = run_epochs(descent, found, int(self.window), self.subsample, self.n_epochs_)
+        return Plan(epochs, descent.finish)

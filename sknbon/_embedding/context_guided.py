@@ -51,7 +51,8 @@ def run_epochs(
     descent: Descent, occurrences: Occurrences, window: int, subsample: float | None, n_epochs: int
 ) -> Iterator[float]:
     """Train, and yield each epoch's mean loss."""
-    generator, columns = descent.generator, occurrences.columns
+    generator, n_jobs = descent.settings.generator, descent.settings.n_jobs
+    columns = occurrences.columns
     frequency = np.bincount(columns[columns >= 0], minlength=occurrences.n_ngrams)
     keep = keep_probability(frequency, len(columns), subsample)
     block = _deal_blocks(frequency * keep, generator)
@@ -70,7 +71,7 @@ def run_epochs(
         for first in range(0, len(runs), _BATCHES_AT_ONCE):
             group = runs[first : first + _BATCHES_AT_ONCE]
             batches = [(segments[slice(*run)], draw_seed(generator)) for run in group]
-            for run, strips in zip(group, thread_map(tile, batches, descent.n_jobs), strict=True):
+            for run, strips in zip(group, thread_map(tile, batches, n_jobs), strict=True):
                 loss += descent.sweep(strips, progress[run[0]], progress[run[1]])
                 n_pairs += sum(len(pairs) for strip in strips for pairs in strip.tiles)
         yield loss / max(1, n_pairs)

@@ -11,15 +11,13 @@ that would be by chance. So an epoch is one step on this expectation, and nothin
 drawing. The shift by log k makes 0 the score of an n-gram that tells nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from sknbon._bag.weighting import presence_in_class, weighted_presence
+from sknbon._bag.bags import Presence
 from sknbon._runtime.threads import thread_map
-from sknbon._text.labels import Labels
 
 
 @dataclass(frozen=True)
@@ -32,48 +30,59 @@ class LabelDescent:
     n_jobs: int | None
 
     def score_labels(
-        self, counts: sparse.csr_matrix, labels: Labels, advance: Callable[[float], None]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (n_ngrams, n_labels) scores, and each epoch's mean loss."""
-        everywhere = weighted_presence(counts, labels.weights)
-        n_pairs = everywhere.sum() or 1.0
+        self, presence: Presence, losses: np.ndarray | None, advance: Callable[[], None]
+    ) -> np.ndarray:
+        """Return the (n_ngrams, n_labels) scores. Write the (n_labels, n_epochs) mean losses."""
+        overall = presence.overall
+        n_pairs = overall.sum() or 1.0
         # Most n-grams are absent from a label, and then only their frequency matters.
-        frequencies, kind = np.unique(everywhere, return_inverse=True)
-        table = np.empty((counts.shape[1], len(labels.classes)), np.float32)
+        frequencies, kind = np.unique(overall, return_inverse=True)
+        table = np.empty(presence.by_class.shape[::-1], np.float32)
 
-        def score(label: int) -> np.ndarray:
-            observed = presence_in_class(counts, labels, label)
-            present = observed > 0
-            scores, losses = self.descend(
-                np.append(np.zeros(len(frequencies)), observed[present]),
-                np.append(frequencies, everywhere[present]) * observed.sum() / n_pairs,
-                np.append(np.bincount(kind, ~present), np.ones(present.sum())) / n_pairs,
-            )
+        def score(label: int) -> None:
+            in_label = presence.in_class(label)
+            present = in_label > 0
+            observed = np.append(np.zeros(len(frequencies)), in_label[present])
+            expected = np.append(frequencies, overall[present]) * in_label.sum() / n_pairs
+            steps = self.descend(observed, expected)
+            if losses is not None:
+                shares = np.append(np.bincount(kind, ~present), np.ones(present.sum())) / n_pairs
+                for epoch in range(self.n_epochs):
+                    losses[label, epoch] = (
+                        shares * self.loss(next(steps), observed, expected)
+                    ).sum()
+            *_, scores = steps
             column = scores[kind]
             column[present] = scores[len(frequencies) :]
             table[:, label] = column
-            advance(losses[-1])
-            return losses
+            advance()
 
-        return table, np.sum(thread_map(score, range(table.shape[1]), self.n_jobs), axis=0)
+        thread_map(score, range(table.shape[1]), self.n_jobs)
+        return table
 
-    def descend(
-        self, observed: np.ndarray, expected: np.ndarray, loss_weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the scores, from a start at 0, and each epoch's weighted loss.
+    def loss(self, scores: np.ndarray, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Return the loss of each score."""
+        x = scores - np.log(self.n_negatives)
+        return (observed + self.n_negatives * expected) * _softplus(x) - observed * x
+
+    def descend(self, observed: np.ndarray, expected: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the scores at the start, where they are 0, and after each epoch, in one array.
 
         The step is damped by the largest curvature that the loss can have. A rare
         n-gram so moves as under SGD, and a frequent one settles and never overshoots.
         """
         trials = observed + self.n_negatives * expected
         step = 1 / (1 / self.learning_rate + trials / 4)
-        scores, losses = np.zeros(len(observed)), np.empty(self.n_epochs)
-        for epoch in range(self.n_epochs):
+        scores = np.zeros(len(observed))
+        yield scores
+        for _ in range(self.n_epochs):
             x = scores - np.log(self.n_negatives)
-            softplus = np.log1p(np.exp(-abs(x))) + np.maximum(x, 0)
-            losses[epoch] = (loss_weights * (trials * softplus - observed * x)).sum()
-            scores -= step * (trials * np.exp(x - softplus) - observed)
-        return scores, losses
+            scores -= step * (trials * np.exp(x - _softplus(x)) - observed)
+            yield scores
+
+
+def _softplus(x: np.ndarray) -> np.ndarray:
+    return np.log1p(np.exp(-abs(x))) + np.maximum(x, 0)
 
 
 def to_vectors(scores: np.ndarray, n_components: int, seed: int) -> np.ndarray:

@@ -4,15 +4,16 @@ from collections.abc import Callable, Collection
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
+from sknbon._bag.bags import Bags
+from sknbon._bag.table import Table, require_table
 from sknbon._embedding.base import NgramVectorizer, Training
 from sknbon._embedding.label_guided import LabelDescent, to_vectors
-from sknbon._embedding.table import Table, require_table
+from sknbon._embedding.ngram_choice import NgramChoice
 from sknbon._runtime.parameters import check_count, check_positive
 from sknbon._runtime.progress import progress_bar
 from sknbon._runtime.random import draw_seed, make_generator
-from sknbon._text.labels import Labels
+from sknbon._supervised.labels import Labels
 
 
 class LGNRVectorizer(NgramVectorizer):
@@ -192,8 +193,7 @@ class LGNRVectorizer(NgramVectorizer):
         self : object
             The fitted vectorizer.
         """
-        self._fit(X, y, sample_weight)
-        return self
+        return self._fit(X, y, sample_weight)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit, and return the cross-fitted vectors of `X`.
@@ -214,18 +214,18 @@ class LGNRVectorizer(NgramVectorizer):
         vectors : ndarray of shape (n_texts, n_components), dtype=float32
             The text vectors.
         """
-        return self._fit(X, y, sample_weight)
+        return self._fit_transform(X, y, sample_weight)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _check_parameters(self) -> NgramChoice:
         check_positive("learning_rate", self.learning_rate)
         check_count("n_components", self.n_components, "auto")
+        return super()._check_parameters()
 
     def _needs_labels(self) -> bool:
         return True
 
     def _train(self, training: Training) -> Table:
-        counts, labels = training.counts, training.labels
+        bags, labels = training.bags, training.labels
         assert labels is not None  # they are always needed
         n_labels = len(labels.classes)
         self.classes_ = labels.classes
@@ -233,18 +233,16 @@ class LGNRVectorizer(NgramVectorizer):
         self.n_epochs_ = 10 if self.n_epochs == "auto" else int(self.n_epochs)
         self._label_seed_ = draw_seed(make_generator(self.random_state))
         # The table, and a fold's scores and table beside it.
-        require_table(counts.shape[1], n_labels + 2 * self.n_components_)
-        vectors, losses = self._descend(counts, labels)
-        self.loss_curve_ = losses.tolist()
-        return Table(vectors)
+        require_table(len(bags.frequency), n_labels + 2 * self.n_components_)
+        losses = np.zeros((n_labels, self.n_epochs_))
+        table = self._vectors_from(bags, labels, losses)
+        self.loss_curve_ = losses.sum(axis=0).tolist()
+        return table
 
-    def _vectors_from(self, counts: sparse.csr_matrix, labels: Labels) -> Table:
-        return Table(self._descend(counts, labels)[0])
-
-    def _descend(self, counts: sparse.csr_matrix, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    def _vectors_from(self, bags: Bags, labels: Labels, losses: np.ndarray | None = None) -> Table:
         descent = LabelDescent(self.n_epochs_, self.learning_rate, self.n_negatives, self.n_jobs)
-        with progress_bar(
-            type(self).__name__, len(self.classes_), "label", self.verbose
-        ) as advance:
-            scores, losses = descent.score_labels(counts, labels, advance)
-        return to_vectors(scores, self.n_components_, self._label_seed_), losses
+        presence = bags.presence(labels.memberships(), labels.weights)
+        title, n_labels = type(self).__name__, len(self.classes_)
+        with progress_bar(title, n_labels, "label", self.verbose) as advance:
+            scores = descent.score_labels(presence, losses, advance)
+        return Table(to_vectors(scores, self.n_components_, self._label_seed_))

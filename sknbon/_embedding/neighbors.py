@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
+from sknbon._bag.table import Table
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._embedding.table import Table
 from sknbon._runtime.parameters import require
 from sknbon._runtime.threads import thread_map
 from sknbon._text.analyzer import Analyzer

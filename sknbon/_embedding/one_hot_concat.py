@@ -6,23 +6,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin, clone
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from sknbon._bag.counting import NgramSource
+from sknbon._bag.bags import Bags
+from sknbon._bag.documents import Documents, read, read_for_fit
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._bag.weighting import (
-    count_texts,
-    inverse_document_frequency,
-    naive_bayes_weights,
-    weigh_presence,
-)
-from sknbon._embedding.base import NgramVectorizer, select_ngrams
+from sknbon._bag.weighting import inverse_document_frequency, naive_bayes_weights, weigh_presence
+from sknbon._embedding.base import NgramVectorizer
+from sknbon._embedding.ngram_choice import NgramChoice
+from sknbon._embedding.pretrained import analyzer_of
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
-from sknbon._runtime.estimator import Estimator
+from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_choice, check_positive, require
+from sknbon._runtime.sparse import as_output
+from sknbon._supervised.labels import Labels, check_labels, check_weights
 from sknbon._text.corpus import Corpus
-from sknbon._text.labels import Labels, check_labels, check_weights
 
 # Sparse features want less regularisation than dense ones: this is like C=16.
 _ONE_HOT_LENGTH = 4
@@ -116,12 +115,14 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         self : object
             The fitted transformer.
         """
-        self._fit(X, y, sample_weight, X_unlabeled)
+        with fitting(self):
+            documents, arguments = self._fit_one_hot(X, y, sample_weight, X_unlabeled)
+            self.vectorizer_.fit(documents, **arguments)
         return self
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: Any = None, X_unlabeled: Corpus | None = None
-    ) -> sparse.csr_matrix:
+    ) -> Any:
         """Fit, and return the features of `X`.
 
         Where the vectorizer cross-fits, this differs from ``fit(X, y).transform(X)``.
@@ -142,10 +143,11 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         features : CSR matrix of shape (n_texts, n_components + n_ngrams), dtype=float32
             The dense block, then the one-hot block.
         """
-        with self._fitting():
-            return self._join(*self._fit(X, y, sample_weight, X_unlabeled))
+        with fitting(self):
+            documents, arguments = self._fit_one_hot(X, y, sample_weight, X_unlabeled)
+            return self._join(self.vectorizer_.fit_transform(documents, **arguments), documents)
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: Any) -> Any:
         """Return the features of some texts.
 
         Parameters
@@ -159,10 +161,8 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
             The dense block, then the one-hot block.
         """
         check_is_fitted(self)
-        vectorizer = self.vectorizer_
-        tokens = vectorizer._analyzer().read(X)
-        dense = vectorizer._embed(vectorizer._presence(tokens))
-        return self._join(dense, self.vocabulary_.count(tokens, vectorizer.n_jobs, bool))
+        documents = read(X, analyzer_of(self.vectorizer_))
+        return self._join(self.vectorizer_.transform(documents), documents)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return a name for each column.
@@ -182,68 +182,80 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         dense = "dense__" + self.vectorizer_.get_feature_names_out()
         return np.concatenate([dense, "onehot__" + self.vocabulary_.names()])
 
-    def _check_parameters(self) -> None:
+    def _check_parameters(self) -> NgramChoice:
         is_ours = isinstance(self.vectorizer, NgramVectorizer)
         expected = "a CGNRVectorizer, TGNRVectorizer or LGNRVectorizer (to reuse one: pretrained)"
         require(is_ours, "vectorizer", self.vectorizer, expected)
-        self.vectorizer._check_parameters()
         check_choice("weighting", self.weighting, "auto", "nb", "tfidf", None)
         check_positive("dense_weight", self.dense_weight, "auto")
+        # scikit-learn has no public way to check a part's parameters before its data is read.
+        return self.vectorizer._check_parameters()  # noqa: SLF001
 
-    def _fit(
+    def _fit_one_hot(
         self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Corpus | None
-    ) -> tuple[np.ndarray, sparse.csr_matrix]:
-        """Fit, and return the dense block of `X` and its counts."""
-        self._check_parameters()
+    ) -> tuple[Documents, dict[str, Any]]:
+        """Fit all but the vectorizer, and return the arguments of its fit."""
+        choice = self._check_parameters()
+        self.vectorizer_ = clone(self.vectorizer)
         is_unsupervised = isinstance(self.vectorizer, UnsupervisedVectorizer)
         if X_unlabeled is not None and not is_unsupervised:
             # Not an error: a search may try LGNR beside TGNR with the same fit parameters.
             warnings.warn("LGNR learns from labels alone, so X_unlabeled is unused.", stacklevel=3)
-            X_unlabeled = None
-        with self._fitting():
-            self.weighting_ = self.weighting
-            if self.weighting == "auto":
-                self.weighting_ = "tfidf" if y is None else "nb"
-            self.vectorizer_ = vectorizer = clone(self.vectorizer)
-            automatic = 2 if is_unsupervised else 1
-            self.dense_weight_ = float(
-                automatic if self.dense_weight == "auto" else self.dense_weight
-            )
-            analyzer = vectorizer._analyzer()
-            tokens, unlabeled = analyzer.read_for_fit(X), analyzer.read_unlabeled(X_unlabeled)
-            weights, labels = check_weights(sample_weight, len(tokens)), None
-            if self.weighting_ == "nb" or vectorizer._needs_labels():
-                remedy = (
-                    "" if vectorizer._needs_labels() else " For regression, pass weighting='tfidf'."
-                )
-                labels = check_labels(self, y, weights, remedy)
-            self.vocabulary_, _ = select_ngrams(
-                vectorizer, NgramSource.of(tokens, vectorizer.n_jobs)
-            )
-            counts = self.vocabulary_.count(tokens, vectorizer.n_jobs, bool)
-            self.ngram_weights_ = self._weigh(counts, labels)
-            its_labels = labels if vectorizer._needs_labels() else None
-            return vectorizer._fit_tokens(tokens, its_labels, unlabeled), counts
+        self.weighting_ = self.weighting
+        if self.weighting == "auto":
+            self.weighting_ = "tfidf" if y is None else "nb"
+        automatic = 2 if is_unsupervised else 1
+        self.dense_weight_ = float(automatic if self.dense_weight == "auto" else self.dense_weight)
+        documents = read_for_fit(X, analyzer_of(self.vectorizer_))
+        weights, labels = check_weights(sample_weight, len(documents)), None
+        if _needs_labels(self.vectorizer):
+            labels = check_labels(self, y, weights)
+        elif self.weighting_ == "nb":
+            labels = check_labels(self, y, weights, " For regression, pass weighting='tfidf'.")
+        # As a rule the vectorizer chooses the same n-grams, and then gets this very object.
+        self.vocabulary_, _ = choice.in_texts(documents)
+        self.ngram_weights_ = self._weigh(documents.bags(self.vocabulary_), labels)
+        return documents, {"y": labels} | ({"X_unlabeled": X_unlabeled} if is_unsupervised else {})
 
-    def _weigh(self, counts: sparse.csr_matrix, labels: Labels | None) -> np.ndarray:
+    def _weigh(self, bags: Bags, labels: Labels | None) -> np.ndarray:
         if self.weighting_ == "nb" and labels is not None:
-            return naive_bayes_weights(counts, labels)
+            return naive_bayes_weights(bags, labels)
         if self.weighting_ == "tfidf":
-            return inverse_document_frequency(count_texts(counts), counts.shape[0])
-        return np.ones(counts.shape[1], np.float32)
+            return inverse_document_frequency(bags)
+        return np.ones(len(self.vocabulary_), np.float32)
 
-    def _join(self, dense: np.ndarray, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-        dense *= self.dense_weight_
-        one_hot = weigh_presence(counts, self.ngram_weights_, "l2")
+    def _join(self, vectors: Any, documents: Documents) -> Any:
+        dense = sparse.csr_array(np.asarray(vectors))  # set_output may have made it a frame
+        dense.data *= self.dense_weight_
+        one_hot = weigh_presence(documents.count(self.vocabulary_), self.ngram_weights_, "l2")
         one_hot.data *= _ONE_HOT_LENGTH
-        return sparse.hstack([sparse.csr_matrix(dense), one_hot], format="csr")
+        return as_output(sparse.hstack([dense, one_hot], format="csr"))
+
+    # A vocabulary that the vectorizer holds too is saved once, and shared again on loading.
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "vocabulary_" in state and self.vocabulary_ is self.vectorizer_.vocabulary_:
+            del state["vocabulary_"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "vectorizer_" in state:
+            theirs = self.vectorizer_.vocabulary_
+            if "vocabulary_" not in state or theirs.has_same_columns(self.vocabulary_):
+                self.vocabulary_ = theirs
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         tags.target_tags.required = self.weighting == "nb" or (
-            isinstance(self.vectorizer, NgramVectorizer) and self.vectorizer._needs_labels()
+            isinstance(self.vectorizer, NgramVectorizer) and _needs_labels(self.vectorizer)
         )
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _needs_labels(vectorizer: NgramVectorizer) -> bool:
+    return bool(get_tags(vectorizer).target_tags.required)

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from sknbon._bag.weighting import count_texts
-from sknbon._embedding.tiles import Descent, Strip, power_of_two_within
+from sknbon._bag.bags import LocalBags
+from sknbon._embedding.tiles import Descent, Plan, Settings, Strip, power_of_two_within
 from sknbon._runtime.jit import kernel
 from sknbon._runtime.threads import thread_map
 
@@ -72,7 +72,7 @@ class Layout(NamedTuple):
 
     def cut_strip(
         self,
-        counts: sparse.csr_matrix,
+        counts: sparse.csr_array,
         turns: np.ndarray,
         texts: np.ndarray,
         rows: np.ndarray | None = None,
@@ -85,14 +85,22 @@ class Layout(NamedTuple):
         return Strip(np.split(pairs, ends[self.n_bundles - 1 : -2 : self.n_bundles]), rows)
 
 
-def run_epochs(descent: Descent, counts: sparse.csr_matrix, n_epochs: int) -> Iterator[float]:
-    """Train on the non-zeros of `counts`, and yield each epoch's mean loss."""
+@functools.singledispatch
+def plan_training(bags: Any, settings: Settings, n_epochs: int) -> Plan:
+    """Get ready to train on `LocalBags`. `sknbon.distributed` registers those on a cluster."""
+    lengths = 0, initial_length(bags.n_texts, bags.n_pairs)
+    descent = Descent.start(settings, (len(bags.frequency), bags.n_texts), lengths)
+    return Plan(_run_epochs(descent, bags, n_epochs), descent.finish)
+
+
+def _run_epochs(descent: Descent, bags: LocalBags, n_epochs: int) -> Iterator[float]:
+    counts = bags.counts
     texts = np.flatnonzero(np.diff(counts.indptr)).astype(np.int32)
-    layout = Layout.of(count_texts(counts), len(texts))
+    layout = Layout.of(bags.frequency, len(texts))
     for epoch in range(n_epochs):
-        order, blocks = layout.deal(texts, descent.generator)
+        order, blocks = layout.deal(texts, descent.settings.generator)
         cut = functools.partial(layout.cut_strip, counts, layout.turns(order))
-        strips = thread_map(cut, blocks, descent.n_jobs)
+        strips = thread_map(cut, blocks, descent.settings.n_jobs)
         yield descent.sweep(strips, epoch / n_epochs, (epoch + 1) / n_epochs) / counts.nnz
         del strips
 

@@ -1,11 +1,13 @@
 """TGNRVectorizer: text guided n-gram vectors."""
 
-from collections.abc import Callable, Collection, Iterator
+import dataclasses
+from collections.abc import Callable, Collection
 from typing import Any
 
 from sknbon._embedding.base import Training
-from sknbon._embedding.text_guided import count_epochs, initial_length, run_epochs
-from sknbon._embedding.tiles import Descent
+from sknbon._embedding.ngram_choice import NgramChoice
+from sknbon._embedding.text_guided import count_epochs, plan_training
+from sknbon._embedding.tiles import Plan
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
 from sknbon._runtime.parameters import check_positive
 
@@ -168,20 +170,13 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _check_parameters(self) -> NgramChoice:
         check_positive("learning_rate", self.learning_rate)
+        # The n-grams that only one long text holds learn it by heart, which helps no new text.
+        return dataclasses.replace(super()._check_parameters(), long_text=200)
 
-    def _drops_singletons(self, n_texts: int, n_ngrams: int) -> bool:
-        # A long text has so many that they learn it by heart, which no new text profits from.
-        return n_ngrams >= 200 * n_texts or super()._drops_singletons(n_texts, n_ngrams)
-
-    def _count_epochs(self, n_texts: int, n_pairs: int) -> int:
-        return count_epochs(n_texts, n_pairs) if self.n_epochs == "auto" else int(self.n_epochs)
-
-    def _plan(self, training: Training) -> tuple[Descent, Iterator[float]]:
-        counts = training.counts
-        self.n_epochs_ = self._count_epochs(counts.shape[0], counts.nnz)
-        lengths = 0, initial_length(counts.shape[0], counts.nnz)
-        descent = Descent.start(self, counts.shape[::-1], lengths, float(self.learning_rate))
-        return descent, run_epochs(descent, counts, self.n_epochs_)
+    def _plan(self, training: Training) -> Plan:
+        bags = training.bags
+        automatic = count_epochs(bags.n_texts, bags.n_pairs)
+        self.n_epochs_ = automatic if self.n_epochs == "auto" else int(self.n_epochs)
+        return plan_training(bags, self._settings(float(self.learning_rate)), self.n_epochs_)

@@ -8,16 +8,16 @@ matter. P follows from the data, never from the number of threads.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from sknbon._bag.table import require_table
 from sknbon._embedding.sgd_kernels import train_pairs
-from sknbon._embedding.table import require_table
-from sknbon._runtime.arrays import padded_width, padded_zeros
-from sknbon._runtime.random import draw_seed, fill_randomly, make_generator
+from sknbon._runtime.arrays import drop_padding, padded_width, padded_zeros
+from sknbon._runtime.random import draw_seed, fill_randomly
 from sknbon._runtime.threads import thread_map
 
 # A fraction of a second, so that Ctrl-C is answered soon.
@@ -69,52 +69,62 @@ def total_loss(losses: list[float], n_pairs: int, n_negatives: int, learning_rat
     return loss
 
 
+class Settings(NamedTuple):
+    """What a descent takes from its vectorizer."""
+
+    width: int
+    n_negatives: int
+    learning_rate: float
+    generator: np.random.Generator
+    n_jobs: int | None
+
+
+class Plan(NamedTuple):
+    """Training that is ready to run."""
+
+    epochs: Iterator[float]  # reading it trains, and gives each epoch's mean loss
+    vectors: Callable[[], np.ndarray]  # after that, returns the n-grams' vectors
+
+
 @dataclass(frozen=True)
 class Descent:
     """The two tables under training, and the settings of their updates."""
 
     ngrams: np.ndarray
     contexts: np.ndarray
-    n_negatives: int
-    learning_rate: float
-    generator: np.random.Generator
-    n_jobs: int | None
+    settings: Settings
 
     @classmethod
     def start(
-        cls, estimator: Any, n_rows: tuple[int, int], lengths: tuple[float, float], rate: float
+        cls, settings: Settings, n_rows: tuple[int, int], lengths: tuple[float, float]
     ) -> Self:
         """Start the n-grams and the contexts as random vectors of about these lengths."""
-        width = int(estimator.n_components)
-        require_table(sum(n_rows), padded_width(width))
-        generator = make_generator(estimator.random_state)
-        ngrams, contexts = (padded_zeros(n, width) for n in n_rows)
+        require_table(sum(n_rows), padded_width(settings.width))
+        ngrams, contexts = (padded_zeros(n, settings.width) for n in n_rows)
         for table, length in zip((ngrams, contexts), lengths, strict=True):
             if length:
-                fill_randomly(table[:, :width], length, generator)
-        return cls(
-            ngrams,
-            contexts,
-            int(estimator.n_negatives),
-            rate,
-            generator,
-            estimator.n_jobs,
-        )
+                fill_randomly(table[:, : settings.width], length, settings.generator)
+        return cls(ngrams, contexts, settings)
+
+    def finish(self) -> np.ndarray:
+        """Return the n-grams' vectors, packed in place. No training can follow."""
+        return drop_padding(self.ngrams, self.settings.width)
 
     def sweep(self, strips: Sequence[Strip], start: float, stop: float) -> float:
         """Train once on every tile, at the rates of `plan_rounds`; return the summed loss."""
+        _, n_negatives, learning_rate, generator, n_jobs = self.settings
         n_blocks, width = len(strips), self.ngrams.shape[1]
         n_pairs = sum(len(tile) for strip in strips for tile in strip.tiles)
-        rounds = plan_rounds(self.generator, self.learning_rate, n_blocks, start, stop)
+        rounds = plan_rounds(generator, learning_rate, n_blocks, start, stop)
         losses: list[float] = []
         for shift, (rate, seeds) in enumerate(rounds):
             calls = [
-                cut_tile(tiles[(i + shift) % n_blocks], noise, self.n_negatives, rate, seed, width)
+                cut_tile(tiles[(i + shift) % n_blocks], noise, n_negatives, rate, seed, width)
                 for i, ((tiles, noise), seed) in enumerate(zip(strips, seeds, strict=True))
             ]
             for at_once in itertools.zip_longest(*calls):
-                losses += thread_map(self._train, list(filter(None, at_once)), self.n_jobs)
-                loss = total_loss(losses, n_pairs, self.n_negatives, self.learning_rate)
+                losses += thread_map(self._train, list(filter(None, at_once)), n_jobs)
+                loss = total_loss(losses, n_pairs, n_negatives, learning_rate)
         return loss
 
     def _train(self, call: Call) -> float:

@@ -1,23 +1,19 @@
 """What CGNR and TGNR share: their vectors need no labels, so they can be reused."""
 
-import dataclasses
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.frozen import FrozenEstimator
 
-from sknbon._bag.counting import NgramSource
-from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._bag.table import Table
 from sknbon._embedding.base import NgramVectorizer, Training
-from sknbon._embedding.table import Table
-from sknbon._embedding.tiles import Descent
-from sknbon._runtime.arrays import drop_padding
-from sknbon._runtime.parameters import check_count, require
-from sknbon._runtime.progress import progress_bar
-from sknbon._text.analyzer import Analyzer
+from sknbon._embedding.embedding import Embedding
+from sknbon._embedding.ngram_choice import NgramChoice
+from sknbon._embedding.pretrained import source_of
+from sknbon._embedding.tiles import Plan, Settings
+from sknbon._runtime.parameters import check_count
+from sknbon._runtime.progress import follow_epochs
+from sknbon._runtime.random import make_generator
 from sknbon._text.corpus import Corpus
 
 
@@ -51,8 +47,7 @@ class UnsupervisedVectorizer(NgramVectorizer):
         self : object
             The fitted vectorizer.
         """
-        self._fit(X, y, sample_weight, X_unlabeled)
-        return self
+        return self._fit(X, y, sample_weight, X_unlabeled)
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: Any = None, X_unlabeled: Corpus | None = None
@@ -77,70 +72,31 @@ class UnsupervisedVectorizer(NgramVectorizer):
         vectors : ndarray of shape (n_texts, n_components), dtype=float32
             The text vectors.
         """
-        return self._fit(X, y, sample_weight, X_unlabeled)
+        return self._fit_transform(X, y, sample_weight, X_unlabeled)
 
     @abstractmethod
-    def _plan(self, training: Training) -> tuple[Descent, Iterator[float]]:
-        """Return the tables, and the epochs that will train them; set `n_epochs_`."""
+    def _plan(self, training: Training) -> Plan:
+        """Get ready to train, and set `n_epochs_`."""
 
     def _train(self, training: Training) -> Table:
-        if self.pretrained is not None:
-            return self._reuse_table()
-        descent, losses = self._plan(training)
-        self._follow(losses)
-        return Table(drop_padding(descent.ngrams, int(self.n_components)))
-
-    def _reuse_table(self) -> Table:
-        self.n_epochs_ = 0
         self.loss_curve_: list[float] = []
-        return self._source()._table()
-
-    def _follow(self, losses: Iterator[float]) -> None:
-        """Run the epochs, and record their losses."""
-        self.loss_curve_ = []
-        with progress_bar(type(self).__name__, self.n_epochs_, "epoch", self.verbose) as advance:
-            for loss in losses:
-                self.loss_curve_.append(loss)
-                advance(loss)
-
-    def _with_rows(self, rows: np.ndarray, table: Table) -> Self:
-        small = super()._with_rows(rows, table)
-        if self.pretrained is not None:  # or the copy would hold on to the whole table
-            small.pretrained = FrozenEstimator(self._source()._with_rows(rows, table))
-        return small
-
-    def _source(self) -> NgramVectorizer:
-        """Return the vectorizer inside `pretrained`."""
-        is_frozen = isinstance(self.pretrained, FrozenEstimator)
-        source: Any = self.pretrained.estimator if is_frozen else None
-        require(
-            isinstance(source, NgramVectorizer) and hasattr(source, "vocabulary_"),
-            "pretrained",
-            self.pretrained,
-            "sklearn.frozen.FrozenEstimator(one of our vectorizers, fitted on texts), or None",
+        if (source := source_of(self)) is not None:
+            self.n_epochs_ = 0
+            return Embedding.of(source).table
+        plan = self._plan(training)
+        self.loss_curve_ += follow_epochs(
+            plan.epochs, type(self).__name__, self.n_epochs_, self.verbose
         )
-        return source
+        return Table(plan.vectors())
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _settings(self, learning_rate: float) -> Settings:
+        width, n_negatives = int(self.n_components), int(self.n_negatives)
+        generator = make_generator(self.random_state)
+        return Settings(width, n_negatives, learning_rate, generator, self.n_jobs)
+
+    def _check_parameters(self) -> NgramChoice:
         check_count("n_components", self.n_components)
-
-    def _analyzer(self) -> Analyzer:
-        own = super()._analyzer()
-        if self.pretrained is None:
-            return own
-        theirs = self._source()._analyzer()
-        return dataclasses.replace(theirs, on_missing=own.on_missing, n_jobs=own.n_jobs)
-
-    def _select_ngrams(self, source: NgramSource) -> tuple[NgramVocabulary, int]:
-        if self.pretrained is None:
-            return super()._select_ngrams(source)
-        return self._source().vocabulary_, self._source().min_df_
-
-    def _select_columns(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-        if self.pretrained is not None:
-            raise ValueError("pretrained needs X to be texts, but X is a sparse matrix.")
-        return super()._select_columns(counts)
+        return super()._check_parameters()
 
     # joblib would write a table twice if two estimators hold it, so ours is left out.
 
@@ -154,4 +110,4 @@ class UnsupervisedVectorizer(NgramVectorizer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if isinstance(state.get("ngram_vectors_"), str):
-            self.ngram_vectors_ = self._source().ngram_vectors_
+            self.ngram_vectors_ = source_of(self).ngram_vectors_

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from sknbon._embedding.table import Table
+from sknbon._bag.table import Table
 from sknbon._runtime.files import draft_of
 
 # In a name, \x20 and \x5c are escapes already, and a plain space joins two tokens.

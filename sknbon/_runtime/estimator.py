@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def require_array(
@@ -29,28 +29,33 @@ def damaged(fault: str) -> ValueError:
     return ValueError(f"The model is damaged: {fault}. Fit or load it again.")
 
 
+@contextlib.contextmanager
+def fitting(estimator: BaseEstimator) -> Iterator[None]:
+    """Forget the last fit, and bring it back if this one fails or is interrupted."""
+    before = dict(vars(estimator))
+    try:
+        for name in before:
+            if name.endswith("_"):
+                delattr(estimator, name)
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
+
+
 class Estimator(BaseEstimator):
     """The base of all estimators.
 
     The saved state holds arrays and plain values only, so that private classes can
     move. A fitted attribute that is an instance of one is listed in `_parts`, and is
     saved as the dict of arrays that its ``to_arrays`` gives and ``from_arrays`` takes.
+
+    A parameter that a released class has gained is listed in `_added_parameters`, with
+    the value that gives the behaviour from before. Models saved without it get that value.
     """
 
     _parts: ClassVar[dict[str, Any]] = {}
-
-    @contextlib.contextmanager
-    def _fitting(self) -> Iterator[None]:
-        """Forget the last fit, and bring it back if this one fails or is interrupted."""
-        before = dict(vars(self))
-        try:
-            for name in before:
-                if name.endswith("_"):
-                    delattr(self, name)
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
+    _added_parameters: ClassVar[dict[str, Any]] = {}
 
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         """Bring the saved state of this or an older format version up to date."""
@@ -69,6 +74,8 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} was saved in format version {version} by a "
                 f"newer sknbon; this one reads up to version {FORMAT_VERSION}. Upgrade sknbon."
             )
+        for name, value in self._added_parameters.items():
+            state.setdefault(name, value)
         self._migrate(state, version)
         for name in self._parts.keys() & state.keys():
             state[name] = self._parts[name].from_arrays(state[name])

@@ -1,23 +1,47 @@
-"""The progress bar that ``verbose`` turns on."""
+"""The progress bar that ``verbose`` turns on, and a hook for each finished epoch."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+
+Watcher = Callable[[float], object]
+
+_watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
 
 
 @contextlib.contextmanager
-def progress_bar(
-    title: str, total: int, unit: str, verbose: int
-) -> Iterator[Callable[[float], None]]:
-    """Give a function to call, with the loss, each time that a unit of work is done."""
+def progress_bar(title: str, total: int, unit: str, verbose: int) -> Iterator[Callable[..., None]]:
+    """Give a function to call after each unit of work, with the loss if there is one."""
     if not verbose:  # even a disabled bar starts a thread and takes a lock
-        yield lambda loss: None
+        yield lambda loss=None: None
         return
     from tqdm import tqdm
 
     with tqdm(total=total, desc=title, unit=unit) as bar:
 
-        def advance(loss: float) -> None:
-            bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
+        def advance(loss: float | None = None) -> None:
+            if loss is not None:
+                bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
             bar.update()
 
         yield advance
+
+
+def follow_epochs(losses: Iterable[float], title: str, total: int, verbose: int) -> Iterator[float]:
+    """Pass on the loss of each epoch, once the bar and any watcher have been told of it."""
+    with progress_bar(title, total, "epoch", verbose) as advance:
+        for loss in losses:
+            advance(loss)
+            for watcher in _watchers.get():
+                watcher(loss)
+            yield loss
+
+
+@contextlib.contextmanager
+def watch_epochs(watcher: Watcher) -> Iterator[None]:
+    """Call `watcher` with the loss of each epoch that this thread finishes inside the block."""
+    token = _watchers.set((*_watchers.get(), watcher))
+    try:
+        yield
+    finally:
+        _watchers.reset(token)

@@ -11,7 +11,7 @@ from sknbon._text.characters import normalize
 from sknbon._text.corpus import Corpus
 from sknbon._text.tokenizer import token_spans, tokenize
 from sknbon._text.tokens import Tokens, escape
-from sknbon._text.validation import Texts, check_batches, check_texts, is_stream
+from sknbon._text.validation import Rows, check_batches, check_texts, is_stream
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,8 @@ class Analyzer:
                 stacklevel=2,
             )
 
-    def read_unlabeled(self, corpus: object) -> Tokens | None:
-        """Tokenize ``X_unlabeled``, if there is any."""
-        if corpus is None:
-            return None
+    def read_unlabeled(self, corpus: object) -> Tokens:
+        """Check and tokenize ``X_unlabeled``."""
         if not isinstance(corpus, Corpus):
             raise ValueError(
                 f"X_unlabeled must be a Corpus; got a {type(corpus).__name__}, which "
@@ -97,7 +95,7 @@ class Analyzer:
         """Return the tokens of `X`, and whether it held strings and not lists of tokens."""
         kinds: set[type] = set()
 
-        def split(texts: Texts) -> Tokens:
+        def split(texts: Rows) -> Tokens:
             kinds.update(map(type, texts[:1]))
             return self._split(texts)
 

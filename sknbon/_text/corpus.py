@@ -50,7 +50,7 @@ class Corpus:
     def from_lines(cls, paths: _Path | Iterable[_Path], *, encoding: str | None = None) -> Self:
         """Read one text from each line of some files, each time that it is asked for.
 
-        Blank lines are skipped. Files compressed with gzip, bzip2 or xz are unpacked.
+        Blank lines are skipped. Files compressed with gzip, bzip2, xz or Zstandard are unpacked.
 
         Parameters
         ----------

@@ -1,66 +1,39 @@
-"""Read text files as users save them."""
+"""Read the lines of a text file."""
 
-import bz2
-import codecs
-import gzip
-import lzma
+import io
+import json
 import re
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-_OPENERS: dict[bytes, Callable[..., Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-}
-# UTF-32 comes first, since its mark starts with that of UTF-16.
-_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
-
-# Undecodable bytes become a lone surrogate, which no valid file holds. Unlike an
-# exception from the decoder, which reads ahead, it shows up in the line at fault.
-_UNDECODABLE = "\udcff"
-codecs.register_error("sknbon.mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
+from xopen import xopen
 
 
 def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
     """Yield the lines of a file that are not blank, stripped."""
+    n_lines = 0
     try:
-        encoding = encoding or _detect_encoding(path)
-        with _open(path, "rt", encoding=encoding, errors="sknbon.mark") as lines:
-            for number, line in enumerate(lines, start=1):
-                if _UNDECODABLE in line:
-                    raise ValueError(
-                        f"Line {number} of {path} is not valid {encoding}. Pass the file's "
-                        "own encoding, such as encoding='cp1252'."
-                    )
-                if text := line.removeprefix("\ufeff").strip():
-                    yield text
-    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        raise OSError(f"{path} cannot be read: {error}") from error
-
-
-def _open(path: Path, mode: str, **options: Any) -> IO[Any]:
-    with path.open("rb") as file:
-        head = file.read(10)
-    opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, head)), open)
-    return opener(path, mode, **options)
-
-
-def _detect_encoding(path: Path) -> str:
-    with _open(path, "rb") as file:
-        head = file.read(4096)
-    for marks, encoding in _MARKS.items():
-        if head.startswith(marks):
-            return encoding
-    # The high bytes of most alphabets are control codes, which would pass for UTF-8.
-    if 4 * len(re.findall(rb"[\x00-\x08\x0e-\x1a]", head)) > len(head):
+        # Given no file name, xopen tells the compression from the contents.
+        with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as packed:
+            file: Any = xopen(packed, "rb", threads=0)
+            name = encoding or json.detect_encoding(file.peek(4)[:4])  # by the byte order mark
+            with io.TextIOWrapper(file, name) as lines:
+                for line in lines:
+                    n_lines += 1
+                    if not encoding and "\0" in line and re.search(r"^\0|\0\s|\s\0", line):
+                        raise UnicodeError  # half of each UTF-16 space and line break
+                    if text := line.removeprefix("\ufeff").strip():
+                        yield text
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):  # the decoder reads ahead of the lines
+            ahead = error.object[: error.start].decode(error.encoding, "replace")
+            n_lines += 1 + len(re.findall(r"\r\n?|\n", ahead))
         raise ValueError(
-            f"{path} is full of control bytes, like UTF-16 without a byte order mark. "
-            "Pass its encoding, such as encoding='utf-16-le'."
-        )
-    return "utf-8"
+            f"Line {max(1, n_lines)} of {path} is not {name} text. Pass the file's own encoding, "
+            "such as encoding='cp1252' or encoding='utf-16-le'."
+        ) from None
+    except LookupError:  # an unknown encoding, which the message names
+        raise
+    except Exception as error:  # each of xopen's decompressors has errors of its own
+        raise OSError(f"{path} cannot be read: {error}") from error

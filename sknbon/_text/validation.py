@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 # Either every row is a string, or every row is a list of tokens.
-Texts = list[str] | list[list[str]]
+Rows = list[str] | list[list[str]]
 
 _BYTES_PER_BATCH = 2**23
 _BYTES_PER_TOKEN = 50  # of a short Python string
 
 
-def check_texts(X: Any, on_missing: str, name: str = "X", first_row: int = 0) -> Texts:
+def check_texts(X: Any, on_missing: str, name: str = "X", first_row: int = 0) -> Rows:
     """Return the rows of `X`, by position, as strings or as lists of tokens."""
     rows = rows_of(X, name)
     if all(type(row) is str for row in rows):
@@ -41,7 +41,7 @@ def is_stream(X: object) -> bool:
     return isinstance(X, Iterable) and not hasattr(X, "__len__")
 
 
-def check_batches(stream: Iterable[Any], on_missing: str, name: str) -> Iterator[Texts]:
+def check_batches(stream: Iterable[Any], on_missing: str, name: str) -> Iterator[Rows]:
     """Check a stream as `check_texts` would, a few megabytes of it at a time."""
     first_row, examples = 0, {}
     for rows in _batches(stream):

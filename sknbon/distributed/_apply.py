@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
+from sknbon._runtime.sparse import as_output
 from sknbon.distributed._partitions import partitions_of
 
 
@@ -115,4 +116,7 @@ def _call(model: Any, method: str, rows: Any, empty: Any) -> Any:
     if not _count_rows(rows):  # scikit-learn's estimators refuse it
         return empty
     output = getattr(model, method)(rows)
-    return sparse.csr_matrix(output) if sparse.issparse(output) else np.asarray(output)
+    if not sparse.issparse(output):
+        return np.asarray(output)
+    # A worker has its own sparse_interface, so the client's sample sets the type.
+    return as_output(output) if empty is None else type(empty)(output)

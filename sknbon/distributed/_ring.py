@@ -16,15 +16,14 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
-from sknbon._embedding.table import row_runs
-from sknbon._embedding.text_guided import Layout, initial_length
-from sknbon._embedding.tgnr import TGNRVectorizer
-from sknbon._embedding.tiles import plan_rounds, total_loss
+from sknbon._bag.table import row_runs
+from sknbon._embedding.text_guided import Layout, initial_length, plan_training
+from sknbon._embedding.tiles import Plan, Settings, plan_rounds, total_loss
 from sknbon._runtime.arrays import padded_width
-from sknbon._runtime.random import make_generator, skip_values
+from sknbon._runtime.random import skip_values
 from sknbon.distributed import _shard
-from sknbon.distributed._counting import Bags
-from sknbon.distributed._job import Job
+from sknbon.distributed._bags import ClusterBags
+from sknbon.distributed._storage import require_room, store
 
 _USABLE_MEMORY = 0.7  # of a worker's limit; Dask pauses it at 0.8
 
@@ -43,13 +42,21 @@ class _Station:
     n_losses: int = 0
 
 
+@plan_training.register
+def _(bags: ClusterBags, settings: Settings, n_epochs: int) -> Plan:
+    shape = len(bags.frequency), settings.width
+    require_room(shape, bags.path)
+    ring = Ring(bags, settings)
+    return Plan(ring.run_epochs(n_epochs), lambda: store(ring.read_table(), shape, bags.path))
+
+
 class Ring:
     """The shards of one fit: one for each thread of the cluster, if the blocks suffice."""
 
-    def __init__(self, job: Job, bags: Bags, estimator: TGNRVectorizer) -> None:
-        self._job, self._bags, self._estimator = job, bags, estimator
-        self._width = int(estimator.n_components)
-        self._generator = make_generator(estimator.random_state)
+    def __init__(self, bags: ClusterBags, settings: Settings) -> None:
+        self._job = job = bags.job
+        self._bags, self._settings = bags, settings
+        self._width, self._generator = settings.width, settings.generator
         self._layout = layout = Layout.of(bags.frequency, len(bags.known))
         cluster = job.workers()
         workers = _choose_workers(cluster, layout.n_blocks)
@@ -65,7 +72,7 @@ class Ring:
     def run_epochs(self, n_epochs: int) -> Iterator[float]:
         """Train, and yield each epoch's mean loss."""
         layout, n_pairs = self._layout, self._bags.n_pairs
-        n_negatives, rate = int(self._estimator.n_negatives), float(self._estimator.learning_rate)
+        n_negatives, rate = self._settings.n_negatives, self._settings.learning_rate
         blocks = self._start_texts(n_pairs)
         for epoch in range(n_epochs):
             order, texts = layout.deal(self._bags.known, self._generator)
@@ -117,7 +124,7 @@ class Ring:
         own = Layout(block, bundle, len(station.blocks), layout.n_bundles)
         sent_columns, sent_layout = job.send([columns, own], on=station.worker)
         parts = [job.submit(_shard.select_columns, part, sent_columns) for part in self._bags.parts]
-        settings = sent_layout, self._width, int(self._estimator.n_negatives)
+        settings = sent_layout, self._width, self._settings.n_negatives
         station.actor = job.submit(
             _shard.Shard, station.name, parts, *settings, on=station.worker, actor=True
         )

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from sknbon._bag.table import require_table
 from sknbon._embedding.sgd_kernels import train_pairs
-from sknbon._embedding.table import require_table
 from sknbon._embedding.text_guided import Layout
 from sknbon._embedding.tiles import cut_tile
 from sknbon._runtime.arrays import padded_width, padded_zeros
@@ -44,7 +44,7 @@ class Shard:
     def __init__(
         self,
         name: str,
-        parts: list[sparse.csr_matrix],
+        parts: list[sparse.csr_array],
         layout: Layout,
         width: int,
         n_negatives: int,
@@ -100,7 +100,7 @@ def read_rows(name: str, n_visits: int, start: int, stop: int) -> np.ndarray:
     return shard.ngrams[start:stop, : shard.width].copy()
 
 
-def select_columns(counts: sparse.csr_matrix, columns: np.ndarray) -> sparse.csr_matrix:
+def select_columns(counts: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
     """Return a shard's share of a partition."""
     return counts[:, columns]
 

@@ -1,4 +1,4 @@
-"""explain: from a model's credits to features and their places in the text."""
+"""explain: from a score's terms to features and their places in the text."""
 
 import warnings
 from typing import Any
@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sknbon._cnn.base import CNNClassifier
 from sknbon._runtime.parameters import require
-from sknbon._text.analyzer import Analyzer
 from sknbon._text.validation import check_texts
-from sknbon.inspection._convolution import score_cnn
-from sknbon.inspection._credit import steps_of, unsupported
 from sknbon.inspection._explanation import Explanation
-from sknbon.inspection._linear import analyzer_of, score_linear
+from sknbon.inspection._linear import view_pipeline
+from sknbon.inspection._steps import TextModel, steps_of, unsupported, view_of
 
 
 def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explanation:
@@ -54,25 +51,19 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
     True
     """
     steps = steps_of(model)
-    if not steps:
-        raise unsupported("it has no steps")
-    is_cnn = len(steps) == 1 and isinstance(steps[0], CNNClassifier)
-    analyzer = Analyzer.of(steps[0]) if is_cnn else analyzer_of(steps)
-    check_is_fitted(steps[-1])
+    view = _view(steps)
+    analyzer = view.analyzer
     [checked] = check_texts([text], analyzer.on_missing, "text")
     if isinstance(checked, list) and len(checked) == 1 and " " in checked[0]:
         warnings.warn(
             "text is read as one token. For a text, pass it without a list.", stacklevel=2
         )
     tokens = analyzer.read([checked])
-    scores, credit = score_cnn(steps[0], tokens) if is_cnn else score_linear(steps, checked, tokens)
+    [scores] = view.score(tokens)
     target, output, sign = _choose(steps[-1].classes_.tolist(), scores, target)
-    features, baseline = credit(output)
+    features, baseline = view.terms(tokens, output)
     places = sorted(features, key=lambda own: -abs(features[own]))
     contributions = np.array([features[own] for own in places], np.float64)
-    size = 1 + abs(baseline) + abs(contributions).sum()
-    if not is_cnn and abs(contributions.sum() + baseline - scores[output]) > 1e-3 * size:
-        raise unsupported(f"the score of its {type(steps[-1]).__name__} is not linear")
     words, spans = tokens.decode(), analyzer.spans(checked)
     return Explanation(
         text=checked if isinstance(checked, str) else None,
@@ -86,6 +77,17 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
         baseline=sign * baseline,
         score=sign * float(scores[output]),
     )
+
+
+def _view(steps: list[Any]) -> TextModel:
+    if not steps:
+        raise unsupported("it has no steps")
+    for step in steps:
+        if not hasattr(step, "fit"):
+            raise unsupported(f"a {type(step).__name__} is not an estimator")
+        check_is_fitted(step)
+    view = view_of(steps[0]) if len(steps) == 1 else None
+    return view if isinstance(view, TextModel) else view_pipeline(steps)
 
 
 def _choose(classes: list[Any], scores: np.ndarray, target: Any) -> tuple[Any, int, int]:

@@ -6,12 +6,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._cnn.base import CNNClassifier
+from sknbon._cnn.fitted import FittedCNN
 from sknbon._cnn.prediction import find_firing, pool_features
+from sknbon._cnn.responses import BranchView
 from sknbon._runtime.parameters import check_count, require
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.tokens import Tokens
-from sknbon.inspection._credit import steps_of
-from sknbon.inspection._responses import BranchView
+from sknbon.inspection._steps import steps_of
 
 
 def pooled_features(cnn: Any, texts: Any) -> np.ndarray:
@@ -39,7 +40,7 @@ def pooled_features(cnn: Any, texts: Any) -> np.ndarray:
     (1, 50)
     """
     cnn, tokens = _read(cnn, texts)
-    return cnn._run(pool_features, tokens)
+    return FittedCNN.of(cnn).run(pool_features, tokens)
 
 
 def top_regions(
@@ -82,16 +83,17 @@ def top_regions(
     check_count("n_regions", n_regions)
     cnn, tokens = _read(cnn, texts)
     tokens = tokens.select(np.flatnonzero(np.diff(tokens.offsets)))
-    network = cnn._checked_network()
+    fitted = FittedCNN.of(cnn)
+    network = fitted.network
     architecture = network.architecture
     shape = -1, architecture.n_branches, architecture.n_units, architecture.n_filters
     weights = cnn.coef_.reshape(shape).sum(axis=2).reshape(architecture.n_outputs, -1)
     if len(weights) < len(cnn.classes_):
         weights = np.concatenate([-weights, weights])
-    firing = np.flatnonzero(cnn._run(find_firing, tokens))
+    firing = np.flatnonzero(fitted.run(find_firing, tokens))
     heaviest = firing[np.argsort(-weights[:, firing], axis=1, kind="stable")[:, :n_filters]]
     branches, numbers = np.divmod(heaviest, architecture.n_filters)
-    laid_out, found = cnn._lay_out(tokens, architecture), {}
+    laid_out, found = fitted.lay_out(tokens), {}
     for branch in np.unique(branches):
         view, own = BranchView(network, laid_out, branch), np.unique(numbers[branches == branch])
         for number, responses, regions in zip(

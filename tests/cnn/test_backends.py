@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sknbon._cnn.backend import Activations, Batch, Noise, Step, Targets
+from sknbon._cnn.backend import Activations, Batch, DropoutMask, Step, Targets
 from sknbon._cnn.devices import open_backend
 from sknbon._cnn.network import Architecture, Network
-from sknbon._cnn.regions import Texts
+from sknbon._cnn.regions import RegionTexts
 from sknbon._runtime.arrays import offsets_of
 from tests.cnn.reference import Reference, random_bits, region_starts
 
@@ -29,7 +29,7 @@ OUTPUTS = {"binary": 1, "classes": 3, "labels": 2}
 
 def lay_out(texts, architecture):
     words = np.concatenate(texts).astype(np.int32)
-    return Texts.lay_out(words, offsets_of(list(map(len, texts))), architecture)
+    return RegionTexts.lay_out(words, offsets_of(list(map(len, texts))), architecture)
 
 
 class Case:
@@ -58,7 +58,7 @@ class Case:
         if outputs == "classes":
             weights[1][:] = 1
         self.targets = Targets(y.astype(np.int32), *map(np.float32, weights), loss == "squared")
-        self.dropout = Noise.draw(0.3, rng)
+        self.dropout = DropoutMask.draw(0.3, rng)
         self.reference = Reference(self.architecture, self.texts, self.rows, self.dropout)
 
     def step(self, device, first_history, rate, n_steps=1):
@@ -157,14 +157,14 @@ def test_word_dropout_takes_a_word_out_of_a_whole_text(device):
     rng = np.random.default_rng(0)
     texts = [rng.integers(400, size=n) for n in (0, 1, 700, 31, 3000)]
     architecture = dataclasses.replace(Case("bow", "max", 1).architecture, n_words=400)
-    noise = Noise.draw(0.25, rng)
+    mask = DropoutMask.draw(0.25, rng)
     with open_backend(device, 1) as backend:
         laid_out = lay_out(texts, architecture).map(backend.put)
         kept = backend.empty(laid_out.words.shape, np.int32)
-        backend.drop_words(laid_out, noise, kept)
+        backend.drop_words(laid_out, mask, kept)
         kept = backend.get(kept)
-    bits = [random_bits(random_bits(noise.key, i), text) for i, text in enumerate(texts)]
-    assert_array_equal(kept, np.concatenate(texts) * (np.concatenate(bits) >= noise.threshold))
+    bits = [random_bits(random_bits(mask.key, i), text) for i, text in enumerate(texts)]
+    assert_array_equal(kept, np.concatenate(texts) * (np.concatenate(bits) >= mask.threshold))
     assert 0.2 < np.mean(kept == 0) < 0.3
 
 

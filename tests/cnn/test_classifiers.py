@@ -19,9 +19,10 @@ from sknbon import BowCNNClassifier, SeqCNNClassifier
 from sknbon._cnn import base
 from sknbon._cnn.backend import Targets
 from sknbon._cnn.cpu import backend
-from sknbon._cnn.targets import judge, make_targets, prior_scores, weigh_classes
-from sknbon._cnn.thresholds import find_thresholds
-from sknbon._text.labels import Labels
+from sknbon._cnn.targets import judge, make_targets, prior_scores
+from sknbon._supervised.class_weights import weigh_classes
+from sknbon._supervised.labels import Labels
+from sknbon._supervised.thresholds import find_thresholds
 from tests.helpers import CLASSIFIERS, LABELS, TEXTS, name_of, topics
 
 

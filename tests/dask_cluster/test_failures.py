@@ -11,8 +11,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from sknbon import TGNRVectorizer, distributed
-from sknbon._embedding import unsupervised
 from sknbon._embedding.text_guided import Layout
+from sknbon._runtime.progress import watch_epochs
 from sknbon.distributed import _shard
 from sknbon.distributed._job import Job
 from tests.dask_cluster.conftest import bag_of, eventually, start_cluster
@@ -21,9 +21,10 @@ from tests.helpers import TEXTS, topics
 LARGE, _ = topics(600, n_words=200)
 
 
-def after_each_epoch(monkeypatch, action):
-    bar = contextlib.nullcontext(lambda loss: action())
-    monkeypatch.setattr(unsupervised, "progress_bar", lambda *arguments: bar)
+@pytest.fixture
+def after_each_epoch():
+    with contextlib.ExitStack() as stack:
+        yield lambda action: stack.enter_context(watch_epochs(lambda loss: action()))
 
 
 class DiesWhenSent:
@@ -43,23 +44,23 @@ def is_clean(client):
     return not any(client.has_what().values()) and not any(client.run(count_shards).values())
 
 
-def test_each_worker_holds_its_share_until_the_fit_ends(client, monkeypatch):
+def test_each_worker_holds_its_share_until_the_fit_ends(client, after_each_epoch):
     held = []
-    after_each_epoch(monkeypatch, lambda: held.append(list(client.run(shard_rows).values())))
+    after_each_epoch(lambda: held.append(list(client.run(shard_rows).values())))
     model = distributed.fit(TGNRVectorizer(n_components=4, n_epochs=1), bag_of(LARGE))
     assert sum(held[0]) == len(model.vocabulary_)
     assert max(held[0]) < 0.51 * len(model.vocabulary_)
     assert eventually(lambda: is_clean(client))
 
 
-def test_an_interrupted_fit_leaves_nothing_behind(client, monkeypatch, tmp_path):
+def test_an_interrupted_fit_leaves_nothing_behind(client, after_each_epoch, tmp_path):
     def interrupt():
         raise KeyboardInterrupt
 
     model, path = TGNRVectorizer(n_components=4).fit(TEXTS), tmp_path / "table"
     before = pickle.dumps(model)
     path.write_text("older")
-    after_each_epoch(monkeypatch, interrupt)
+    after_each_epoch(interrupt)
     with pytest.raises(KeyboardInterrupt) as kept:
         distributed.fit(model, bag_of(LARGE), path=path)
     assert eventually(lambda: is_clean(client)), kept  # though the traceback lives
@@ -67,17 +68,15 @@ def test_an_interrupted_fit_leaves_nothing_behind(client, monkeypatch, tmp_path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["older"]
 
 
-def test_a_killed_worker_ends_the_fit_and_the_next_one_works(monkeypatch):
-    def kill():
+def test_a_killed_worker_ends_the_fit_and_the_next_one_works():
+    def kill(loss):
         with contextlib.suppress(OSError):
             client.run(os._exit, 1, workers=[min(client.nthreads())])
 
     model, bag = TGNRVectorizer(n_components=4, n_epochs=3, random_state=0), bag_of(LARGE)
     with start_cluster() as cluster, Client(cluster) as client:
-        with monkeypatch.context() as patch:
-            after_each_epoch(patch, kill)
-            with pytest.raises(RuntimeError, match="was lost during the fit"):
-                distributed.fit(model, bag)
+        with watch_epochs(kill), pytest.raises(RuntimeError, match="was lost during the fit"):
+            distributed.fit(model, bag)
         assert not hasattr(model, "vocabulary_")
         vectors = distributed.fit(model, bag).ngram_vectors_
     assert_array_equal(vectors, model.fit(LARGE).ngram_vectors_)
@@ -98,7 +97,7 @@ def test_a_fit_inside_a_task_is_refused(client):
         client.submit(train).result(timeout=60)
 
 
-def test_too_little_memory_on_a_worker_is_an_error_and_not_a_wait(monkeypatch):
+def test_too_little_memory_on_a_worker_is_an_error_and_not_a_wait(monkeypatch, after_each_epoch):
     def pause(dask_worker):
         dask_worker.status = Status.paused
 
@@ -108,7 +107,7 @@ def test_too_little_memory_on_a_worker_is_an_error_and_not_a_wait(monkeypatch):
     with dask.config.set(off), start_cluster(**options) as cluster, Client(cluster) as client:
         with pytest.raises(MemoryError, match="would hold"):
             distributed.fit(TGNRVectorizer(), bag_of(LARGE))
-        after_each_epoch(monkeypatch, lambda: client.run(pause))
+        after_each_epoch(lambda: client.run(pause))
         with pytest.raises(MemoryError, match="paused"):
             distributed.fit(TGNRVectorizer(n_components=4), bag_of(TEXTS))
 

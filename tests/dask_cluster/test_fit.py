@@ -32,8 +32,8 @@ def assert_as_local(estimator, collection, texts, y=None):
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr("sknbon.distributed._counting._TOKENS_PER_RANGE", 2**18)
-    monkeypatch.setattr("sknbon._embedding.table._VALUES_PER_PIECE", 2**16)
+    monkeypatch.setattr("sknbon.distributed._documents._TOKENS_PER_RANGE", 2**18)
+    monkeypatch.setattr("sknbon._bag.table._VALUES_PER_PIECE", 2**16)
 
 
 @pytest.mark.parametrize("cuts", [[], [0, 1, 1, 300, 350, 400, 700]])
@@ -79,7 +79,7 @@ def test_pretrained_vectors_get_their_weights_and_centre(client):
     ],
 )
 def test_the_vocabulary_is_that_of_a_local_fit(client, monkeypatch, parameters):
-    monkeypatch.setattr("sknbon.distributed._counting._TOKENS_PER_RANGE", 1500)
+    monkeypatch.setattr("sknbon.distributed._documents._TOKENS_PER_RANGE", 1500)
     bag = dask.bag.from_sequence(SMALL, npartitions=6)
     assert_as_local(NgramExtractor(**parameters), bag, SMALL)
 

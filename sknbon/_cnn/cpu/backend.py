@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sknbon._cnn.backend import Activations, Backend, Batch, Noise, Step, Targets
+from sknbon._cnn.backend import Activations, Backend, Batch, DropoutMask, Step, Targets
 from sknbon._cnn.cpu.convolution import Branch, descend_average, descend_max, pool
 from sknbon._cnn.cpu.top import compare, descend_top, project, score
 from sknbon._cnn.cpu.words import drop_words, mark_words
 from sknbon._cnn.network import SLAB, Architecture, Network, aligned_zeros
-from sknbon._cnn.regions import Texts
+from sknbon._cnn.regions import RegionTexts
 from sknbon._runtime.threads import Workers
 
 _WORK_PER_TASK = 2**15  # in words times slabs: enough to be worth a call, and a thread
@@ -51,8 +51,8 @@ class CpuBackend(Backend):
     def scale(self, source: np.ndarray, factor: float, target: np.ndarray) -> None:
         np.multiply(source, np.float32(factor), out=target)
 
-    def drop_words(self, texts: Texts, noise: Noise, words: np.ndarray) -> None:
-        drop_words(texts.words, texts.offsets, *noise, words)
+    def drop_words(self, texts: RegionTexts, mask: DropoutMask, words: np.ndarray) -> None:
+        drop_words(texts.words, texts.offsets, *mask, words)
 
     def forward(self, network: Network, batch: Batch, activations: Activations) -> None:
         architecture = network.architecture

@@ -3,7 +3,7 @@
 A convolution over one-hot words is a sum of weight rows. Each kernel takes some slabs
 of one branch, which its thread owns, and reads the whole batch for one slab before the
 next, so that the rows of common words stay in the cache. Nothing is stored for a
-region. `Network`, `Texts` and `Activations` give the arrays' layouts.
+region. `Network`, `RegionTexts` and `Activations` give the arrays' layouts.
 """
 
 from typing import Any, NamedTuple

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sknbon._cnn.backend import Activations, Backend, Batch, Noise, Step, Targets
+from sknbon._cnn.backend import Activations, Backend, Batch, DropoutMask, Step, Targets
 from sknbon._cnn.cuda.module import compile_kernels, import_cupy
 from sknbon._cnn.network import SLAB, Architecture, Array, Network
-from sknbon._cnn.regions import Texts
+from sknbon._cnn.regions import RegionTexts
 
 _LANES, _WARPS = 32, 8  # as in the .cu files
 _THREADS = _LANES * _WARPS
@@ -60,8 +60,8 @@ class CudaBackend(Backend):
         arguments = source, factor, np.int64(source.size), target
         self._launch("scale", (n_blocks,), (_THREADS,), *arguments)
 
-    def drop_words(self, texts: Texts, noise: Noise, words: Array) -> None:
-        arguments = texts.words, texts.offsets, *map(np.uint32, noise), words
+    def drop_words(self, texts: RegionTexts, mask: DropoutMask, words: Array) -> None:
+        arguments = texts.words, texts.offsets, *map(np.uint32, mask), words
         self._launch("drop_words", (len(texts),), (_THREADS,), *arguments)
 
     def forward(self, network: Network, batch: Batch, activations: Activations) -> None:

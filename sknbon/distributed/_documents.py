@@ -5,7 +5,9 @@ import itertools
 import operator
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
@@ -15,20 +17,20 @@ from scipy import sparse
 
 from sknbon._bag.counting import (
     TEXTS,
-    NgramSource,
     choose_vocabulary,
     cut_words,
     merge_tallies,
     shortlist,
     tally,
 )
+from sknbon._bag.documents import BaseDocuments, read_for_fit
 from sknbon._bag.extractor import NgramExtractor
 from sknbon._bag.selection import Selection
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._bag.weighting import count_texts
 from sknbon._runtime.arrays import count_values, offsets_of
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.tokens import Tokens, require_words
+from sknbon.distributed._bags import ClusterBags
 from sknbon.distributed._job import Job
 
 _TOKENS_PER_RANGE = 2**21
@@ -36,39 +38,60 @@ _TOKENS_PER_RANGE = 2**21
 _Part = tuple[Tokens, bool]  # as `Analyzer.read_part` gives it
 
 
-class Texts(NamedTuple):
+class Partitions(NamedTuple):
+    """The ``X`` of a fit on a cluster."""
+
+    job: Job
+    delayed: list[Any]
+    path: Path | None  # for a table that is trained on these texts
+
+
+@read_for_fit.register(Partitions)
+def _(X: Partitions, analyzer: Analyzer, expected: Iterable[str] = ()) -> "ClusterDocuments":
+    """Check and tokenize the partitions, as `Analyzer.read_for_fit` does a list."""
+    job, read = X.job, dask.delayed(functools.partial(_read, analyzer), pure=False)
+    parts = job.compute([read(rows, i) for i, rows in enumerate(X.delayed)])
+    summaries = job.gather([job.submit(_summarize, part) for part in parts])
+    lengths, sizes, _ = zip(*summaries, strict=True)
+    kinds = {has_strings for _, size, has_strings in summaries if size}
+    if len(kinds) > 1:
+        raise ValueError(
+            "Some partitions hold texts, and others lists of tokens. "
+            "Pass every row as a text, or every row as a list of tokens."
+        )
+    analyzer.check_training(sum(lengths), True in kinds, expected)
+    return ClusterDocuments(job, parts, offsets_of(list(lengths)), sum(sizes), X.path)
+
+
+@dataclass
+class ClusterDocuments(BaseDocuments):
     """Tokenized texts on the workers."""
 
+    job: Job
     parts: list[Future]
     bounds: np.ndarray  # part i has the texts from ``bounds[i]`` to ``bounds[i + 1]``
-    n_tokens: int
+    size: int  # in tokens
+    path: Path | None
 
-    @classmethod
-    def read(
-        cls, job: Job, partitions: list[Any], analyzer: Analyzer, expected: Iterable[str] = ()
-    ) -> Self:
-        """Check and tokenize the partitions, as `Analyzer.read_for_fit` does a list."""
-        read = dask.delayed(functools.partial(_read, analyzer), pure=False)
-        parts = job.compute([read(rows, i) for i, rows in enumerate(partitions)])
-        summaries = job.gather([job.submit(_summarize, part) for part in parts])
-        lengths, sizes, _ = zip(*summaries, strict=True)
-        kinds = {has_strings for _, size, has_strings in summaries if size}
-        if len(kinds) > 1:
-            raise ValueError(
-                "Some partitions hold texts, and others lists of tokens. "
-                "Pass every row as a text, or every row as a list of tokens."
-            )
-        analyzer.check_training(sum(lengths), True in kinds, expected)
-        return cls(parts, offsets_of(list(lengths)), sum(sizes))
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
 
-    def source(self, job: Job) -> NgramSource:
-        """Count on the workers."""
-        return NgramSource(int(self.bounds[-1]), self.n_tokens, functools.partial(self._learn, job))
+    @property
+    def n_tokens(self) -> int:
+        return self.size
 
-    def _learn(
-        self, job: Job, ngram_range: tuple[int, int], selection: Selection
-    ) -> NgramVocabulary:
+    def bags(self, vocabulary: NgramVocabulary) -> ClusterBags:
+        """Count a vocabulary, and let the tokens go: the workers need the room for training."""
+        carrier = NgramExtractor(binary=True, dtype=bool)  # alone, it would travel as a dict
+        carrier.vocabulary_ = vocabulary
+        [extractor] = self.job.send([carrier])
+        counts = [self.job.submit(_find, part, extractor) for part in self.parts]
+        self.parts = []
+        return ClusterBags(self.job, counts, self.bounds, self.path)
+
+    def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
         """Return the vocabulary of a local fit. Each range of words has a tree of its own."""
+        job = self.job
         counted = job.reduce(operator.add, functools.partial(job.submit, _count_words), self.parts)
         index = job.submit(_number_words, counted)
         renumbered = [job.submit(_renumber, part, index) for part in self.parts]
@@ -84,37 +107,6 @@ class Texts(NamedTuple):
         ranges = cut_words(np.array([counts[word] for word in words]), _TOKENS_PER_RANGE)
         tallies = itertools.chain.from_iterable(job.stream(map(tally_range, ranges)))
         return choose_vocabulary(words, tallies, ngram_range[0], selection)
-
-
-class Bags(NamedTuple):
-    """Which n-grams are in which texts."""
-
-    parts: list[Future]  # of CSR matrices of booleans
-    bounds: np.ndarray  # as in `Texts`
-    frequency: np.ndarray  # the number of texts that hold each n-gram
-    known: np.ndarray  # the int32 numbers of the texts that hold any
-
-    @property
-    def n_texts(self) -> int:
-        """The number of texts, with those that hold no n-gram."""
-        return int(self.bounds[-1])
-
-    @property
-    def n_pairs(self) -> int:
-        """The number of non-zeros in all the parts."""
-        return int(self.frequency.sum())
-
-    @classmethod
-    def find(cls, job: Job, texts: Texts, vocabulary: NgramVocabulary) -> Self:
-        """Look for the n-grams of a vocabulary."""
-        carrier = NgramExtractor(binary=True, dtype=bool)  # alone, it would travel as a dict
-        carrier.vocabulary_ = vocabulary
-        [extractor] = job.send([carrier])
-        parts = [job.submit(_find, part, extractor) for part in texts.parts]
-        total = job.reduce(operator.add, functools.partial(job.submit, count_texts), parts)
-        frequency, *masks = job.gather([total, *(job.submit(_holds_any, part) for part in parts)])
-        known = np.flatnonzero(np.concatenate(masks)).astype(np.int32)
-        return cls(parts, texts.bounds, frequency, known)
 
 
 @sizeof.register(Tokens)
@@ -155,9 +147,5 @@ def _prune(rows: np.ndarray, shortest: int, selection: Selection) -> np.ndarray:
     return shortlist(rows[rows[:, TEXTS] >= selection.min_df], shortest, selection)
 
 
-def _find(part: _Part, extractor: NgramExtractor) -> sparse.csr_matrix:
-    return extractor._count(part[0])
-
-
-def _holds_any(counts: sparse.csr_matrix) -> np.ndarray:
-    return np.diff(counts.indptr) > 0
+def _find(part: _Part, extractor: NgramExtractor) -> sparse.csr_array:
+    return extractor.vocabulary_.count(part[0], extractor.n_jobs, bool)

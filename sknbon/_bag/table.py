@@ -1,4 +1,4 @@
-"""A table of n-gram vectors, in float32 or compressed, and sums of its rows."""
+"""A table with a row for each n-gram, in float32 or compressed, and sums of its rows."""
 
 from typing import Any, NamedTuple, Self
 
@@ -82,7 +82,7 @@ class Table(NamedTuple):
         return type(self)(values, scales)
 
     def sum_rows(
-        self, counts: sparse.csr_matrix, weights: np.ndarray | None, n_jobs: int | None
+        self, counts: sparse.csr_array, weights: np.ndarray | None, n_jobs: int | None
     ) -> np.ndarray:
         """Return ``(counts * weights) @ vectors`` in float32, each row on its own."""
         values = np.ascontiguousarray(self.check(counts.shape[1]).values)

@@ -1,5 +1,6 @@
 """The one check of labels and sample weights."""
 
+import dataclasses
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,6 +31,33 @@ class Labels:
         """Whether each text is in one of two classes."""
         return self.y.ndim == 1 and len(self.classes) == 2
 
+    @property
+    def is_multilabel(self) -> bool:
+        """Whether a text can have any number of labels."""
+        return self.y.ndim == 2
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of scores for a text: one for two classes, and else one for each."""
+        return 1 if self.is_binary else len(self.classes)
+
+    def memberships(self) -> sparse.csr_array:
+        """Return the (n_classes, n_texts) weight that each text has in each class."""
+        if self.is_multilabel:
+            texts, classes = self.y.nonzero()
+        else:
+            texts, classes = np.arange(len(self.y)), self.y
+        shape = len(self.classes), len(self.weights)
+        memberships = sparse.csr_array((self.weights[texts], (classes, texts)), shape)
+        memberships.eliminate_zeros()
+        return memberships
+
+    def known_only(self, rows: np.ndarray) -> Self:
+        """Return the labels of all the texts, where only those of `rows` have any weight."""
+        weights = np.zeros_like(self.weights)
+        weights[rows] = self.weights[rows]
+        return dataclasses.replace(self, weights=weights)
+
     def members(self, label: int) -> np.ndarray:
         """Return the rows of the class at this position in `classes`."""
         return np.flatnonzero(self.y == label if self.y.ndim == 1 else self.y[:, label])
@@ -46,6 +74,8 @@ def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") 
     `weights` comes from `check_weights`. `remedy` ends the messages about a `y` that
     looks like a regression target.
     """
+    if isinstance(y, Labels):  # from a composite, which has checked them
+        return y
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."

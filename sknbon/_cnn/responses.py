@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._cnn.network import SLAB, Network
-from sknbon._cnn.regions import Texts
+from sknbon._cnn.regions import RegionTexts
 
 _VALUES_AT_ONCE = 2**22
 
@@ -17,7 +17,7 @@ class BranchView:
     Region r covers the tokens from ``firsts[r]`` up to ``stops[r]`` of all the texts.
     """
 
-    def __init__(self, network: Network, texts: Texts, branch: int) -> None:
+    def __init__(self, network: Network, texts: RegionTexts, branch: int) -> None:
         self._network, self._texts, self._branch = network, texts, branch
         self.size = network.architecture.region_sizes[branch]
         starts, offsets = texts.branches[branch]

@@ -1,0 +1,97 @@
+"""Which n-grams are in which texts: what a fit reads once it has a vocabulary."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from sknbon._runtime.arrays import count_values
+from sknbon._runtime.sparse import make_csr
+
+
+@dataclass(frozen=True)
+class Presence:
+    """For each n-gram, the summed weights of the texts that hold it."""
+
+    by_class: sparse.csr_array  # (n_classes, n_ngrams)
+    overall: np.ndarray  # (n_ngrams,)
+
+    @classmethod
+    def of(
+        cls, counts: sparse.csr_array, memberships: sparse.csr_array, weights: np.ndarray
+    ) -> Self:
+        """Sum the texts' `weights`, and for each class its row of `memberships`."""
+        holds = make_csr(np.ones(counts.nnz), counts.indices, counts.indptr, counts.shape[1])
+        memberships = make_csr(
+            memberships.data, memberships.indices, memberships.indptr, counts.shape[0]
+        )
+        return cls(memberships @ holds, holds.T @ weights)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.by_class + other.by_class, self.overall + other.overall)
+
+    def in_class(self, label: int) -> np.ndarray:
+        """Return one row of `by_class`."""
+        return self.by_class[[label]].toarray()[0]
+
+
+class Bags(ABC):
+    """The bag of n-grams of each of some texts, on this machine or on a cluster."""
+
+    @property
+    @abstractmethod
+    def n_texts(self) -> int:
+        """The number of texts, with those that hold no n-gram."""
+
+    @property
+    @abstractmethod
+    def frequency(self) -> np.ndarray:
+        """For each n-gram, the number of texts that hold it."""
+
+    @property
+    def n_pairs(self) -> int:
+        """The number of pairs of a text and a distinct n-gram in it."""
+        return int(self.frequency.sum())
+
+    @abstractmethod
+    def batches(self) -> Iterator[sparse.csr_array]:
+        """Yield the counts of all the texts in order, as many at a time as memory allows."""
+
+    @abstractmethod
+    def presence(self, memberships: sparse.csr_array, weights: np.ndarray) -> Presence:
+        """Return `Presence.of` all the texts."""
+
+
+class LocalBags(Bags):
+    """Bags in one sparse array, which is counted when it is first needed."""
+
+    def __init__(self, count: Callable[[], sparse.csr_array]) -> None:
+        self._count = count
+
+    @functools.cached_property
+    def counts(self) -> sparse.csr_array:
+        """The (n_texts, n_ngrams) array, with sorted indices and no stored zero."""
+        return self._count()
+
+    @property
+    def n_texts(self) -> int:
+        return int(self.counts.shape[0])
+
+    @functools.cached_property
+    def frequency(self) -> np.ndarray:
+        return count_texts(self.counts)
+
+    def batches(self) -> Iterator[sparse.csr_array]:
+        yield self.counts
+
+    def presence(self, memberships: sparse.csr_array, weights: np.ndarray) -> Presence:
+        return Presence.of(self.counts, memberships, weights)
+
+
+def count_texts(counts: sparse.csr_array) -> np.ndarray:
+    """Return for each n-gram the number of texts that hold it."""
+    return count_values(counts.indices, counts.shape[1])

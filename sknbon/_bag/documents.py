@@ -1,0 +1,132 @@
+"""Documents: texts that are tokenized and counted once, however many estimators read them.
+
+Every estimator takes them as ``X``. That is private: whoever passes them must have read
+them with the text parameters of the estimator that gets them.
+"""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from sknbon._bag.bags import Bags, LocalBags
+from sknbon._bag.counting import learn_vocabulary
+from sknbon._bag.selection import Selection
+from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._text.analyzer import Analyzer
+from sknbon._text.tokens import Tokens
+
+
+class BaseDocuments(ABC):
+    """What a fit asks of tokenized texts, on this machine or on a cluster."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def n_tokens(self) -> int:
+        """The number of tokens in all the texts."""
+
+    @abstractmethod
+    def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
+        """Return the n-grams that `selection` chooses."""
+
+    @abstractmethod
+    def bags(self, vocabulary: NgramVocabulary) -> Bags:
+        """Return which n-grams of a vocabulary are in which texts."""
+
+
+class Documents(BaseDocuments):
+    """Tokens in memory, and the vocabularies and counts that have been made from them.
+
+    Callers share what is remembered, so they must not change it.
+    """
+
+    def __init__(self, tokens: Tokens, n_jobs: int | None) -> None:
+        self.tokens, self.n_jobs = tokens, n_jobs
+        self._vocabularies: dict[object, NgramVocabulary] = {}
+        # By the vocabulary's id, which stays its own since the vocabulary is held too.
+        self._counts: dict[object, tuple[NgramVocabulary, sparse.csr_array]] = {}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.tokens.ids)
+
+    def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
+        key = ngram_range, selection
+        if key not in self._vocabularies:
+            self._vocabularies[key] = learn_vocabulary(self.tokens, *key, self.n_jobs)
+        return self._vocabularies[key]
+
+    def bags(self, vocabulary: NgramVocabulary) -> LocalBags:
+        return LocalBags(functools.partial(self.count, vocabulary))
+
+    def count(self, vocabulary: NgramVocabulary, dtype: Any = bool) -> sparse.csr_array:
+        """Return how often each n-gram is in each text; by default, only whether it is."""
+        key = id(vocabulary), np.dtype(dtype)
+        if key not in self._counts:
+            self._counts[key] = vocabulary, self._count(vocabulary, dtype)
+        return self._counts[key][1]
+
+    def select(self, rows: np.ndarray) -> "Documents":
+        """Return some of the texts, with their rows of the counts that are remembered."""
+        return _Selected(self.tokens.select(rows), self.n_jobs, self._counts, rows)
+
+    def followed_by(self, more: Self) -> "Documents":
+        """Return these texts and then `more`. Counting those counts these too."""
+        return _Joined(self, more)
+
+    def _count(self, vocabulary: NgramVocabulary, dtype: Any) -> sparse.csr_array:
+        return vocabulary.count(self.tokens, self.n_jobs, dtype)
+
+
+class _Selected(Documents):
+    def __init__(
+        self, tokens: Tokens, n_jobs: int | None, whole: dict[object, Any], rows: np.ndarray
+    ) -> None:
+        super().__init__(tokens, n_jobs)
+        self._whole, self._rows = whole, rows
+
+    def _count(self, vocabulary: NgramVocabulary, dtype: Any) -> sparse.csr_array:
+        known = self._whole.get((id(vocabulary), np.dtype(dtype)))
+        return super()._count(vocabulary, dtype) if known is None else known[1][self._rows]
+
+
+class _Joined(Documents):
+    def __init__(self, first: Documents, more: Documents) -> None:
+        super().__init__(Tokens.concatenate([first.tokens, more.tokens]), first.n_jobs)
+        self._first, self._more = first, more.tokens
+
+    def _count(self, vocabulary: NgramVocabulary, dtype: Any) -> sparse.csr_array:
+        more = vocabulary.count(self._more, self.n_jobs, dtype)
+        return sparse.vstack([self._first.count(vocabulary, dtype), more], format="csr")
+
+
+def read(X: Any, analyzer: Analyzer, name: str = "X") -> Documents:
+    """Check and tokenize texts to transform or to predict for."""
+    return X if isinstance(X, Documents) else Documents(analyzer.read(X, name), analyzer.n_jobs)
+
+
+@functools.singledispatch
+def read_for_fit(X: Any, analyzer: Analyzer, expected: Iterable[str] = ()) -> Any:
+    """Return the `Documents` of training texts. `expected` are the words of a given vocabulary.
+
+    `sknbon.distributed` registers its partitions, which give other `BaseDocuments`.
+    """
+    if isinstance(X, Documents):
+        return X
+    return Documents(analyzer.read_for_fit(X, expected), analyzer.n_jobs)
+
+
+def read_unlabeled(corpus: object, analyzer: Analyzer) -> Documents | None:
+    """Check and tokenize ``X_unlabeled``, if there is any."""
+    if corpus is None or isinstance(corpus, Documents):
+        return corpus
+    return Documents(analyzer.read_unlabeled(corpus), analyzer.n_jobs)

@@ -1,0 +1,58 @@
+"""Follow a vectorizer's ``pretrained`` to the vectorizer whose table it shares."""
+
+import copy
+import dataclasses
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from sknbon._bag.table import Table
+from sknbon._embedding.embedding import Embedding
+from sknbon._runtime.estimator import Estimator
+from sknbon._runtime.parameters import require
+from sknbon._text.analyzer import Analyzer
+
+V = TypeVar("V")
+
+
+def source_of(vectorizer: Any) -> Any:
+    """Return the vectorizer inside ``pretrained``, or None."""
+    pretrained = getattr(vectorizer, "pretrained", None)
+    if pretrained is None:
+        return None
+    source = pretrained.estimator if isinstance(pretrained, FrozenEstimator) else None
+    has_vectors = hasattr(source, "vocabulary_") and hasattr(source, "ngram_vectors_")
+    require(
+        isinstance(source, Estimator) and has_vectors,
+        "pretrained",
+        pretrained,
+        "sklearn.frozen.FrozenEstimator(one of our vectorizers, fitted on texts), or None",
+    )
+    return source
+
+
+def analyzer_of(vectorizer: Any) -> Analyzer:
+    """Return how a vectorizer reads texts: as its source does, if it has one."""
+    own, source = Analyzer.of(vectorizer), source_of(vectorizer)
+    if source is None:
+        return own
+    return dataclasses.replace(analyzer_of(source), on_missing=own.on_missing, n_jobs=own.n_jobs)
+
+
+def copy_with_rows(vectorizer: V, rows: np.ndarray, table: Table) -> V:
+    """Return a copy of a fitted vectorizer that knows only these rows, and has `table` for them."""
+    embedding = Embedding.of(vectorizer).with_rows(rows, table)
+    small: Any = copy.copy(vectorizer)
+    for name, value in vars(small).items():  # such as what set_output changes in place
+        if isinstance(value, dict | list):
+            setattr(small, name, copy.copy(value))
+    small.ngram_vectors_, small.ngram_scales_ = embedding.table
+    small.ngram_weights_, small.mean_ = embedding.weights, embedding.mean
+    if hasattr(small, "vocabulary_"):
+        small.vocabulary_ = small.vocabulary_.select(rows)
+    else:
+        small.columns_ = small.columns_[rows]
+    if (source := source_of(vectorizer)) is not None:  # or the copy would hold the whole table
+        small.pretrained = FrozenEstimator(copy_with_rows(source, rows, table))
+    return small

@@ -1,0 +1,24 @@
+"""Sparse arrays inside, and the caller's choice of sparse type outside."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+
+
+def make_csr(
+    values: np.ndarray, indices: np.ndarray, offsets: np.ndarray, n_columns: int
+) -> sparse.csr_array:
+    """Return a CSR array. Its indices are int32 if they fit, as liblinear requires."""
+    dtype = np.int32 if max(len(values), len(offsets), n_columns) < 2**31 else np.int64
+    arrays = values, indices.astype(dtype, copy=False), offsets.astype(dtype, copy=False)
+    return sparse.csr_array(arrays, (len(offsets) - 1, n_columns))
+
+
+def as_output(matrix: Any) -> Any:
+    """Return a CSR matrix, or a CSR array if scikit-learn's ``sparse_interface`` asks for one."""
+    if get_config().get("sparse_interface") == "sparray":
+        matrix = matrix.tocsr()
+        return make_csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
+    return sparse.csr_matrix(matrix)

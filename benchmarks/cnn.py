@@ -20,7 +20,8 @@ from sknbon import BowCNNClassifier, SeqCNNClassifier
 from sknbon._cnn.examples import learn_words, word_ids
 from sknbon._runtime.progress import watch_epochs
 from sknbon._runtime.random import make_generator
-from sknbon._supervised.labels import Labels
+from sknbon._supervised.copies import digest_rows
+from sknbon._supervised.labels import check_labels
 from sknbon._supervised.splits import hold_out
 from sknbon._supervised.thresholds import find_thresholds
 from sknbon._text.analyzer import Analyzer
@@ -123,8 +124,10 @@ def _fit_svm(longest: int, texts: list[str], y: np.ndarray) -> Any:
     """Tune as ``tune_thresholds`` does: on the same held-out texts, and then fit on all."""
     features = TfidfVectorizer(ngram_range=(1, longest), sublinear_tf=True)
     model = make_pipeline(features, OneVsRestClassifier(LinearSVC(random_state=0)))
-    labels = Labels(np.arange(y.shape[1]), y.astype(bool), np.ones(len(y)))
-    is_held = hold_out(labels, bow().validation_fraction, make_generator(0))
+    labels = check_labels(None, y, np.ones(len(y)))
+    tokens = Analyzer.of(bow()).read(texts)
+    digests = digest_rows(tokens.ids, tokens.offsets)
+    is_held = hold_out(labels, digests, bow().validation_fraction, make_generator(0))
     array = np.array(texts, object)
     scores = model.fit(array[~is_held], y[~is_held]).decision_function(array[is_held])
     thresholds = find_thresholds(scores, y[is_held], labels.weights[is_held])

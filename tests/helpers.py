@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -69,3 +70,12 @@ def run_python(code, **kwargs):
     child = subprocess.run(command, capture_output=True, text=True, timeout=240, **kwargs)
     assert child.returncode == 0, child.stderr
     return child.stdout.strip()
+
+
+def peak_bytes(function, *arguments, **keywords):
+    tracemalloc.start()
+    try:
+        function(*arguments, **keywords)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

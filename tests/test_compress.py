@@ -1,7 +1,11 @@
 """Smaller copies of a vectorizer, and its vectors in word2vec's format."""
 
+import errno
+import os
 import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,3 +167,43 @@ def test_gensim_loads_the_vectors(tmp_path, binary, dtype):
 )
 def test_no_two_ngrams_share_a_key(ngrams):
     assert len({to_key(" ".join(map(escape, ngram))) for ngram in ngrams}) == len(ngrams)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_name_that_ends_in_gz_gives_a_file_that_gensim_reads(tmp_path, binary):
+    model = TGNRVectorizer(n_components=4).fit(TEXTS)
+    model.save_word2vec(tmp_path / "vectors.gz", binary=binary)
+    loaded = KeyedVectors.load_word2vec_format(tmp_path / "vectors.gz", binary=binary)
+    assert_array_equal(loaded.vectors, model.ngram_vectors_)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_vectors_go_through_a_pipe_and_a_hard_link(tmp_path):
+    model = TGNRVectorizer(n_components=4).fit(TEXTS)
+    pipe, file, link = (tmp_path / name for name in ("pipe", "file", "link"))
+    file.touch()
+    link.hardlink_to(file)
+    os.mkfifo(pipe)
+    model.save_word2vec(link)
+    with ThreadPoolExecutor(1) as pool:
+        read = pool.submit(pipe.read_bytes)
+        model.save_word2vec(pipe)
+        assert read.result(60) == file.read_bytes() != b""
+    assert pipe.is_fifo()
+
+
+def test_a_read_only_file_is_refused_by_its_own_name(tmp_path, monkeypatch):
+    def open_as_a_user(
+        path, mode="r", *rest, plain=Path.open, **options
+    ):  # root may write anything
+        if path.exists() and "r" not in mode and not path.stat().st_mode & 0o200:
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return plain(path, mode, *rest, **options)
+
+    (path := tmp_path / "kept").write_text("mine")
+    path.chmod(0o444)
+    model = TGNRVectorizer(n_components=4).fit(TEXTS)
+    monkeypatch.setattr(Path, "open", open_as_a_user)
+    with pytest.raises(PermissionError) as caught:
+        model.save_word2vec(path)
+    assert (caught.value.filename, path.read_text()) == (str(path), "mine")

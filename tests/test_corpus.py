@@ -80,3 +80,8 @@ def test_a_corpus_can_be_read_twice_and_has_no_length(wrap):
 def test_a_bare_string_is_refused():
     with pytest.raises(ValueError, match="from_lines"):
         Corpus("texts.txt")
+
+
+def test_blank_lines_can_keep_their_rows(tmp_path):
+    (tmp_path / "texts").write_bytes(b"\xef\xbb\xbf\r\na\r\n \r\nb\r\n")
+    assert list(Corpus.from_lines(tmp_path / "texts", keep_blank=True)) == ["", "a", "", "b"]

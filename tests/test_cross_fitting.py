@@ -74,7 +74,7 @@ def test_noise_text_does_not_drown_a_good_column():
 
 def test_folds_are_stratified_however_small_a_class():
     labels = check_labels(None, [0] * 50 + [1] * 10 + [2], np.ones(61))
-    folds = make_folds(5, labels, np.random.default_rng(0))
+    folds = make_folds(5, labels, np.arange(61), np.random.default_rng(0))
     assert [np.bincount(labels.y[held])[:2].tolist() for _, held in folds] == [[10, 2]] * 5
     assert all(sorted([*fitting, *held]) == list(range(61)) for fitting, held in folds)
 

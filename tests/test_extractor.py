@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from sknbon import NgramExtractor
 from tests.helpers import TEXTS, topics
@@ -124,9 +124,119 @@ def test_a_bad_vocabulary_is_refused(vocabulary):
         NgramExtractor(vocabulary=vocabulary).fit(TEXTS)
 
 
-def test_a_vocabulary_that_cannot_match_gives_a_warning():
-    with pytest.warns(UserWarning, match=r"vocabulary holds \['Good', 'e-mail'\]"):
-        NgramExtractor(vocabulary=["Good film", "e-mail", "fine"]).fit(TEXTS)
+@pytest.mark.parametrize("longest", [1, 3])
+def test_an_entry_of_a_vocabulary_is_read_as_a_text_is(longest):
+    entries = ["c++", "c#", "Java", "l'eau", "i\u0307ptal", "it's"]
+    extractor = NgramExtractor(vocabulary=entries, ngram_range=(1, longest), stop_words="english")
+    text = "C++ or C#, no Java. It's l’eau, İptal"
+    for model in extractor.fit([text]), pickle.loads(pickle.dumps(extractor)):
+        assert model.transform([text, "c eau"]).toarray().tolist() == [[1] * 6, [0] * 6]
+        assert model.get_feature_names_out().tolist() == entries
+        assert model.vocabulary_["c#"] == 1
+
+
+def test_entries_are_used_as_they_are_for_tokens_and_a_custom_tokenizer():
+    for X, tokenizer in ([["c++", "c"]], None), (["C++ c"], str.split):
+        counts = NgramExtractor(vocabulary=["c++", "C++"], tokenizer=tokenizer).fit_transform(X)
+        assert counts.toarray().tolist() == [[1, 0]]
+
+
+def test_entries_that_are_read_alike_give_a_warning():
+    with pytest.warns(UserWarning, match=r"vocabulary holds \['Fine'\]"):
+        counts = NgramExtractor(vocabulary=["Fine", "fine"]).fit_transform(TEXTS[:1])
+    assert counts.toarray().tolist() == [[0, 1]]
+
+
+def test_learnt_names_serve_as_a_vocabulary():
+    texts = ["L'hôtel™ d'eau :-) 3½ 'so' İyi", "won't 5.99 配送"]
+    learnt = NgramExtractor().fit(texts)
+    given = NgramExtractor(vocabulary=learnt.get_feature_names_out())
+    assert (given.fit_transform(texts) != learnt.transform(texts)).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("stop_words", "text", "left"),
+    [
+        ("english", "It's late and I'm sure we've paid", "late sure paid"),
+        ([*ENGLISH_STOP_WORDS, "go"], "They'll go, can't she? Don't pay", ", ? pay"),
+        (["it"], "it's it", "it's"),
+        (["c'est", "aujourd'hui"], "C’est l'est aujourd'hui c", "l est c"),
+        (["l'", "d"], "l'eau d'or", "eau or"),
+        (["i\u0307le", "جميـل", "10²"], "İle ile جميل 10² 10", "10"),
+    ],
+)
+def test_stop_words_are_removed_in_every_spelling(stop_words, text, left):
+    extractor = NgramExtractor(stop_words=stop_words, ngram_range=(1, 1))
+    assert extractor.build_analyzer()(text) == left.split()
+
+
+def test_a_split_stop_word_does_not_reach_across_texts():
+    assert list(NgramExtractor(stop_words=["c'est"]).fit(["c", "est"]).vocabulary_) == ["c", "est"]
+
+
+@pytest.mark.parametrize(
+    "stemmer",
+    [
+        {"tokenizer": lambda text: [word.rstrip("s") for word in text.split()]},
+        {"preprocessor": lambda text: text.replace("is", "i")},
+    ],
+)
+def test_a_stop_word_that_a_stemmer_changes_gives_a_warning(stemmer):
+    with pytest.warns(UserWarning, match=r"stop_words holds \['this'\].*\['thi'\]"):
+        NgramExtractor(stop_words=["this"], **stemmer).fit(["this film"])
+    fitted = NgramExtractor(stop_words=["this", "thi"], **stemmer).fit(["this film"])
+    assert list(fitted.vocabulary_) == ["film"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        (True, "creme еж كتب किताब が 좋"),
+        ("unicode", "creme еж كتب किताब が 좋"),
+        ("ascii", "creme"),
+        (None, "crème ёж كَتَبَ किताब が 좋"),
+    ],
+)
+@pytest.mark.parametrize("tokenizer", [None, str.split])
+def test_strip_accents_leaves_the_marks_that_spell(setting, expected, tokenizer):
+    extractor = NgramExtractor(strip_accents=setting, tokenizer=tokenizer, ngram_range=(1, 1))
+    assert extractor.build_analyzer()("Crème ёж كَتَبَ किताब が 좋") == expected.split()
+
+
+def test_without_punctuation_the_words_close_up():
+    analyze = NgramExtractor(keep_punctuation=False, ngram_range=(2, 2)).build_analyzer()
+    assert analyze("Won't, «pay» $5.99… 👍。") == ["won't pay", "pay 5.99", "5.99 👍"]
+
+
+def test_the_built_functions_compose_to_the_analyzer():
+    extractor = NgramExtractor(
+        ngram_range=(1, 1), strip_accents=True, keep_punctuation=False, stop_words="english"
+    )
+    built = extractor.build_preprocessor(), extractor.build_tokenizer()
+    preprocess, split = pickle.loads(pickle.dumps(built))
+    text = "It's the Crème, l'eau!"
+    assert split(text) == ["It's", "the", "Crème", "l", "eau"]
+    kept = [token for token in split(preprocess(text)) if token not in extractor.get_stop_words()]
+    assert kept == extractor.build_analyzer()(text) == ["creme", "l", "eau"]
+    assert NgramExtractor().get_stop_words() is None
+
+
+@pytest.mark.parametrize("convert", [lambda counts: counts, lambda counts: counts.toarray()])
+def test_inverse_transform_is_count_vectorizers(convert):
+    texts = ["fine dull film", "", "film film"]
+    ours, peer = NgramExtractor().fit(texts), CountVectorizer(ngram_range=(1, 2)).fit(texts)
+    counts = convert(ours.transform(texts))
+    found, expected = (map(sorted, own.inverse_transform(counts)) for own in (ours, peer))
+    assert list(found) == list(expected)
+    with pytest.raises(ValueError, match="must have 6 columns"):
+        ours.inverse_transform(counts[:, 1:])
+
+
+def test_a_huge_range_is_refused_on_long_texts_alone():
+    extractor = NgramExtractor(ngram_range=(1, 1000))
+    assert len(extractor.fit(["a b c"] * 5000).vocabulary_) == 6
+    with pytest.raises(ValueError, match=r"limit is 100,000.*ngram_range"):
+        extractor.fit(["word " * 300] * 500)
 
 
 def test_a_borrowed_vocabulary_is_saved_as_a_dict():

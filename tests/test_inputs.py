@@ -3,6 +3,7 @@
 import enum
 import pickle
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,21 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
-from tests.helpers import LABELS, TEXT_READERS, TEXTS, TRANSFORMERS, apply, dense, name_of
+from sknbon import Corpus
+from sknbon.inspection import explain
+from tests.helpers import (
+    CLASSIFIERS,
+    LABELS,
+    TEXT_READERS,
+    TEXTS,
+    TRANSFORMERS,
+    apply,
+    dense,
+    name_of,
+)
 
 
 @pytest.fixture(params=TEXT_READERS, ids=name_of)
@@ -33,8 +47,30 @@ def configure(model, **parameters):
 
 def output(model, X, y=LABELS):
     if is_classifier(model):
-        return apply(model.fit(X, y), TEXTS)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "X holds strings")  # after a fit on their tokens
+            return apply(model.fit(X, y), TEXTS)
     return dense(model.fit_transform(X, y))
+
+
+def never_read():
+    raise AssertionError("a text was read before the parameters were checked")
+    yield
+
+
+class Dataset:
+    """What matters of Hugging Face's: its rows are dicts, and a column is got by name."""
+
+    column_names = ("text",)
+
+    def __init__(self, texts):
+        self.texts, self.shape = texts, (len(texts), 1)
+
+    def __len__(self):
+        return len(self.texts)
+
+    def __getitem__(self, key):
+        return self.texts if key == "text" else {"text": self.texts[key]}
 
 
 CONTAINERS = {
@@ -89,6 +125,7 @@ def test_an_iterator_is_read_once(model):
         (b"a text", r"\[text\]"),
         (None, "list, array or Series"),
         (["a", "b", 404, "c"], "Row 2 .* int 404"),
+        ([{"text": "a"}] * 4, "Pass the column"),
         (["a", b"caf\xe9", "b", "c"], "Row 1 .* UTF-8"),
         ([("a", "b")] * 4, r"list\(row\)"),
         ([["a"], "b", ["c"], ["d"]], "Row 1 .* lists of tokens"),
@@ -137,9 +174,10 @@ def test_one_long_text_builds_no_fixed_width_array(model):
 
 
 def test_odd_characters_survive_saving(model):
-    for X in (["cut \ud83d", "a\x00b", "é", "x"], [["\ud83d"], ["a\x00"], ["", "\n"], ["x"]]):
+    strings = ["cut \ud83d", "a\x00b", "é", "x"], "zebra"
+    for X, unknown in strings, ([["\ud83d"], ["a\x00"], ["", "\n"], ["x"]], ["zebra"]):
         expected = apply(model.fit(X, LABELS), X)
-        assert (expected != apply(model, ["zebra"])).any(axis=1).all()
+        assert (expected != apply(model, [unknown])).any(axis=1).all()
         assert_array_equal(apply(pickle.loads(pickle.dumps(model)), X), expected)
 
 
@@ -184,6 +222,7 @@ def test_no_word_left_names_the_parameter(model):
         ("ngram_range", (2, 1)),
         ("ngram_range", 2),
         ("min_df", True),
+        ("min_df", -1),
         ("min_df", "often"),
         ("max_df", float("nan")),
         ("max_df", 1.5),
@@ -191,7 +230,7 @@ def test_no_word_left_names_the_parameter(model):
 )
 def test_bad_ngram_parameters_are_named(transformer, name, value):
     with pytest.raises(ValueError, match=f"{name} must"):
-        configure(transformer, **{name: value}).fit(TEXTS, LABELS)
+        configure(transformer, **{name: value}).fit(never_read(), LABELS)
 
 
 @pytest.mark.parametrize(
@@ -200,14 +239,88 @@ def test_bad_ngram_parameters_are_named(transformer, name, value):
         ("max_features", 0),
         ("lowercase", "yes"),
         ("tokenizer", "words"),
-        ("tokenizer", str.lower),
-        ("preprocessor", str.split),
         ("stop_words", "french"),
         ("stop_words", [1]),
+        ("strip_accents", "yes"),
         ("on_missing", "drop"),
         ("n_jobs", 0),
     ],
 )
 def test_bad_text_parameters_are_named(model, name, value):
     with pytest.raises(ValueError, match=f"{name} must"):
+        configure(model, **{name: value}).fit(never_read(), LABELS)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name", "value"),
+    [(own, "random_state", -1) for own in TEXT_READERS[1:]]
+    + [(own, *bad) for own in CLASSIFIERS for bad in [("device", "gpu"), ("class_weight", "even")]],
+)
+def test_other_bad_parameters_are_refused_before_a_text_is_read(estimator, name, value):
+    with pytest.raises(ValueError, match=f"{name} must"):
+        configure(clone(estimator), **{name: value}).fit(never_read(), LABELS)
+
+
+@pytest.mark.parametrize(("name", "value"), [("tokenizer", str.lower), ("preprocessor", str.split)])
+def test_a_callable_that_returns_the_wrong_type_is_named(model, name, value):
+    with pytest.raises(ValueError, match=f"{name} must return"):
         configure(model, **{name: value}).fit(TEXTS, LABELS)
+
+
+def test_a_dataset_of_one_column_gives_its_texts(model):
+    assert_array_equal(output(model, Dataset(TEXTS)), output(model, TEXTS))
+
+
+WRAPPED = {
+    "one column": [[text] for text in TEXTS],
+    "short texts": [["lost card"], ["refund"], ["hello"], ["new pin"]],
+    "two columns": [["billing", f"well then, {text} I would say"] for text in TEXTS],
+    "sentences": [TEXTS[:2], TEXTS[1:], TEXTS[:1], TEXTS],
+    "no spaces": [["配送很快很满意"], ["包装很好很满意"], ["配送很慢不满意"], ["包装破了不满意"]],
+}
+
+
+@pytest.mark.parametrize("kind", WRAPPED)
+def test_texts_wrapped_in_lists_warn_in_fit_and_in_every_later_call(model, kind):
+    with pytest.warns(UserWarning, match="whole texts"):
+        apply(model.fit(TEXTS, LABELS), WRAPPED[kind])
+    with pytest.warns(UserWarning, match="whole texts"):
+        model.fit(WRAPPED[kind], LABELS)
+    loaded = pickle.loads(pickle.dumps(model))
+    for X in WRAPPED[kind], TEXTS:
+        with pytest.warns(UserWarning, match="whole texts"):
+            apply(loaded, X)
+
+
+def test_another_form_than_the_fits_gives_a_warning(model):
+    tokens = [text.split() for text in TEXTS]
+    with pytest.warns(UserWarning, match="holds token lists.*fitted on strings"):
+        apply(model.fit(TEXTS, LABELS), [["Refund"]])
+    with pytest.warns(UserWarning, match="holds strings.*fitted on token lists"):
+        apply(model.fit(tokens, LABELS), TEXTS)
+
+
+def test_phrases_among_tokens_give_no_warning(model):
+    ngrams = [["new", "york", "city", "new york", "york city", "new york city"], ["a", "b"]] * 2
+    assert len(apply(model.fit(ngrams, LABELS), [["new york city"]])) == 1
+
+
+def test_explain_warns_of_several_texts(model):
+    model = model if is_classifier(model) else make_pipeline(model, LogisticRegression())
+    with pytest.warns(UserWarning, match="whole texts"):
+        explain(model.fit(TEXTS, LABELS), TEXTS[:2])
+
+
+def test_fasttexts_labels_give_a_warning_at_the_users_line(model):
+    lines = [f"__label__{label} {text}" for label, text in zip(LABELS, TEXTS, strict=True)]
+    with pytest.warns(UserWarning, match="__label__bad.*read as words") as caught:
+        make_pipeline(model).fit(Corpus(lines), LABELS)
+    assert [warning.filename for warning in caught] == [__file__]
+    model.fit([*TEXTS[:3], "fastText wants __label__x"], LABELS)
+
+
+def test_accents_can_be_stripped(model):
+    configure(model, strip_accents=True).fit(["Café fine", *TEXTS[1:]], LABELS)
+    accented, plain, unknown = apply(model, ["CAFÉ", "cafe", "zebra"])
+    assert_array_equal(accented, plain)
+    assert not np.array_equal(plain, unknown)

@@ -149,7 +149,7 @@ def test_a_long_text_is_explained_in_runs(name, monkeypatch):
 )
 def test_spans_survive_normalisation(reader):
     pieces = {
-        "İstanbul": "i̇stanbul",
+        "İstanbul": "istanbul",
         "ＦＵＬＬ": "full",
         "cre\u0300me": "crème",
         "ﬁlm": "film",
@@ -176,6 +176,7 @@ def test_spans_survive_normalisation(reader):
         ({}, b"dull film", True),
     ],
 )
+@pytest.mark.filterwarnings("ignore:text holds token lists")
 def test_spans_are_given_only_where_they_are_known(parameters, text, has_spans):
     result = explain(make_pipeline(NgramExtractor(**parameters), LR).fit(TEXTS, LABELS), text)
     assert set(result.features) == {"dull", "film", "dull film"}
@@ -248,7 +249,7 @@ def test_bad_arguments():
         explain(None, "text")
     with pytest.raises(ValueError, match=r"target must be one of \[0, 1\]"):
         explain(fitted("seq", 2), "text", target="good")
-    with pytest.warns(UserWarning, match="one token"):
+    with pytest.warns(UserWarning, match="whole texts"):
         explain(fitted("seq", 2), ["w1 w2"])
     with pytest.raises(ValueError, match="missing"):
         explain(fitted("seq", 2), None)

@@ -1,7 +1,10 @@
 """Labels and weights, for every estimator that learns from them."""
 
+import re
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,7 +15,7 @@ from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline
 
 from sknbon import LGNRVectorizer, NBWeighter, NgramExtractor, OneHotConcat, TGNRVectorizer
-from tests.helpers import LABELS, TEXTS, dense, topics
+from tests.helpers import LABELS, TEXTS, dense, peak_bytes, topics
 
 LEARNERS = {
     "NBWeighter": make_pipeline(NgramExtractor(), NBWeighter()),
@@ -116,3 +119,41 @@ def test_a_minority_is_recalled_and_a_single_row_breaks_nothing(features):
     model = make_pipeline(features, LogisticRegression(class_weight="balanced"))
     model.fit([*texts[:1000], "alone"], [*y[:1000], 2])
     assert recall_score(y[1000:], model.predict(texts[1000:]), labels=[1], average="macro") > 0.9
+
+
+@pytest.mark.parametrize("wrap", [list, tuple, np.array])
+def test_cells_that_hold_rows_are_the_matrix(features, wrap):
+    y = np.array([[1, 1], [1, 0], [0, 1], [0, 0]])
+    assert_array_equal(output(features, pd.Series(map(wrap, y))), output(features, y))
+    assert_array_equal(output(features, pl.Series(y.tolist())), output(features, y))
+
+
+@pytest.mark.parametrize("other", ["Good", "good ", "ｇood", "good\u200e"])
+def test_labels_that_differ_only_in_spelling_are_named(features, other):
+    with pytest.warns(UserWarning, match=re.escape(repr(other))):
+        output(features, ["good", other, "bad", "bad"])
+
+
+def test_whole_prices_give_a_warning_and_class_numbers_none():
+    rng, counts = np.random.default_rng(0), sparse.eye_array(3000, format="csr")
+    for prices in rng.lognormal(4.5, 0.8, 3000).round(), rng.integers(20, 387, 3000):
+        with pytest.warns(UserWarning, match="regression target"):
+            NBWeighter().fit(counts, prices)
+    for classes in rng.integers(367, size=3000), 1000 + 7 * (np.arange(3000) % 150):
+        NBWeighter().fit(counts, classes)
+
+
+@pytest.mark.parametrize("weight", [0.25, 1e-320, 1e306])
+@pytest.mark.parametrize("y", [LABELS, [0, 1, 2, 2]])
+def test_weights_that_cannot_be_counts_give_a_warning_and_no_nan(features, weight, y):
+    with pytest.warns(UserWarning, match="counts as that many copies"):
+        assert np.isfinite(output(features, y, weights=[weight] * 4)).all()
+
+
+def test_memory_follows_the_non_zeros_of_many_labels(monkeypatch):
+    monkeypatch.setattr("sknbon._embedding.label_guided._SCORES_AT_ONCE", 2**16)
+    counts = sparse.random_array((2000, 5000), density=0.002, format="csr", random_state=0)
+    y = sparse.csr_array((np.ones(2000, int), (np.arange(2000), np.arange(2000) % 500)))
+    LGNRVectorizer().fit(counts[:9], np.arange(9) % 2)
+    assert peak_bytes(NBWeighter().fit, counts, y) < 2000 * 500 * 2
+    assert peak_bytes(LGNRVectorizer(cv=2, n_epochs=1).fit, counts, y) < 1.9 * 4 * 5000 * 500

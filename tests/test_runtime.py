@@ -81,18 +81,18 @@ def test_padding_is_dropped_in_place(width):
                 "sys/fs/cgroup/pod/app/memory.max": "max",
                 "sys/fs/cgroup/pod/memory.max": "1000",
                 "sys/fs/cgroup/pod/memory.current": "700",
-                "sys/fs/cgroup/pod/memory.stat": "anon 600\ninactive_file 100",
+                "sys/fs/cgroup/pod/memory.stat": "anon 500\ninactive_file 100\nactive_file 50",
             },
-            400,
+            450,
         ),
         (
             {
                 "proc/self/cgroup": "3:cpu:/\n2:memory:/hidden",
                 "sys/fs/cgroup/memory/memory.limit_in_bytes": "900",
                 "sys/fs/cgroup/memory/memory.usage_in_bytes": "300",
-                "sys/fs/cgroup/memory/memory.stat": "total_inactive_file 0",
+                "sys/fs/cgroup/memory/memory.stat": "total_active_file 7\nactive_file 1",
             },
-            600,
+            607,
         ),
     ],
 )
@@ -114,3 +114,35 @@ def test_tasks_run_at_once_on_the_caller_and_our_threads():
     assert items == (0, 1, 2)
     assert threading.current_thread().name in names
     assert sum(name.startswith("sknbon") for name in names) == 2
+
+
+def test_an_edit_to_a_helper_or_a_constant_is_compiled_in(tmp_path):
+    (package := tmp_path / "toy").mkdir()
+    start = "from sknbon._runtime.jit import helper, kernel\n"
+    (package / "top.py").write_text(
+        f"{start}from toy.middle import add\n@kernel()\ndef run(x):\n    return add(x)\n"
+    )
+    answers = []
+    for sign, step in ("+", 1), ("+", 20), ("- 0 -", 20):
+        (package / "bottom.py").write_text(f"STEP = {step}\n")
+        (package / "middle.py").write_text(
+            f"{start}from toy.bottom import STEP\n@helper\ndef add(x):\n    return x {sign} STEP\n"
+        )
+        code = (
+            f"import sys; sys.path.append({str(tmp_path)!r}); import toy.top as t; print(t.run(0))"
+        )
+        answers.append(run_python(code, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}))
+    assert answers == ["1", "20", "-20"]
+    assert list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_thread_that_outlives_the_main_one_can_transform():
+    code = """
+import threading, sknbon
+model = sknbon.NgramExtractor(n_jobs=2).fit(["a b"])
+def late():
+    threading.main_thread().join()
+    print(model.transform(["a b " * 100] * 5000).sum())
+threading.Thread(target=late).start()
+"""
+    assert run_python(code) == str(5000 * 300)

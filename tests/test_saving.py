@@ -67,6 +67,15 @@ def test_round_trip(name, through, tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
+def test_a_memory_mapped_model_goes_through_skops(name, tmp_path):
+    model = MODELS[name]()
+    if hasattr(model, "steps") and isinstance(model[-1], LogisticRegression):
+        model = model[:-1]  # its mapped arrays are scikit-learn's to save
+    loaded = through_skops(through_joblib(model, tmp_path / "mapped"), tmp_path / "model")
+    assert_array_equal(apply(loaded, TEXTS), apply(model, TEXTS))
+
+
+@pytest.mark.parametrize("name", MODELS)
 def test_the_same_seed_saves_the_same_arrays(name):
     assert joblib.hash(MODELS[name]()) == joblib.hash(MODELS[name]())
 
@@ -99,6 +108,19 @@ def test_models_of_every_format_version_answer_as_they_did(path):
         clone(model).get_params()
     assert saved["tgnr"][0].compress("int8").most_similar("fine")
     assert saved["concat"][0].vocabulary_ is saved["concat"][0].vectorizer_.vocabulary_
+
+
+def test_a_released_models_rules_pass_to_what_is_built_on_it_until_a_new_fit():
+    old = load_saved(SAVED[0].with_name("format-2-tokens.pickle.xz"))["tgnr"][0]
+    texts = ["L'hôtel", "hôtel"]
+    for model in (
+        old.compress("int8"),
+        tgnr(pretrained=FrozenEstimator(old)).fit(TEXTS),
+        OneHotConcat(tgnr(pretrained=FrozenEstimator(old))).fit(TEXTS),
+        NgramExtractor(vocabulary=old.vocabulary_).fit(TEXTS),
+    ):
+        assert apply(pickle.loads(pickle.dumps(model)), texts).any(axis=1).tolist() == [True, False]
+    assert "hôtel" in old.fit(["L'hôtel", "x"], [0, 1]).vocabulary_
 
 
 def test_a_parameter_added_later_gets_its_declared_value(monkeypatch):

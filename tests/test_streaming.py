@@ -1,12 +1,11 @@
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
 from sklearn.base import clone
 
 from sknbon import Corpus, NgramExtractor, TGNRVectorizer
-from tests.helpers import TEXT_READERS, name_of, topics
+from tests.helpers import TEXT_READERS, name_of, peak_bytes, topics
 
 
 @pytest.fixture(autouse=True)
@@ -17,15 +16,6 @@ def small_batches(monkeypatch):
 def write_lines(path, texts):
     path.write_text("\n".join(texts), encoding="utf-8")
     return Corpus.from_lines(path)
-
-
-def peak_bytes(function, *arguments, **keywords):
-    tracemalloc.start()
-    try:
-        function(*arguments, **keywords)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("estimator", TEXT_READERS, ids=name_of)

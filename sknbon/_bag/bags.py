@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from sknbon._runtime.arrays import count_values
+from sknbon._runtime.arrays import count_values, offsets_of
 from sknbon._runtime.sparse import make_csr
+from sknbon._supervised.copies import digest_rows
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,16 @@ class Presence:
         )
         return cls(memberships @ holds, holds.T @ weights)
 
+    def __post_init__(self) -> None:
+        self.by_class.sort_indices()  # so that sums over a class have one order
+
     def __add__(self, other: Self) -> Self:
         return type(self)(self.by_class + other.by_class, self.overall + other.overall)
 
-    def in_class(self, label: int) -> np.ndarray:
-        """Return one row of `by_class`."""
-        return self.by_class[[label]].toarray()[0]
+    def in_class(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the n-grams that a class holds, and their presence in it."""
+        own = slice(*self.by_class.indptr[label : label + 2])
+        return self.by_class.indices[own], self.by_class.data[own]
 
 
 class Bags(ABC):
@@ -56,6 +61,10 @@ class Bags(ABC):
     def n_pairs(self) -> int:
         """The number of pairs of a text and a distinct n-gram in it."""
         return int(self.frequency.sum())
+
+    @abstractmethod
+    def describe(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `describe_rows` of all the texts."""
 
     @abstractmethod
     def batches(self) -> Iterator[sparse.csr_array]:
@@ -85,11 +94,28 @@ class LocalBags(Bags):
     def frequency(self) -> np.ndarray:
         return count_texts(self.counts)
 
+    def describe(self) -> tuple[np.ndarray, np.ndarray]:
+        return describe_rows(self.counts, self.frequency > 1)
+
     def batches(self) -> Iterator[sparse.csr_array]:
         yield self.counts
 
     def presence(self, memberships: sparse.csr_array, weights: np.ndarray) -> Presence:
         return Presence.of(self.counts, memberships, weights)
+
+
+def describe_rows(counts: sparse.csr_array, is_shared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each text's digest, which its copies share, and its number of distinct n-grams.
+
+    `is_shared` tells which n-grams are in several texts. A text with few others, such as a
+    form letter with its own number, is a copy of those that have the same shared ones.
+    """
+    lengths, columns = np.diff(counts.indptr), counts.indices
+    own = np.flatnonzero(~is_shared[columns])
+    n_own = np.diff(np.searchsorted(own, counts.indptr))
+    is_letter = 4 * n_own <= lengths
+    kept = np.delete(columns, own[is_letter.repeat(n_own)])
+    return digest_rows(kept, offsets_of(lengths - n_own * is_letter)), lengths
 
 
 def count_texts(counts: sparse.csr_array) -> np.ndarray:

@@ -17,12 +17,13 @@ from sknbon._bag.selection import Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.arrays import offsets_of, split_rows
 from sknbon._runtime.threads import count_threads, thread_map
-from sknbon._text.tokens import Tokens, require_words
+from sknbon._text.tokens import Reading, Tokens, require_words
 
 LENGTH, WORD, TEXTS, OCCURRENCES = range(4)
 
 _TOKENS_PER_TASK = 2**19
 _MOST_RANGES = 64  # each one reads all the ids
+_LONG_NGRAM, _MOST_LONG_NGRAMS = 100, 100_000
 
 
 def learn_vocabulary(
@@ -41,7 +42,7 @@ def learn_vocabulary(
         for first in range(0, len(ranges), at_once):
             yield from thread_map(tally_range, ranges[first : first + at_once], n_jobs)
 
-    return choose_vocabulary(tokens.words, tallies(), ngram_range[0], selection)
+    return choose_vocabulary(tokens.words, tallies(), ngram_range[0], selection, tokens.reading)
 
 
 def cut_words(frequency: np.ndarray, fewest_tokens: int) -> list[tuple[int, int]]:
@@ -59,10 +60,25 @@ def tally(
     min_df: int,
 ) -> np.ndarray:
     """Return the tally of the n-grams that start in a range of `words`, and reach `min_df`."""
+    _limit_long_ngrams(offsets, longest)
     places = np.empty((frequency[slice(*words)].sum() + 1, 2), np.int64)
     scratch = np.zeros((len(frequency), 4), np.int64)
     longest = min(longest, len(ids))
     return tally_ngrams(ids, offsets, *words, longest, min_df, places, scratch).copy()
+
+
+def _limit_long_ngrams(offsets: np.ndarray, longest: int) -> None:
+    """Refuse lengths whose n-grams would grow in number as the square of a text's length."""
+    if longest <= _LONG_NGRAM:
+        return
+    n_starts = np.maximum(np.diff(offsets) - float(_LONG_NGRAM), 0)
+    n_lengths = np.minimum(n_starts, min(longest, 2**62) - _LONG_NGRAM)
+    if (n_long := (n_lengths * (n_starts - (n_lengths - 1) / 2)).sum()) > _MOST_LONG_NGRAMS:
+        raise ValueError(
+            f"With n-grams of up to {longest} words, the texts hold {n_long:,.0f} of over "
+            f"{_LONG_NGRAM} words; the limit is {_MOST_LONG_NGRAMS:,}. Shorten ngram_range: "
+            "n-grams of over 3 words rarely help."
+        )
 
 
 def merge_tallies(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -72,7 +88,11 @@ def merge_tallies(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def choose_vocabulary(
-    words: list[str], tallies: Iterable[np.ndarray], shortest: int, selection: Selection
+    words: list[str],
+    tallies: Iterable[np.ndarray],
+    shortest: int,
+    selection: Selection,
+    reading: Reading,
 ) -> NgramVocabulary:
     """Return the vocabulary that `selection` chooses, from the tallies of all ranges in turn."""
     held: list[np.ndarray] = []
@@ -86,7 +106,7 @@ def choose_vocabulary(
     chosen = selection.choose(rows[candidates, TEXTS], rows[candidates, OCCURRENCES])
     node, prefix, last_word = _as_tree(rows, len(words))
     del rows
-    return NgramVocabulary.from_tree(words, prefix, last_word, node[candidates[chosen]])
+    return NgramVocabulary.from_tree(words, prefix, last_word, node[candidates[chosen]], reading)
 
 
 def shortlist(rows: np.ndarray, shortest: int, selection: Selection) -> np.ndarray:

@@ -4,9 +4,9 @@ Every estimator takes them as ``X``. That is private: whoever passes them must h
 them with the text parameters of the estimator that gets them.
 """
 
+import dataclasses
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,8 @@ from sknbon._bag.counting import learn_vocabulary
 from sknbon._bag.selection import Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.tokens import Tokens
+from sknbon._text.corpus import Corpus
+from sknbon._text.tokens import Reading, Tokens
 
 
 class BaseDocuments(ABC):
@@ -30,6 +31,11 @@ class BaseDocuments(ABC):
     @abstractmethod
     def n_tokens(self) -> int:
         """The number of tokens in all the texts."""
+
+    @property
+    @abstractmethod
+    def reading(self) -> Reading:
+        """How the texts were read."""
 
     @abstractmethod
     def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
@@ -58,6 +64,10 @@ class Documents(BaseDocuments):
     @property
     def n_tokens(self) -> int:
         return len(self.tokens.ids)
+
+    @property
+    def reading(self) -> Reading:
+        return self.tokens.reading
 
     def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
         key = ngram_range, selection
@@ -101,7 +111,8 @@ class _Selected(Documents):
 
 class _Joined(Documents):
     def __init__(self, first: Documents, more: Documents) -> None:
-        super().__init__(Tokens.concatenate([first.tokens, more.tokens]), first.n_jobs)
+        tokens = Tokens.concatenate([first.tokens, more.tokens])
+        super().__init__(dataclasses.replace(tokens, reading=first.tokens.reading), first.n_jobs)
         self._first, self._more = first, more.tokens
 
     def _count(self, vocabulary: NgramVocabulary, dtype: Any) -> sparse.csr_array:
@@ -115,18 +126,30 @@ def read(X: Any, analyzer: Analyzer, name: str = "X") -> Documents:
 
 
 @functools.singledispatch
-def read_for_fit(X: Any, analyzer: Analyzer, expected: Iterable[str] = ()) -> Any:
-    """Return the `Documents` of training texts. `expected` are the words of a given vocabulary.
+def read_for_fit(X: Any, analyzer: Analyzer) -> Any:
+    """Return the `Documents` of training texts.
 
     `sknbon.distributed` registers its partitions, which give other `BaseDocuments`.
     """
     if isinstance(X, Documents):
         return X
-    return Documents(analyzer.read_for_fit(X, expected), analyzer.n_jobs)
+    return Documents(analyzer.read_for_fit(X), analyzer.n_jobs)
 
 
 def read_unlabeled(corpus: object, analyzer: Analyzer) -> Documents | None:
-    """Check and tokenize ``X_unlabeled``, if there is any."""
+    """Tokenize ``X_unlabeled``, if there is any."""
     if corpus is None or isinstance(corpus, Documents):
         return corpus
-    return Documents(analyzer.read_unlabeled(corpus), analyzer.n_jobs)
+    documents = read(corpus, analyzer, "X_unlabeled")
+    if not len(documents):
+        raise ValueError("X_unlabeled holds no texts. Check its source, or leave it out.")
+    return documents
+
+
+def check_unlabeled(corpus: object) -> None:
+    """Refuse an ``X_unlabeled`` of the wrong type, before any text is read."""
+    if not isinstance(corpus, Corpus | Documents | None):
+        raise ValueError(
+            f"X_unlabeled must be a Corpus; got a {type(corpus).__name__}, which "
+            "cross-validation might cut along with X. Pass sknbon.Corpus(texts)."
+        )

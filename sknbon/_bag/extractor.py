@@ -1,21 +1,27 @@
 """NgramExtractor: texts to sparse n-gram counts."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Collection, KeysView, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from sknbon._bag.documents import Documents, read, read_for_fit
-from sknbon._bag.selection import Selection, check_ngram_range
+from sknbon._bag.given import check_vocabulary, read_vocabulary
+from sknbon._bag.selection import Selection, check_limits, check_ngram_range
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_flag, require
 from sknbon._runtime.sparse import as_output
 from sknbon._text.analyzer import Analyzer
+from sknbon._text.normalization import LATEST_RULES, Rules, fold, normalize
+from sknbon._text.stop_words import StopWords
+from sknbon._text.tokens import unescape
 
 
 class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -38,13 +44,18 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
     binary : bool, default=False
         Give 1 for an n-gram that is present, in place of its count.
     vocabulary : mapping or collection of str, default=None
-        The n-grams to count, named as by `get_feature_names_out`: in column order,
-        or mapped to their columns. `min_df`, `max_df` and `max_features` are then
-        unused, and every n-gram must lie within `ngram_range`.
+        The n-grams to count: in column order, or mapped to their columns. The default
+        tokenizer reads each as it reads a text, so "C++" is found. `min_df`, `max_df`
+        and `max_features` are then unused. The number of words between an entry's
+        spaces must lie within `ngram_range`.
     dtype : dtype, default=numpy.int64
         The type of the counts.
     lowercase : bool, default=True
-        Lower-case texts before they are split.
+        Lower-case texts before they are split. This and the next five parameters act
+        whenever a text is read, so fit again after changing one.
+    strip_accents : bool or {"unicode", "ascii"}, default=False
+        True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
+        outside ASCII.
     preprocessor : callable, default=None
         Maps a text to a text before it is split, in place of lower-casing.
     tokenizer : callable, default=None
@@ -52,6 +63,9 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         normalisation.
     stop_words : "english" or list of str, default=None
         Words to remove before n-grams are formed.
+    keep_punctuation : bool, default=True
+        If False, punctuation and symbols are removed as stop words are, as suits topic
+        models. Emoji stay, and so does the punctuation inside "won't" and "5.99".
     on_missing : {"error", "empty"}, default="error"
         Whether None, NaN and ``pandas.NA`` are refused, or read as empty texts.
     n_jobs : int, default=-1
@@ -84,6 +98,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
 
     __module__ = "sknbon"
     _parts: ClassVar = {"vocabulary_": NgramVocabulary}
+    _added_parameters: ClassVar = {"strip_accents": False, "keep_punctuation": True}
 
     def __init__(
         self,
@@ -96,9 +111,11 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         vocabulary: Mapping[str, int] | Collection[str] | None = None,
         dtype: Any = np.int64,
         lowercase: bool = True,
+        strip_accents: bool | str | None = False,
         preprocessor: Callable[[str], str] | None = None,
         tokenizer: Callable[[str], list[str]] | None = None,
         stop_words: str | Collection[str] | None = None,
+        keep_punctuation: bool = True,
         on_missing: str = "error",
         n_jobs: int | None = -1,
     ) -> None:
@@ -110,9 +127,11 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         self.vocabulary = vocabulary
         self.dtype = dtype
         self.lowercase = lowercase
+        self.strip_accents = strip_accents
         self.preprocessor = preprocessor
         self.tokenizer = tokenizer
         self.stop_words = stop_words
+        self.keep_punctuation = keep_punctuation
         self.on_missing = on_missing
         self.n_jobs = n_jobs
 
@@ -199,15 +218,86 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         >>> NgramExtractor().build_analyzer()("Not good")
         ['not', 'good', 'not good']
         """
-        return functools.partial(_analyze, self)
+        return functools.partial(_analyze, self, rules=LATEST_RULES)
+
+    def build_preprocessor(self) -> Callable[[str], str]:
+        """Return the function that prepares a text for `build_tokenizer`'s. It needs no fit.
+
+        Returns
+        -------
+        preprocessor : callable
+            Applies `preprocessor`, and normalises, lower-cases and strips accents as set.
+
+        Examples
+        --------
+        >>> from sknbon import NgramExtractor
+        >>> NgramExtractor(strip_accents=True).build_preprocessor()("Crème Brûlée")
+        'creme brulee'
+        """
+        return functools.partial(_preprocess, self, rules=LATEST_RULES)
+
+    def build_tokenizer(self) -> Callable[[str], list[str]]:
+        """Return the function that splits a text into tokens. It needs no fit.
+
+        Returns
+        -------
+        tokenizer : callable
+            Maps one text to its tokens. It leaves their case, accents and stop words.
+
+        Examples
+        --------
+        >>> from sknbon import NgramExtractor
+        >>> NgramExtractor(keep_punctuation=False).build_tokenizer()("Won't pay 5.99!")
+        ["Won't", 'pay', '5.99']
+        """
+        return functools.partial(_tokenize, self, rules=LATEST_RULES)
+
+    def get_stop_words(self) -> frozenset[str] | None:
+        """Return the words that are removed.
+
+        Returns
+        -------
+        stop_words : frozenset of str, or None
+            Those of `stop_words`, with their normalised spellings and English contractions.
+        """
+        words = Analyzer.of(self).stop_words
+        if self.stop_words is None:
+            return None
+        return frozenset(map(unescape, words.words | words.contractions))
+
+    def inverse_transform(self, X: Any) -> list[np.ndarray]:
+        """Return the n-grams that each row holds.
+
+        Parameters
+        ----------
+        X : sparse matrix or array of shape (n_texts, n_ngrams)
+            Counts, or weights made from them.
+
+        Returns
+        -------
+        ngrams : list of ndarray of str
+            For each row, the names of its columns that are not zero.
+        """
+        names = self.get_feature_names_out()
+        counts = sparse.csr_array(check_array(X, accept_sparse="csr", ensure_min_samples=0)) != 0
+        if counts.shape[1] != len(names):
+            raise ValueError(f"X must have {len(names)} columns; got {counts.shape[1]}.")
+        counts.sort_indices()
+        return np.split(names[counts.indices], counts.indptr[1:])[:-1]
 
     def _fit(self, X: Any) -> Any:
         """Learn the vocabulary, and return the documents of `X`."""
-        names = self._check_parameters()
-        words = {word for name in names for word in name.split(" ")}
-        documents = read_for_fit(X, Analyzer.of(self), words)
-        if names:
-            self.vocabulary_ = NgramVocabulary.from_names(names)
+        entries = self._check_parameters()
+        # Another model's vocabulary is spelt by the rules of that model.
+        given = self.vocabulary
+        rules = given.reading.rules if isinstance(given, NgramVocabulary) else LATEST_RULES
+        analyzer = Analyzer.of(self, rules)
+        if entries:
+            words = {word for entry in entries for word in entry.split(" ")}
+            analyzer = dataclasses.replace(analyzer, known=words)
+        documents = read_for_fit(X, analyzer)
+        if entries:
+            self.vocabulary_ = read_vocabulary(entries, analyzer, documents.reading)
         else:
             limits = self.min_df, self.max_df, self.max_features
             selection = Selection.resolve(*limits, len(documents), self.binary)
@@ -219,7 +309,10 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         ngram_range = check_ngram_range(self.ngram_range)
         check_flag("binary", self.binary)
         require(_is_count_type(self.dtype), "dtype", self.dtype, "an integer, float32/64 or bool")
-        return [] if self.vocabulary is None else _check_vocabulary(self.vocabulary, ngram_range)
+        if self.vocabulary is not None:
+            return check_vocabulary(self.vocabulary, ngram_range)
+        check_limits(self.min_df, self.max_df, self.max_features)
+        return []
 
     def _count(self, documents: Documents) -> Any:
         counts = documents.count(self.vocabulary_, bool if self.binary else self.dtype)
@@ -241,10 +334,26 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         return tags
 
 
-def _analyze(extractor: NgramExtractor, text: Any) -> list[str]:
-    """Pickles of `build_analyzer`'s result name this function, so it must stay here."""
+# Pickles of the results of the `build_` methods name these three functions, so they must stay
+# here. `rules` is for an extractor without a fit; pickles from before there were two lack it.
+
+
+def _preprocess(extractor: NgramExtractor, text: str, rules: int) -> str:
+    analyzer = Analyzer.of(extractor, rules)
+    text = text if analyzer.preprocessor is None else analyzer.preprocessor(text)
+    return (normalize if analyzer.tokenizer is None else fold)(text, analyzer.rules)
+
+
+def _tokenize(extractor: NgramExtractor, text: str, rules: int) -> list[str]:
+    analyzer = Analyzer.of(extractor, rules)
+    plain = Rules(analyzer.rules.version, lowercase=False)
+    analyzer = dataclasses.replace(analyzer, rules=plain, preprocessor=None, stop_words=StopWords())
+    return list(map(unescape, analyzer.read_quietly([text]).decode()))
+
+
+def _analyze(extractor: NgramExtractor, text: Any, rules: int = 1) -> list[str]:
     shortest, longest = check_ngram_range(extractor.ngram_range)
-    words = Analyzer.of(extractor).read([text]).decode()
+    words = Analyzer.of(extractor, rules).read_quietly([text]).decode()
     lengths = range(shortest, min(longest, len(words)) + 1)
     return [" ".join(words[i : i + n]) for n in lengths for i in range(len(words) - n + 1)]
 
@@ -254,28 +363,3 @@ def _is_count_type(dtype: Any) -> bool:
         return np.dtype(dtype).kind in "biuf" and np.dtype(dtype) != np.float16
     except TypeError:
         return False
-
-
-def _check_vocabulary(vocabulary: Any, ngram_range: tuple[int, int]) -> list[str]:
-    """Return the names of a given vocabulary, in column order."""
-    is_collection = isinstance(vocabulary, Collection) and not isinstance(vocabulary, str)
-    holds = is_collection and len(vocabulary) and all(isinstance(n, str) for n in vocabulary)
-    require(holds, "vocabulary", vocabulary, "None, or a non-empty list or mapping of strings")
-    if isinstance(vocabulary, Mapping):
-        name_of = {column: name for name, column in vocabulary.items()}
-        if name_of.keys() != set(range(len(vocabulary))):
-            raise ValueError("vocabulary must map its n names to 0, ..., n - 1, each once.")
-        names = [name_of[column] for column in range(len(name_of))]
-    else:
-        names = sorted(vocabulary) if isinstance(vocabulary, set | frozenset) else list(vocabulary)
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise ValueError(f"vocabulary holds {name!r} twice. Remove one.")
-        if not ngram_range[0] <= name.count(" ") + 1 <= ngram_range[1]:
-            raise ValueError(
-                f"vocabulary holds {name!r}, which ngram_range={ngram_range} would never "
-                "count. Widen ngram_range, or remove it."
-            )
-        seen.add(name)
-    return names

@@ -12,7 +12,8 @@ from sknbon._bag.weighting import naive_bayes_weights, weigh_presence
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_choice, check_positive
 from sknbon._runtime.sparse import as_output
-from sknbon._supervised.labels import check_labels, check_weights
+from sknbon._supervised.copies import limit_influence
+from sknbon._supervised.labels import check_counted_weights, check_labels
 
 
 class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -22,7 +23,8 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
     The weight is the size of the log-count ratio: the log of the n-gram's share of
     the presences in one class over its share in the other. With more classes, or with
     several labels a text, it is the largest ratio of a class against the rest, and the
-    smoothing is split between the two in proportion to their sizes.
+    smoothing is split between the two in proportion to their sizes. A very long or much
+    repeated text counts for at most 20 median ones.
 
     Parameters
     ----------
@@ -83,9 +85,11 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
         check_choice("norm", self.norm, None, "l2")
         with fitting(self):
             counts = check_counts(self, X, reset=True)
-            labels = check_labels(self, y, check_weights(sample_weight, counts.shape[0]))
+            labels = check_labels(self, y, check_counted_weights(sample_weight, counts.shape[0]))
             self.classes_ = labels.classes
-            self.ngram_weights_ = naive_bayes_weights(LocalBags(lambda: counts), labels, self.alpha)
+            bags = LocalBags(lambda: counts)
+            labels = limit_influence(labels, *bags.describe())
+            self.ngram_weights_ = naive_bayes_weights(bags, labels, self.alpha)
         return self
 
     def transform(self, X: Any) -> Any:

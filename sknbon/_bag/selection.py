@@ -17,6 +17,14 @@ def check_ngram_range(ngram_range: Any) -> tuple[int, int]:
     return int(ngram_range[0]), int(ngram_range[1])
 
 
+def check_limits(min_df: Any, max_df: Any, max_features: Any) -> None:
+    """Check the parameters, which needs no text."""
+    for name, value in ("min_df", min_df), ("max_df", max_df):
+        holds = value >= 1 if is_integer(value) else is_number(value) and 0 <= value <= 1
+        require(holds, name, value, "an integer of at least 1, or a float from 0.0 to 1.0")
+    check_count("max_features", max_features, None)
+
+
 @dataclass(frozen=True)
 class Selection:
     """Limits on the n-grams to keep, in whole numbers of texts."""
@@ -30,10 +38,9 @@ class Selection:
     def resolve(
         cls, min_df: Any, max_df: Any, max_features: Any, n_texts: int, binary: bool = False
     ) -> Self:
-        """Check the parameters, and turn shares of the texts into counts."""
-        check_count("max_features", max_features, None)
-        fewest = max(1, math.ceil(_count_texts("min_df", min_df, n_texts)))
-        most = math.floor(_count_texts("max_df", max_df, n_texts))
+        """Turn shares of the texts into counts. `check_limits` has passed the parameters."""
+        fewest = max(1, math.ceil(_count_texts(min_df, n_texts)))
+        most = math.floor(_count_texts(max_df, n_texts))
         if most < fewest:
             raise ValueError(
                 f"No n-gram can be in at least {fewest} (min_df={min_df}) and at most {most} "
@@ -63,9 +70,5 @@ class Selection:
         return kept
 
 
-def _count_texts(name: str, value: Any, n_texts: int) -> float:
-    if is_integer(value) and value >= 1:
-        return float(value)
-    is_share = is_number(value) and not is_integer(value) and 0 <= value <= 1
-    require(is_share, name, value, "an integer of at least 1, or a float from 0.0 to 1.0")
-    return float(value * n_texts)
+def _count_texts(value: Any, n_texts: int) -> float:
+    return float(value if is_integer(value) else value * n_texts)

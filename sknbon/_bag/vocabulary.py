@@ -1,7 +1,7 @@
 """A fitted vocabulary of n-grams, held in arrays."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from sknbon._runtime.arrays import offsets_of, split_rows
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
-from sknbon._text.tokens import Tokens
+from sknbon._text.tokens import Reading, Tokens
 
 _TOKENS_PER_TASK = 2**16
 
@@ -24,23 +24,39 @@ class NgramVocabulary(Mapping[str, int]):
     ``last_word[i]``, and nodes are sorted by those two. So the words come first, with
     prefix -1 and their own id, and a node's children lie together, ready for a binary
     search. A node that is only a part of longer n-grams has ``column[i] == -1``.
+
+    `reading` is how its fit read texts. A given vocabulary may have `aliases`: the user's
+    own name for each column, such as "C++" for the n-gram "c + +".
     """
 
     def __init__(
-        self, words: list[str], prefix: np.ndarray, last_word: np.ndarray, column: np.ndarray
+        self,
+        words: list[str],
+        prefix: np.ndarray,
+        last_word: np.ndarray,
+        column: np.ndarray,
+        reading: Reading,
+        aliases: list[str] | None = None,
     ) -> None:
+        self.reading, self._aliases = reading, aliases
         self._words = words
         self._prefix = prefix
         self._last_word = last_word
         self._column = column
-        self._word_ids = {word: i for i, word in enumerate(words)}
+        self.word_ids = {word: i for i, word in enumerate(words)}
         self._first_child = np.cumsum(np.bincount(prefix + 1, minlength=len(prefix) + 1))
         self._n_columns = int(np.count_nonzero(column >= 0))
         self.longest = len(self._words_of(len(prefix) - 1))
 
     @classmethod
     def from_tree(
-        cls, words: list[str], prefix: np.ndarray, last_word: np.ndarray, chosen: np.ndarray
+        cls,
+        words: list[str],
+        prefix: np.ndarray,
+        last_word: np.ndarray,
+        chosen: np.ndarray,
+        reading: Reading,
+        aliases: list[str] | None = None,
     ) -> Self:
         """Give columns to the `chosen` nodes, and drop all that they do not need."""
         column = np.full(len(prefix), -1, np.int32)
@@ -52,10 +68,17 @@ class NgramVocabulary(Mapping[str, int]):
             chosen = chosen[chosen >= 0]
         new_id = np.append(np.cumsum(needed) - 1, -1).astype(np.int32)  # -1 stays -1
         words = [words[i] for i in np.flatnonzero(needed[: len(words)])]
-        return cls(words, new_id[prefix[needed]], new_id[last_word[needed]], column[needed])
+        return cls(
+            words,
+            new_id[prefix[needed]],
+            new_id[last_word[needed]],
+            column[needed],
+            reading,
+            aliases,
+        )
 
     @classmethod
-    def from_names(cls, names: Sequence[str]) -> Self:
+    def from_names(cls, names: list[str], reading: Reading, aliases: list[str]) -> Self:
         """Give columns to distinct n-grams, in the order of their names."""
         ngrams = [tuple(name.split(" ")) for name in names]
         parts = {ngram[: i + 1] for ngram in ngrams for i in range(len(ngram))}
@@ -64,9 +87,12 @@ class NgramVocabulary(Mapping[str, int]):
         nodes = {part: i for i, part in enumerate(sorted(parts, key=lambda p: (len(p), p)))}
         prefix = np.array([nodes.get(part[:-1], -1) for part in nodes])
         last_word = np.array([nodes[part[-1:]] for part in nodes])
-        return cls.from_tree(words, prefix, last_word, np.array([nodes[n] for n in ngrams]))
+        chosen = np.array([nodes[ngram] for ngram in ngrams])
+        return cls.from_tree(
+            words, prefix, last_word, chosen, reading, None if aliases == names else aliases
+        )
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
+    def to_arrays(self) -> dict[str, Any]:
         """Return the saved form. The words are UTF-8, joined by spaces."""
         words = " ".join(self._words).encode("utf-8", "surrogatepass")
         return {
@@ -74,15 +100,20 @@ class NgramVocabulary(Mapping[str, int]):
             "prefix": self._prefix,
             "last_word": self._last_word,
             "column": self._column,
+            "rules": self.reading.rules,
+            "form": self.reading.form,
+            "aliases": self._aliases,
         }
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+    def from_arrays(cls, arrays: dict[str, Any]) -> Self:
         """Open the saved form."""
         words = arrays["words"].tobytes().decode("utf-8", "surrogatepass").split(" ")
         tree = arrays["prefix"], arrays["last_word"], arrays["column"]
         _check_tree(len(words), *tree)
-        return cls(words, *tree)
+        # Before format version 3 there was one version of the rules, and the form was not kept.
+        reading = Reading(arrays.get("rules", 1), arrays.get("form"))
+        return cls(words, *tree, reading, arrays.get("aliases"))
 
     def has_same_columns(self, other: Self) -> bool:
         """Compare with another vocabulary, far quicker than ``==``, which builds every name."""
@@ -91,11 +122,12 @@ class NgramVocabulary(Mapping[str, int]):
 
     def select(self, columns: np.ndarray) -> Self:
         """Return the vocabulary of some columns, numbered afresh."""
-        return self.from_tree(self._words, self._prefix, self._last_word, self._node_of[columns])
+        tree = self._words, self._prefix, self._last_word
+        return self.from_tree(*tree, self._node_of[columns], self.reading)
 
     def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_array:
         """Return how often each n-gram is in each text, with sorted indices."""
-        ids = tokens.ids_in(self._word_ids)
+        ids = tokens.ids_in(self.word_ids)
 
         def count_run(run: tuple[int, int]) -> tuple[np.ndarray, ...]:
             offsets = tokens.offsets[run[0] : run[1] + 1]
@@ -114,14 +146,14 @@ class NgramVocabulary(Mapping[str, int]):
 
     def locate(self, tokens: Tokens, n_jobs: int | None) -> np.ndarray:
         """Return the column, or -1, of the n-gram of each length at each token."""
-        ids = tokens.ids_in(self._word_ids)
+        ids = tokens.ids_in(self.word_ids)
         runs = split_rows(tokens.offsets, _TOKENS_PER_TASK)
         parts = (tokens.offsets[start : stop + 1] for start, stop in runs)
         return np.concatenate(thread_map(functools.partial(self._find, ids), parts, n_jobs))
 
     def locate_words(self, words: list[str]) -> np.ndarray:
         """Return the column, or -1, of each word on its own."""
-        nodes = np.array([self._word_ids.get(word, -1) for word in words], np.int64)
+        nodes = np.array([self.word_ids.get(word, -1) for word in words], np.int64)
         return np.where(nodes >= 0, self._column[nodes], -1).astype(np.int32)
 
     def _find(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -131,6 +163,8 @@ class NgramVocabulary(Mapping[str, int]):
 
     def names(self) -> np.ndarray:
         """Return the name of every column, as an object array."""
+        if self._aliases is not None:
+            return np.array(self._aliases, object)
         names = list(self._words)
         longer = slice(len(names), None)
         for prefix, word in zip(
@@ -160,11 +194,12 @@ class NgramVocabulary(Mapping[str, int]):
         return words[::-1]
 
     def __getitem__(self, name: str) -> int:
-        if "_index" in vars(self):  # whoever iterates is likely to look up every name
+        # Whoever has iterated is likely to look up every name.
+        if "_index" in vars(self) or self._aliases is not None:
             return self._index[name]
         words = name.split(" ") if isinstance(name, str) else []
         if 1 <= len(words) <= self.longest:
-            ids = np.array([self._word_ids.get(word, -1) for word in words], np.int32)
+            ids = np.array([self.word_ids.get(word, -1) for word in words], np.int32)
             column = self._find(ids, np.array([0, len(ids)]))[0, len(ids) - 1]
             if column >= 0:
                 return int(column)

@@ -23,32 +23,32 @@ def log_count_ratio(inside: np.ndarray, outside: np.ndarray, alpha: float) -> np
     return np.log((inside / inside.sum()) / (outside / outside.sum()))
 
 
-def log_lift(inside: np.ndarray, outside: np.ndarray, alpha: float) -> np.ndarray:
-    """Return the log-count ratio, with ``2 * alpha`` split in proportion to the sides' sizes.
+def log_lift(inside: np.ndarray, outside: np.ndarray, share: float, alpha: float) -> np.ndarray:
+    """Return the log-count ratio of a class that has a `share` of all presences.
 
-    Adding `alpha` to each side would swamp a class that is much smaller than the rest.
+    The smoothing, ``2 * alpha``, is split in proportion to the sides' sizes: adding `alpha`
+    to each side would swamp a class that is much smaller than the rest.
     """
-    if not (inside.any() and outside.any()):
-        return np.zeros(len(inside))
-    share = inside.sum() / (inside.sum() + outside.sum())
-    rest = outside.sum() / (inside.sum() + outside.sum())
-    return np.log((inside / share + 2 * alpha) / (outside / rest + 2 * alpha))
+    return np.log((inside / share + 2 * alpha) / (outside / (1 - share) + 2 * alpha))
 
 
 def naive_bayes_weights(bags: Bags, labels: Labels, alpha: float = _ALPHA) -> np.ndarray:
-    """Return how well each n-gram tells the classes apart, by the rule of `NBWeighter`."""
+    """Return how well each n-gram tells the classes apart, by the rule of `NBWeighter`.
+
+    The labels' weights must have passed `limit_influence`.
+    """
     presence = bags.presence(labels.memberships(), labels.weights)
-    everywhere = presence.overall
-
-    def sides(label: int) -> tuple[np.ndarray, np.ndarray]:
-        inside = presence.in_class(label)
-        return inside, np.maximum(everywhere - inside, 0)
-
+    overall, total = presence.overall, presence.overall.sum()
     if labels.is_binary:
-        return abs(log_count_ratio(*sides(1), alpha)).astype(np.float32)
-    largest = np.zeros(len(everywhere), np.float32)
+        inside = presence.by_class[[1]].toarray()[0]
+        ratios = log_count_ratio(inside, np.maximum(overall - inside, 0), alpha)
+        return abs(ratios).astype(np.float32)
+    largest = np.zeros(len(overall), np.float32)
     for label in range(len(labels.classes)):
-        np.maximum(largest, log_lift(*sides(label), alpha), out=largest)
+        ngrams, inside = presence.in_class(label)  # the others' ratios are negative
+        if len(ngrams) and 0 < (share := inside.sum() / total) < 1 - 1e-12:
+            lifts = log_lift(inside, np.maximum(overall[ngrams] - inside, 0), share, alpha)
+            largest[ngrams] = np.maximum(largest[ngrams], lifts)
     return largest
 
 

@@ -12,8 +12,8 @@ from sklearn.utils.metaestimators import available_if
 
 from sknbon._bag.documents import read, read_for_fit
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._cnn.devices import open_backend
-from sknbon._cnn.examples import Examples, lay_out, learn_words, read_validation
+from sknbon._cnn.devices import check_device, open_backend
+from sknbon._cnn.examples import Examples, check_validation, lay_out, learn_words, read_validation
 from sknbon._cnn.fitted import FittedCNN
 from sknbon._cnn.network import Architecture, Network, upgrade_network
 from sknbon._cnn.targets import judge, make_targets, prior_scores
@@ -31,7 +31,8 @@ from sknbon._runtime.parameters import (
 )
 from sknbon._runtime.progress import follow_epochs
 from sknbon._runtime.random import make_generator
-from sknbon._supervised.class_weights import weigh_classes
+from sknbon._supervised.class_weights import check_class_weight, weigh_classes
+from sknbon._supervised.copies import digest_rows
 from sknbon._supervised.decisions import decide, to_probabilities
 from sknbon._supervised.labels import check_labels, check_weights
 from sknbon._supervised.splits import hold_out
@@ -45,6 +46,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
     """One convolution over one-hot words, pooling, and a linear layer."""
 
     _parts: ClassVar = {"vocabulary_": NgramVocabulary, "_network_": Network}
+    _added_parameters: ClassVar = {"strip_accents": False}
     _is_bow: ClassVar[bool]
 
     region_size: int | tuple[int, ...]
@@ -102,20 +104,20 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         with fitting(self):
             self._check_parameters()
             analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
+            check_validation(X_val, y_val, self.early_stopping or self.tune_thresholds)
             examples = self._read_examples(analyzer, X, y, sample_weight)
             class_weights = weigh_classes(self.class_weight, examples.labels)
             training, held_out = examples, None
-            if X_val is not None or y_val is not None:
-                if not (self.early_stopping or self.tune_thresholds):
-                    raise ValueError("X_val and y_val need early_stopping or tune_thresholds.")
+            if X_val is not None:
                 held_out = read_validation(analyzer, X_val, y_val, examples.labels)
             elif self.early_stopping or self.tune_thresholds:
-                is_held = hold_out(examples.labels, self.validation_fraction, generator)
+                digests = digest_rows(examples.tokens.ids, examples.tokens.offsets)
+                is_held = hold_out(examples.labels, digests, self.validation_fraction, generator)
                 training, held_out = examples.select(~is_held), examples.select(is_held)
             self._train(training, held_out, class_weights, generator)
             if held_out is not None and self.tune_thresholds:
                 scores, labels = FittedCNN.of(self).score(held_out.tokens), held_out.labels
-                self.thresholds_ = find_thresholds(scores, labels.y, labels.weights)
+                self.thresholds_ = find_thresholds(scores, labels.dense(), labels.weights)
                 if training is not examples and not self.early_stopping:
                     del self._network_
                     self._train(examples, None, class_weights, generator)
@@ -217,6 +219,8 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         holds = is_number(self.learning_rate) and 0 < self.learning_rate <= 10
         require(holds, "learning_rate", self.learning_rate, "above 0 and at most 10")
         check_count("n_epochs", self.n_epochs, "auto")
+        check_class_weight(self.class_weight)
+        check_device(self.device)
         check_flag("tune_thresholds", self.tune_thresholds)
         check_flag("early_stopping", self.early_stopping)
         holds = is_number(self.validation_fraction) and 0 < self.validation_fraction < 1

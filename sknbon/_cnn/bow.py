@@ -73,7 +73,11 @@ class BowCNNClassifier(CNNClassifier):
         Where to train and predict. "cuda" needs CuPy and an NVIDIA GPU. The fitted
         weights are NumPy arrays, so this can be changed after `fit`.
     lowercase : bool, default=True
-        Lower-case texts before they are split.
+        Lower-case texts before they are split. This and the next four parameters act
+        whenever a text is read, so fit again after changing one.
+    strip_accents : bool or {"unicode", "ascii"}, default=False
+        True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
+        outside ASCII.
     preprocessor : callable, default=None
         Maps a text to a text before it is split, in place of lower-casing.
     tokenizer : callable, default=None
@@ -159,6 +163,7 @@ class BowCNNClassifier(CNNClassifier):
         n_iter_no_change: int = 5,
         device: str = "cpu",
         lowercase: bool = True,
+        strip_accents: bool | str | None = False,
         preprocessor: Callable[[str], str] | None = None,
         tokenizer: Callable[[str], list[str]] | None = None,
         stop_words: str | Collection[str] | None = None,
@@ -188,6 +193,7 @@ class BowCNNClassifier(CNNClassifier):
         self.n_iter_no_change = n_iter_no_change
         self.device = device
         self.lowercase = lowercase
+        self.strip_accents = strip_accents
         self.preprocessor = preprocessor
         self.tokenizer = tokenizer
         self.stop_words = stop_words

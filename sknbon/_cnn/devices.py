@@ -3,10 +3,18 @@
 from sknbon._cnn.backend import Backend
 from sknbon._cnn.cpu.backend import CpuBackend
 from sknbon._cnn.cuda.backend import CudaBackend
+from sknbon._cnn.cuda.module import import_cupy
 from sknbon._runtime.parameters import check_choice
+
+
+def check_device(device: str) -> None:
+    """Refuse a device that is unknown, or not there."""
+    check_choice("device", device, "cpu", "cuda")
+    if device == "cuda":
+        import_cupy()
 
 
 def open_backend(device: str, n_jobs: int | None) -> Backend:
     """Return a back end, for use in a ``with`` block."""
-    check_choice("device", device, "cpu", "cuda")
+    check_device(device)
     return CudaBackend() if device == "cuda" else CpuBackend(n_jobs)

@@ -32,7 +32,9 @@ def learn_words(tokens: Tokens, max_features: int | None) -> NgramVocabulary:
     counts = tokens.count_words()
     chosen = np.argsort(-counts, kind="stable")[:max_features]
     nodes = np.arange(len(counts))
-    return NgramVocabulary.from_tree(tokens.words, np.full_like(nodes, -1), nodes, chosen)
+    return NgramVocabulary.from_tree(
+        tokens.words, np.full_like(nodes, -1), nodes, chosen, tokens.reading
+    )
 
 
 def word_ids(vocabulary: NgramVocabulary, tokens: Tokens) -> np.ndarray:
@@ -45,10 +47,16 @@ def lay_out(tokens: Tokens, vocabulary: NgramVocabulary, architecture: Architect
     return RegionTexts.lay_out(word_ids(vocabulary, tokens), tokens.offsets, architecture)
 
 
+def check_validation(X_val: Any, y_val: Any, are_used: bool) -> None:
+    """Refuse held-out texts that nothing would use, or that lack their labels."""
+    if not are_used and (X_val is not None or y_val is not None):
+        raise ValueError("X_val and y_val need early_stopping or tune_thresholds.")
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val must be passed together.")
+
+
 def read_validation(analyzer: Analyzer, X_val: Any, y_val: Any, labels: Labels) -> Examples:
     """Check held-out texts, whose labels must be of the kind of `labels`."""
-    if X_val is None or y_val is None:
-        raise ValueError("X_val and y_val must be passed together.")
     tokens = read(X_val, analyzer, "X_val").tokens
     if not len(tokens):
         raise ValueError("X_val holds no texts. Leave it out to hold out a part of X.")

@@ -20,7 +20,7 @@ def make_targets(labels: Labels, class_weights: np.ndarray, is_squared: bool) ->
             "class_weight must give a weight above zero to some of the training texts, and of the "
             "held-out ones."
         )
-    y = labels.y.reshape(len(weights), -1).astype(np.int32)
+    y = labels.dense().reshape(len(weights), -1).astype(np.int32)
     weights = (weights / weights.mean()).astype(np.float32)
     return Targets(y, weights, output_weights.astype(np.float32), is_squared)
 

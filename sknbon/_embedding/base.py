@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.bags import Bags, LocalBags
-from sknbon._bag.documents import BaseDocuments, read, read_for_fit, read_unlabeled
+from sknbon._bag.documents import BaseDocuments, check_unlabeled, read, read_for_fit, read_unlabeled
 from sknbon._bag.table import DTYPES, Table
 from sknbon._bag.validation import check_counts
 from sknbon._bag.vocabulary import NgramVocabulary
@@ -26,8 +26,9 @@ from sknbon._embedding.pretrained import analyzer_of, copy_with_rows, source_of
 from sknbon._embedding.word2vec import write_word2vec
 from sknbon._runtime.estimator import Estimator, damaged, fitting, require_array
 from sknbon._runtime.parameters import check_choice, check_count, check_flag, require
-from sknbon._runtime.random import make_generator
-from sknbon._supervised.labels import Labels, check_labels, check_weights
+from sknbon._runtime.random import check_seed, make_generator
+from sknbon._supervised.copies import limit_influence
+from sknbon._supervised.labels import Labels, check_counted_weights, check_labels, check_weights
 from sknbon._supervised.splits import Fold, check_cv, make_folds
 
 
@@ -44,6 +45,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     """A text's vector is the weighted sum of the vectors of its n-grams."""
 
     _parts: ClassVar = {"vocabulary_": NgramVocabulary}
+    _added_parameters: ClassVar = {"strip_accents": False}
     _takes_counts: ClassVar = True
 
     ngram_range: tuple[int, int]
@@ -195,7 +197,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         Parameters
         ----------
         path : str or path
-            The file, which is not compressed, whatever its name.
+            The file. It is compressed if its name ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zst``.
         binary : bool, default=False
             Write the binary form, which is a third of the size and far quicker.
         """
@@ -218,9 +220,11 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     def _train(self, training: Training) -> Table:
         """Return a vector for each column; set `n_epochs_` and `loss_curve_`."""
 
-    def _vectors_from(self, bags: Bags, labels: Labels) -> Table:
-        """Return the n-gram vectors that a fit would give if it had only these labels."""
-        return Table(self.ngram_vectors_, self.ngram_scales_)
+    def _sum_in_fold(
+        self, embedding: Embedding, bags: Bags, labels: Labels, counts: sparse.csr_array
+    ) -> np.ndarray:
+        """Return the sums of `counts`, with the vectors of a fit that had only these labels."""
+        return embedding.sum(counts)
 
     def _needs_labels(self) -> bool:
         return self.weighting == "nb"
@@ -231,6 +235,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         check_count("n_negatives", self.n_negatives)
         check_choice("weighting", self.weighting, None, "tfidf", "nb")
         check_cv(self.cv)
+        check_seed(self.random_state)
         check_flag("center", self.center)
         check_choice("norm", self.norm, "l2", None)
         return NgramChoice.of(self)
@@ -253,6 +258,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     ) -> Iterator[np.ndarray]:
         """Learn the vectors and weights. Return the sums of `X`, computed only if they are read."""
         choice, analyzer = self._check_parameters(), analyzer_of(self)
+        check_unlabeled(X_unlabeled)
         if sparse.issparse(X) and self._takes_counts:
             training = self._read_counts(choice, X, y, sample_weight, X_unlabeled)
         else:
@@ -268,8 +274,12 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
             bags_of_X = bags if unlabeled is None else documents.bags(self.vocabulary_)
             training = Training(both, bags, bags_of_X, labels)
         labels, folds = training.labels, []
-        if labels is not None and self.cv is not None:  # before training, which takes long
-            folds = make_folds(self.cv, labels, make_generator(self.random_state))
+        if labels is not None:
+            digests, lengths = training.bags_of_X.describe()
+            labels = limit_influence(labels, digests, lengths)
+            training = training._replace(labels=labels)
+            if self.cv is not None:  # before training, which takes long
+                folds = make_folds(self.cv, labels, digests, make_generator(self.random_state))
         self.ngram_vectors_, self.ngram_scales_ = self._train(training)
         self.ngram_weights_, self.mean_ = None, None
         if self.weighting == "tfidf":
@@ -293,8 +303,10 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         return Training(None, bags, bags, labels)
 
     def _read_labels(self, y: Any, sample_weight: Any, n_texts: int) -> Labels | None:
-        weights = check_weights(sample_weight, n_texts)
-        return check_labels(self, y, weights) if self._needs_labels() else None
+        if self._needs_labels():
+            return check_labels(self, y, check_counted_weights(sample_weight, n_texts))
+        check_weights(sample_weight, n_texts)
+        return None
 
     def _cross_fit(self, bags: Bags, labels: Labels, folds: list[Fold]) -> Iterator[np.ndarray]:
         """Yield the sums of batches of texts, each from the labels outside its fold."""
@@ -303,17 +315,18 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
             yield from map(whole.sum, bags.batches())
             return
         known = [labels.known_only(fold.known) for fold in folds]
-        weights = [self._weights_from(bags, own) for own in known]
-        fold_of, first = np.empty(bags.n_texts, np.int32), 0
+        embeddings = [
+            dataclasses.replace(whole, weights=self._weights_from(bags, k)) for k in known
+        ]
+        fold_of, first = np.full(bags.n_texts, -1, np.int32), 0
         for number, fold in enumerate(folds):
             fold_of[fold.held_out] = number
         for counts in bags.batches():
-            sums = np.empty((counts.shape[0], whole.table.values.shape[1]), np.float32)
-            for number, own in enumerate(known):
-                rows = np.flatnonzero(fold_of[first : first + len(sums)] == number)
-                sums[rows] = dataclasses.replace(
-                    whole, table=self._vectors_from(bags, own), weights=weights[number]
-                ).sum(counts[rows])
+            own = fold_of[first : first + counts.shape[0]]
+            sums = np.empty((len(own), whole.table.values.shape[1]), np.float32)
+            sums[own < 0] = whole.sum(counts[own < 0])
+            for i, embedding in enumerate(embeddings):
+                sums[own == i] = self._sum_in_fold(embedding, bags, known[i], counts[own == i])
             first += len(sums)
             yield sums
 

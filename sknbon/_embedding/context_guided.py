@@ -18,6 +18,7 @@ _TOKENS_PER_SEGMENT = 256
 _PAIRS_PER_BATCH = 2**23  # before the window shrinks and n-grams are subsampled
 _BATCHES_AT_ONCE = 4
 _LOWEST_THRESHOLD = 20  # occurrences; else a tiny corpus would lose nearly all
+_MOST_DRAWN_PER_KEPT = 10
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ def run_epochs(
     frequency = np.bincount(columns[columns >= 0], minlength=occurrences.n_ngrams)
     keep = keep_probability(frequency, len(columns), subsample)
     block = _deal_blocks(frequency * keep, generator)
-    noise = [_noise(frequency, np.flatnonzero(block == i)) for i in range(block.max() + 1)]
+    # An n-gram that is mostly skipped as a context, yet drawn as often as ever, would diverge.
+    drawn = frequency * np.minimum(1, _MOST_DRAWN_PER_KEPT * keep)
+    noise = [_noise(drawn, np.flatnonzero(block == i)) for i in range(block.max() + 1)]
     segments = _cut_segments(occurrences.offsets)
     window = min(window, int(np.diff(occurrences.offsets).max()))
     pairs_per_token = columns.shape[1] ** 2 * (2 * window + columns.shape[1])

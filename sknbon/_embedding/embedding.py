@@ -40,7 +40,10 @@ class Embedding:
 
     def sum(self, counts: sparse.csr_array) -> np.ndarray:
         """Return the vectors as they are before centring."""
-        vectors = self.table.sum_rows(counts, self.weights, self.n_jobs)
+        return self.normalize(self.table.sum_rows(counts, self.weights, self.n_jobs))
+
+    def normalize(self, vectors: np.ndarray) -> np.ndarray:
+        """Scale plain sums as `sum` does, in place."""
         if not np.isfinite(vectors).all():
             raise ValueError(
                 "A text vector overflows float32. Lower learning_rate, or scale the counts down."

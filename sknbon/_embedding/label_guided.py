@@ -11,13 +11,17 @@ that would be by chance. So an epoch is one step on this expectation, and nothin
 drawing. The shift by log k makes 0 the score of an n-gram that tells nothing.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from sknbon._bag.bags import Presence
 from sknbon._runtime.threads import thread_map
+
+_SCORES_AT_ONCE, _FEWEST_LABELS_AT_ONCE = 2**22, 16
+
+Scores = tuple[slice, np.ndarray]  # some labels, and a float32 column for each
 
 
 @dataclass(frozen=True)
@@ -31,34 +35,35 @@ class LabelDescent:
 
     def score_labels(
         self, presence: Presence, losses: np.ndarray | None, advance: Callable[[], None]
-    ) -> np.ndarray:
-        """Return the (n_ngrams, n_labels) scores. Write the (n_labels, n_epochs) mean losses."""
-        overall = presence.overall
+    ) -> Iterator[Scores]:
+        """Yield the scores of groups of labels. Write the (n_labels, n_epochs) mean losses."""
+        overall, n_labels = presence.overall, presence.by_class.shape[0]
         n_pairs = overall.sum() or 1.0
         # Most n-grams are absent from a label, and then only their frequency matters.
-        frequencies, kind = np.unique(overall, return_inverse=True)
-        table = np.empty(presence.by_class.shape[::-1], np.float32)
+        frequencies, kind, n_alike = np.unique(overall, return_inverse=True, return_counts=True)
 
-        def score(label: int) -> None:
-            in_label = presence.in_class(label)
-            present = in_label > 0
-            observed = np.append(np.zeros(len(frequencies)), in_label[present])
-            expected = np.append(frequencies, overall[present]) * in_label.sum() / n_pairs
+        def score(label: int) -> np.ndarray:
+            ngrams, in_label = presence.in_class(label)
+            observed = np.append(np.zeros(len(frequencies)), in_label)
+            expected = np.append(frequencies, overall[ngrams]) * in_label.sum() / n_pairs
             steps = self.descend(observed, expected)
             if losses is not None:
-                shares = np.append(np.bincount(kind, ~present), np.ones(present.sum())) / n_pairs
+                n_absent = n_alike - np.bincount(kind[ngrams], minlength=len(frequencies))
+                shares = np.append(n_absent, np.ones(len(ngrams))) / n_pairs
                 for epoch in range(self.n_epochs):
                     losses[label, epoch] = (
                         shares * self.loss(next(steps), observed, expected)
                     ).sum()
             *_, scores = steps
-            column = scores[kind]
-            column[present] = scores[len(frequencies) :]
-            table[:, label] = column
+            column = scores[: len(frequencies)].astype(np.float32)[kind]
+            column[ngrams] = scores[len(frequencies) :]
             advance()
+            return column
 
-        thread_map(score, range(table.shape[1]), self.n_jobs)
-        return table
+        size = max(_FEWEST_LABELS_AT_ONCE, _SCORES_AT_ONCE // len(overall))
+        for first in range(0, n_labels, size):
+            group = slice(first, min(first + size, n_labels))
+            yield group, np.column_stack(thread_map(score, range(n_labels)[group], self.n_jobs))
 
     def loss(self, scores: np.ndarray, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Return the loss of each score."""
@@ -85,13 +90,19 @@ def _softplus(x: np.ndarray) -> np.ndarray:
     return np.log1p(np.exp(-abs(x))) + np.maximum(x, 0)
 
 
-def to_vectors(scores: np.ndarray, n_components: int, seed: int) -> np.ndarray:
-    """Return the n-gram vectors: each label has an axis, if there are enough to go round.
+def to_vectors(
+    groups: Iterable[Scores], shape: tuple[int, int], n_labels: int, seed: int
+) -> np.ndarray:
+    """Return vectors from scores: each label has an axis, if there are enough to go round.
 
     With fewer components than labels, each label has a random direction.
     """
-    n_labels = scores.shape[1]
-    if n_components >= n_labels:
-        return np.pad(scores, [(0, 0), (0, n_components - n_labels)])
-    directions = np.random.default_rng(seed).standard_normal((n_labels, n_components), np.float32)
-    return np.einsum("gl,lc->gc", scores, directions / np.float32(n_components**0.5))
+    vectors, n_components = np.zeros(shape, np.float32), shape[1]
+    generator = np.random.default_rng(seed)
+    for labels, scores in groups:
+        if n_components >= n_labels:
+            vectors[:, labels] = scores
+        else:
+            directions = generator.standard_normal((scores.shape[1], n_components), np.float32)
+            vectors += np.einsum("gl,lc->gc", scores, directions / np.float32(n_components**0.5))
+    return vectors

@@ -1,14 +1,16 @@
 """LGNRVectorizer: label guided n-gram vectors."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from sknbon._bag.bags import Bags
 from sknbon._bag.table import Table, require_table
 from sknbon._embedding.base import NgramVectorizer, Training
-from sknbon._embedding.label_guided import LabelDescent, to_vectors
+from sknbon._embedding.embedding import Embedding
+from sknbon._embedding.label_guided import LabelDescent, Scores, to_vectors
 from sknbon._embedding.ngram_choice import NgramChoice
 from sknbon._runtime.parameters import check_count, check_positive
 from sknbon._runtime.progress import progress_bar
@@ -60,7 +62,11 @@ class LGNRVectorizer(NgramVectorizer):
     norm : {"l2", None}, default="l2"
         Scale text vectors to length 1, or leave them.
     lowercase : bool, default=True
-        Lower-case texts before they are split.
+        Lower-case texts before they are split. This and the next four parameters act
+        whenever a text is read, so fit again after changing one.
+    strip_accents : bool or {"unicode", "ascii"}, default=False
+        True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
+        outside ASCII.
     preprocessor : callable, default=None
         Maps a text to a text before it is split, in place of lower-casing.
     tokenizer : callable, default=None
@@ -147,6 +153,7 @@ class LGNRVectorizer(NgramVectorizer):
         center: bool = True,
         norm: str | None = "l2",
         lowercase: bool = True,
+        strip_accents: bool | str | None = False,
         preprocessor: Callable[[str], str] | None = None,
         tokenizer: Callable[[str], list[str]] | None = None,
         stop_words: str | Collection[str] | None = None,
@@ -168,6 +175,7 @@ class LGNRVectorizer(NgramVectorizer):
         self.center = center
         self.norm = norm
         self.lowercase = lowercase
+        self.strip_accents = strip_accents
         self.preprocessor = preprocessor
         self.tokenizer = tokenizer
         self.stop_words = stop_words
@@ -232,17 +240,29 @@ class LGNRVectorizer(NgramVectorizer):
         self.n_components_ = n_labels if self.n_components == "auto" else int(self.n_components)
         self.n_epochs_ = 10 if self.n_epochs == "auto" else int(self.n_epochs)
         self._label_seed_ = draw_seed(make_generator(self.random_state))
-        # The table, and a fold's scores and table beside it.
-        require_table(len(bags.frequency), n_labels + 2 * self.n_components_)
+        require_table(len(bags.frequency), self.n_components_)
         losses = np.zeros((n_labels, self.n_epochs_))
-        table = self._vectors_from(bags, labels, losses)
+        vectors = self._gather(len(bags.frequency), self._score(bags, labels, losses))
         self.loss_curve_ = losses.sum(axis=0).tolist()
-        return table
+        return Table(vectors)
 
-    def _vectors_from(self, bags: Bags, labels: Labels, losses: np.ndarray | None = None) -> Table:
+    def _sum_in_fold(
+        self, embedding: Embedding, bags: Bags, labels: Labels, counts: sparse.csr_array
+    ) -> np.ndarray:
+        # A group of labels at a time, so that no second table is held.
+        sums = (
+            (group, Table(scores).sum_rows(counts, embedding.weights, self.n_jobs))
+            for group, scores in self._score(bags, labels, None)
+        )
+        return embedding.normalize(self._gather(counts.shape[0], sums))
+
+    def _score(self, bags: Bags, labels: Labels, losses: np.ndarray | None) -> Iterator[Scores]:
         descent = LabelDescent(self.n_epochs_, self.learning_rate, self.n_negatives, self.n_jobs)
         presence = bags.presence(labels.memberships(), labels.weights)
         title, n_labels = type(self).__name__, len(self.classes_)
         with progress_bar(title, n_labels, "label", self.verbose) as advance:
-            scores = descent.score_labels(presence, losses, advance)
-        return Table(to_vectors(scores, self.n_components_, self._label_seed_))
+            yield from descent.score_labels(presence, losses, advance)
+
+    def _gather(self, n_rows: int, groups: Iterable[Scores]) -> np.ndarray:
+        shape = n_rows, self.n_components_
+        return to_vectors(groups, shape, len(self.classes_), self._label_seed_)

@@ -9,6 +9,7 @@ from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.parameters import require
 from sknbon._runtime.threads import thread_map
 from sknbon._text.analyzer import Analyzer
+from sknbon._text.stop_words import StopWords
 from sknbon._text.tokens import escape
 
 
@@ -21,8 +22,8 @@ def find_row(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> 
         name = str(ngram)
         if name not in vocabulary:
             # With its stop words dropped, "not good" would answer for "good".
-            whole = dataclasses.replace(analyzer, stop_words=frozenset())
-            name = " ".join(whole.read([name]).decode())
+            whole = dataclasses.replace(analyzer, stop_words=StopWords())
+            name = " ".join(whole.read_quietly([name]).decode())
     if name not in vocabulary:
         raise KeyError(
             f"{ngram!r}, read as {name!r}, has no vector: it was not in the training texts, or "

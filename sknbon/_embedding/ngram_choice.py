@@ -9,7 +9,7 @@ from scipy import sparse
 
 from sknbon._bag.bags import count_texts
 from sknbon._bag.documents import BaseDocuments
-from sknbon._bag.selection import Selection, check_ngram_range
+from sknbon._bag.selection import Selection, check_limits, check_ngram_range
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.parameters import require
 
@@ -30,6 +30,7 @@ class NgramChoice:
         min_df = vectorizer.min_df
         if isinstance(min_df, str):
             require(min_df == "auto", "min_df", min_df, "'auto', a number of texts or a share")
+        check_limits(1 if min_df == "auto" else min_df, vectorizer.max_df, vectorizer.max_features)
         ngram_range = check_ngram_range(vectorizer.ngram_range)
         return cls(ngram_range, min_df, vectorizer.max_df, vectorizer.max_features)
 

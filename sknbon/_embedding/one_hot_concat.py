@@ -1,6 +1,5 @@
 """OneHotConcat: dense text vectors beside the one-hot n-grams."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.bags import Bags
-from sknbon._bag.documents import Documents, read, read_for_fit
+from sknbon._bag.documents import Documents, check_unlabeled, read, read_for_fit
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency, naive_bayes_weights, weigh_presence
 from sknbon._embedding.base import NgramVectorizer
@@ -20,11 +19,14 @@ from sknbon._embedding.unsupervised import UnsupervisedVectorizer
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_choice, check_positive, require
 from sknbon._runtime.sparse import as_output
-from sknbon._supervised.labels import Labels, check_labels, check_weights
+from sknbon._runtime.warn import warn
+from sknbon._supervised.copies import count_dissent, limit_influence
+from sknbon._supervised.labels import Labels, check_counted_weights, check_labels, check_weights
 from sknbon._text.corpus import Corpus
 
 # Sparse features want less regularisation than dense ones: this is like C=16.
 _ONE_HOT_LENGTH = 4
+_FOR_REGRESSION = " For regression, pass weighting='tfidf'."
 
 
 class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -33,7 +35,8 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
     The most accurate recipe of "Neural Bag-of-Ngrams": the dense block generalises
     across n-grams, and the one-hot block keeps each of them apart. Texts are tokenized
     once for both. Each row of the one-hot block is scaled to length 4, which with
-    `dense_weight` suits the default `C` of ``LogisticRegression()``.
+    `dense_weight` suits the default `C` of ``LogisticRegression()``. The length is less if
+    copies of the training texts disagree about their labels, as with a row for each rater.
 
     Parameters
     ----------
@@ -200,36 +203,52 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         is_unsupervised = isinstance(self.vectorizer, UnsupervisedVectorizer)
         if X_unlabeled is not None and not is_unsupervised:
             # Not an error: a search may try LGNR beside TGNR with the same fit parameters.
-            warnings.warn("LGNR learns from labels alone, so X_unlabeled is unused.", stacklevel=3)
+            warn("LGNR learns from labels alone, so X_unlabeled is unused.")
+        else:
+            check_unlabeled(X_unlabeled)
         self.weighting_ = self.weighting
         if self.weighting == "auto":
             self.weighting_ = "tfidf" if y is None else "nb"
         automatic = 2 if is_unsupervised else 1
         self.dense_weight_ = float(automatic if self.dense_weight == "auto" else self.dense_weight)
         documents = read_for_fit(X, analyzer_of(self.vectorizer_))
-        weights, labels = check_weights(sample_weight, len(documents)), None
-        if _needs_labels(self.vectorizer):
-            labels = check_labels(self, y, weights)
-        elif self.weighting_ == "nb":
-            labels = check_labels(self, y, weights, " For regression, pass weighting='tfidf'.")
+        if _needs_labels(self.vectorizer) or self.weighting_ == "nb":
+            remedy = "" if _needs_labels(self.vectorizer) else _FOR_REGRESSION
+            labels = check_labels(
+                self, y, check_counted_weights(sample_weight, len(documents)), remedy
+            )
+        else:
+            check_weights(sample_weight, len(documents))
+            labels = None
         # As a rule the vectorizer chooses the same n-grams, and then gets this very object.
         self.vocabulary_, _ = choice.in_texts(documents)
-        self.ngram_weights_ = self._weigh(documents.bags(self.vocabulary_), labels)
+        self._weigh(documents.bags(self.vocabulary_), labels)
         return documents, {"y": labels} | ({"X_unlabeled": X_unlabeled} if is_unsupervised else {})
 
-    def _weigh(self, bags: Bags, labels: Labels | None) -> np.ndarray:
+    def _weigh(self, bags: Bags, labels: Labels | None) -> None:
+        self._one_hot_length_ = float(_ONE_HOT_LENGTH)
+        if labels is not None:
+            digests, lengths = bags.describe()
+            # Noisy labels, repeated, are learnt by heart unless the block is more regularised.
+            self._one_hot_length_ /= 1 + 4 * count_dissent(labels, digests)
+            labels = limit_influence(labels, digests, lengths)
         if self.weighting_ == "nb" and labels is not None:
-            return naive_bayes_weights(bags, labels)
-        if self.weighting_ == "tfidf":
-            return inverse_document_frequency(bags)
-        return np.ones(len(self.vocabulary_), np.float32)
+            self.ngram_weights_ = naive_bayes_weights(bags, labels)
+        elif self.weighting_ == "tfidf":
+            self.ngram_weights_ = inverse_document_frequency(bags)
+        else:
+            self.ngram_weights_ = np.ones(len(self.vocabulary_), np.float32)
 
     def _join(self, vectors: Any, documents: Documents) -> Any:
         dense = sparse.csr_array(np.asarray(vectors))  # set_output may have made it a frame
         dense.data *= self.dense_weight_
         one_hot = weigh_presence(documents.count(self.vocabulary_), self.ngram_weights_, "l2")
-        one_hot.data *= _ONE_HOT_LENGTH
+        one_hot.data *= self._one_hot_length_
         return as_output(sparse.hstack([dense, one_hot], format="csr"))
+
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        if version < 3 and "vectorizer_" in state:
+            state["_one_hot_length_"] = 4.0
 
     # A vocabulary that the vectorizer holds too is saved once, and shared again on loading.
 

@@ -61,7 +61,11 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         splitting texts are used in place of the parameters here. `fit` then learns
         only the weights and the centre.
     lowercase : bool, default=True
-        Lower-case texts before they are split.
+        Lower-case texts before they are split. This and the next four parameters act
+        whenever a text is read, so fit again after changing one.
+    strip_accents : bool or {"unicode", "ascii"}, default=False
+        True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
+        outside ASCII.
     preprocessor : callable, default=None
         Maps a text to a text before it is split, in place of lower-casing.
     tokenizer : callable, default=None
@@ -140,6 +144,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         norm: str | None = "l2",
         pretrained: Any = None,
         lowercase: bool = True,
+        strip_accents: bool | str | None = False,
         preprocessor: Callable[[str], str] | None = None,
         tokenizer: Callable[[str], list[str]] | None = None,
         stop_words: str | Collection[str] | None = None,
@@ -162,6 +167,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         self.norm = norm
         self.pretrained = pretrained
         self.lowercase = lowercase
+        self.strip_accents = strip_accents
         self.preprocessor = preprocessor
         self.tokenizer = tokenizer
         self.stop_words = stop_words

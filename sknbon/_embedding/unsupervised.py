@@ -103,7 +103,7 @@ class UnsupervisedVectorizer(NgramVectorizer):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         theirs = getattr(getattr(self.pretrained, "estimator", None), "ngram_vectors_", None)
-        if theirs is not None and state.get("ngram_vectors_") is theirs:
+        if theirs is not None and getattr(self, "ngram_vectors_", None) is theirs:
             state["ngram_vectors_"] = "pretrained"
         return state
 

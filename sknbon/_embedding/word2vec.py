@@ -1,12 +1,15 @@
 """Write vectors in word2vec's file format."""
 
+import contextlib
 import os
 import re
+from pathlib import Path
 
 import numpy as np
+from xopen import xopen
 
 from sknbon._bag.table import Table
-from sknbon._runtime.files import draft_of
+from sknbon._runtime.files import can_replace, draft_of
 
 # In a name, \x20 and \x5c are escapes already, and a plain space joins two tokens.
 _TO_ESCAPE = re.compile(r"_|[^\S ]|[\ud800-\udfff]|\\(?!x20|x5c)")
@@ -25,10 +28,11 @@ def _spell_out(match: re.Match[str]) -> str:
 def write_word2vec(
     path: str | os.PathLike[str], names: np.ndarray, table: Table, binary: bool
 ) -> None:
-    """Write the file whole, or leave what was there."""
+    """Write an ordinary file whole, or leave what was there. Its suffix may compress it."""
     width = table.values.shape[1]
     numbers = b" ".join([b"%.9g"] * width)  # enough digits to give back each float32
-    with draft_of(path) as draft, draft.open("wb") as file:
+    target = draft_of(path) if can_replace(path) else contextlib.nullcontext(Path(path))
+    with target as draft, draft.open("wb") as packed, xopen(packed, "wb", threads=0) as file:
         file.write(b"%d %d\n" % (len(names), width))
         for rows in table.runs(len(names)):
             for name, vector in zip(names[rows], table.rows(rows).astype("<f4"), strict=True):

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from sknbon._runtime.mapping import without_maps
+
 FORMAT_VERSION = 3
 
 
@@ -64,7 +66,7 @@ class Estimator(BaseEstimator):
         state: dict[str, Any] = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
         for name in self._parts.keys() & state.keys():
             state[name] = state[name].to_arrays()
-        return state
+        return state | {name: without_maps(state[name]) for name in state if name.endswith("_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)

@@ -11,12 +11,28 @@ from pathlib import Path
 @contextlib.contextmanager
 def draft_of(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a path to write to, whose file replaces `path` if the block ends well."""
-    path = Path(path).resolve()  # write through a link
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent} to save {path.name} in.")
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        yield draft
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    target = Path(path).resolve()  # write through a link
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {target.parent} to save {target.name} in.")
+    try:
+        if target.exists():
+            target.open("ab").close()  # renaming would replace even a read-only file
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            draft = Path(scratch, target.name)
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        if error.errno is None or error.filename is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def can_replace(path: str | os.PathLike[str]) -> bool:
+    """Tell whether `draft_of` has the effect of ``open``, as it has not on a pipe or a device."""
+    target = Path(path)
+    if not target.exists():
+        return True
+    is_plain = target.is_file() and target.stat().st_nlink == 1
+    return is_plain and os.access(target.resolve().parent, os.W_OK)

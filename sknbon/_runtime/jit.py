@@ -1,7 +1,10 @@
 """The numba settings of all compiled code. Nothing compiles before its first call."""
 
 import functools
+import hashlib
 import inspect
+import re
+import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -16,11 +19,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that kernels call, and inline it into them.
-
-    numba's cache does not notice an edit to a helper in another file than its
-    caller. The tests key their cache on such files: list a new one in ``conftest.py``.
-    """
+    """Compile a function that kernels call, and inline it into them."""
     compile_ = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Callable[P, R], compile_(function))
 
@@ -37,8 +36,10 @@ def kernel(*writes: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         compiled: Any
         try:
+            # numba names its cache files after this, and itself watches only the kernel's file.
+            function.__qualname__ += f"_{_digest_sources(function.__module__)}"
             compiled = numba.njit(cache=True, **_OPTIONS)(function)
-        except RuntimeError:  # no writable folder: compile in each process instead
+        except (OSError, RuntimeError):  # no source, or no writable folder: compile each time
             compiled = numba.njit(**_OPTIONS)(function)
         written = [name in writes for name in inspect.signature(function).parameters]
 
@@ -50,6 +51,22 @@ def kernel(*writes: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
         return cast(Callable[P, R], call)
 
     return decorate
+
+
+@functools.cache
+def _digest_sources(module: str) -> str:
+    """Return a digest of all that a module's kernels can compile in: helpers and constants.
+
+    That is its own source, and that of each module which it imports, however indirectly.
+    """
+    package = module.partition(".")[0]
+    sources, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources and name in sys.modules:
+            sources[name] = inspect.getsource(sys.modules[name])
+            waiting += re.findall(rf"^from ({package}\.[\w.]+) import", sources[name], re.MULTILINE)
+    key = repr((sorted(sources.items()), numba.config.BOUNDSCHECK))
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def _read_only(argument: object) -> object:

@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-# Per cgroup version: its mount, its limit and usage files, and the part of the
-# usage that is file cache, which the system gives up on demand.
-_CGROUP_V2 = ("sys/fs/cgroup", "memory.max", "memory.current", "inactive_file")
+# Per cgroup version: its mount, its limit and usage files, and the prefix of the
+# fields for file cache, active or not, which the system gives up on demand.
+_CGROUP_V2 = ("sys/fs/cgroup", "memory.max", "memory.current", "")
 _CGROUP_V1 = (
     "sys/fs/cgroup/memory",
     "memory.limit_in_bytes",
     "memory.usage_in_bytes",
-    "total_inactive_file",
+    "total_",
 )
+_CACHES = "active", "inactive"
 
 
 def require_memory(n_bytes: int, purpose: str, remedy: str) -> None:
@@ -45,12 +46,13 @@ def _room_in_cgroups(root: Path) -> Iterator[int]:
         _, controllers, group = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
-        mount, limit, usage, cache = _CGROUP_V1 if controllers else _CGROUP_V2
+        mount, limit, usage, prefix = _CGROUP_V1 if controllers else _CGROUP_V2
         own = Path(group.lstrip("/"))
         for folder in (root / mount / path for path in (own, *own.parents)):
             with contextlib.suppress(OSError, ValueError):  # absent, or "max"
                 room = int((folder / limit).read_text()) - int((folder / usage).read_text())
-                yield room + _read_fields(folder / "memory.stat").get(cache, 0)
+                fields = _read_fields(folder / "memory.stat")
+                yield room + sum(fields.get(f"{prefix}{kind}_file", 0) for kind in _CACHES)
 
 
 def _read_fields(path: Path) -> dict[str, int]:

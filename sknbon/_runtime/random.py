@@ -10,13 +10,18 @@ from sknbon._runtime.jit import helper
 from sknbon._runtime.parameters import is_integer, require
 
 
-def make_generator(random_state: Any) -> np.random.Generator:
-    """Return a generator seeded from a scikit-learn ``random_state``."""
+def check_seed(random_state: Any) -> None:
+    """Require a scikit-learn ``random_state``, and draw nothing from it."""
     is_seed = is_integer(random_state) and 0 <= random_state < 2**32
     holds = is_seed or isinstance(random_state, np.random.RandomState | None)
     require(
         holds, "random_state", random_state, "an integer from 0 to 2**32 - 1, a RandomState or None"
     )
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    """Return a generator seeded from a scikit-learn ``random_state``."""
+    check_seed(random_state)
     words = check_random_state(random_state).randint(2**32, size=4, dtype=np.uint32)
     return np.random.default_rng(words)
 

@@ -5,6 +5,7 @@ under two callers. Threads live for one fit or prediction, so a fork never inher
 """
 
 import collections
+import contextlib
 import functools
 import sys
 from collections.abc import Callable, Iterable
@@ -74,7 +75,11 @@ class Workers:
             finally:
                 waiting.clear()
 
-        others = [self._pool.submit(work) for _ in range(min(self.n_threads, len(waiting)) - 1)]
+        others = []
+        # Once the main thread has ended, Python starts no more: the caller then does it all.
+        with contextlib.suppress(RuntimeError):
+            for _ in range(min(self.n_threads, len(waiting)) - 1):
+                others.append(self._pool.submit(work))
         work()
         for other in others:
             other.result()
@@ -83,5 +88,8 @@ class Workers:
 
 def thread_map(task: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
     """Run one round of `Workers.map`."""
+    items = list(items)
+    if len(items) < 2:  # as for a single text, whose latency a pool would add to
+        return list(map(task, items))
     with Workers(n_jobs) as workers:
         return workers.map(task, items)

@@ -9,16 +9,27 @@ from sknbon._runtime.parameters import is_number, require
 from sknbon._supervised.labels import Labels
 
 
+def check_class_weight(class_weight: Any) -> None:
+    """Check the parameter, as far as is possible without labels."""
+    if isinstance(class_weight, Mapping):
+        holds = all(is_number(weight) and weight >= 0 for weight in class_weight.values())
+    else:
+        holds = class_weight is None or (
+            isinstance(class_weight, str) and class_weight == "balanced"
+        )
+    require(holds, "class_weight", class_weight, "None, 'balanced' or a dict of weights from 0 up")
+
+
 def weigh_classes(class_weight: Any, labels: Labels) -> np.ndarray:
     """Return a weight for each class; for a multi-label target, for each label's 0 and 1."""
     is_multilabel = labels.y.ndim == 2
     if isinstance(class_weight, str) and class_weight == "balanced":
-        masses = class_masses(labels.y, labels.weights / labels.weights.max(), len(labels.classes))
+        masses = class_masses(
+            labels.dense(), labels.weights / labels.weights.max(), len(labels.classes)
+        )
         mean = masses.sum(axis=-1, keepdims=True) / np.count_nonzero(masses, axis=-1, keepdims=True)
         return np.divide(mean, masses, out=np.ones_like(masses), where=masses > 0)
     given = {} if class_weight is None else class_weight
-    holds = isinstance(given, Mapping) and all(is_number(w) and w >= 0 for w in given.values())
-    require(holds, "class_weight", class_weight, "None, 'balanced' or a dict of weights from 0 up")
     classes = labels.classes.tolist()
     unknown = [label for label in given if label not in classes]
     # A fold of cross-validation may lack a class, so only a likely misspelling is refused.

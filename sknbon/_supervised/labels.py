@@ -1,7 +1,7 @@
 """The one check of labels and sample weights."""
 
 import dataclasses
-import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,6 +12,8 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import type_of_target
 
+from sknbon._runtime.warn import warn
+from sknbon._text.normalization import Rules, normalize
 from sknbon._text.validation import is_missing
 
 
@@ -20,7 +22,7 @@ class Labels:
     """Which texts are in which classes, and how much each text counts."""
 
     classes: np.ndarray
-    y: np.ndarray  # (n_texts,) positions in `classes`; or multi-label, (n_texts, n_classes) bool
+    y: Any  # (n_texts,) positions in `classes`; or multi-label, a CSR array of booleans
     weights: np.ndarray  # (n_texts,) float64
 
     def __getitem__(self, rows: np.ndarray) -> Self:
@@ -58,14 +60,17 @@ class Labels:
         weights[rows] = self.weights[rows]
         return dataclasses.replace(self, weights=weights)
 
-    def members(self, label: int) -> np.ndarray:
-        """Return the rows of the class at this position in `classes`."""
-        return np.flatnonzero(self.y == label if self.y.ndim == 1 else self.y[:, label])
+    def dense(self) -> np.ndarray:
+        """Return `y` as a NumPy array."""
+        return self.y.toarray() if self.is_multilabel else self.y
 
-    def shuffle_within_classes(self, generator: np.random.Generator) -> np.ndarray:
-        """Return all rows, class after class. Every n-th of them is a stratified sample."""
-        order = generator.permutation(len(self.y))
-        return order[np.lexsort(self.y[order].reshape(len(order), -1).T)]
+    def strata(self) -> np.ndarray:
+        """Return a number for each text, which is the same for those with the same labels."""
+        if not self.is_multilabel:
+            return self.y
+        sets = [tuple(own[::-1].tolist()) for own in np.split(self.y.indices, self.y.indptr[1:-1])]
+        numbers = {own: number for number, own in enumerate(sorted(set(sets)))}
+        return np.array([numbers[own] for own in sets])
 
 
 def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") -> Labels:
@@ -81,34 +86,63 @@ def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") 
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
     if getattr(y, "shape", ())[1:] == (1,) and is_classifier(estimator):
-        warnings.warn(  # scikit-learn requires these words of a classifier
-            "A column-vector y was passed when a 1d array was expected.",
-            DataConversionWarning,
-            stacklevel=2,
-        )
-    n_texts = len(weights)
-    y = _as_labels(y, "y", n_texts)
-    if y.ndim == 2 and y.dtype.kind in "biuf" and np.isin(y, (0, 1)).all():
-        labels = Labels(np.arange(y.shape[1]), y.astype(bool), weights)
+        # scikit-learn requires these words of a classifier.
+        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
+    y = _as_labels(y, "y", len(weights))
+    if (indicators := _as_indicators(y)) is not None:
+        labels = Labels(np.arange(y.shape[1]), indicators, weights)
     elif y.ndim == 1 and (y.dtype.kind in "biuOSU" or _are_whole_numbers(y)):
         labels = Labels(*np.unique(y, return_inverse=True), weights)
-        if len(labels.classes) > max(20, n_texts / 2):
-            warnings.warn(
-                f"y has {len(labels.classes)} classes for {n_texts} texts, and looks like a "
-                f"regression target, but is used as classes.{remedy}",
-                stacklevel=2,
-            )
+        _warn_of_numbers(labels, remedy)
+        _warn_of_spellings(labels.classes)
     else:
         raise ValueError(
             f"Unknown label type: {type_of_target(y)}. y must hold one class for each text, "
             f"or be a matrix of 0 and 1 with a column for each label.{remedy}"
         )
-    weighed = labels.y[weights > 0]
-    if (weighed == weighed[0]).all():
+    if not np.ptp(labels.strata()[weights > 0]):
         raise ValueError(
             "y has only 1 class among the texts with a weight above zero; at least 2 are needed."
         )
     return labels
+
+
+def _as_indicators(y: Any) -> sparse.csr_array | None:
+    """Return a matrix of 0 and 1 as a sparse array of booleans, or None if `y` is not one."""
+    if y.ndim != 2 or y.dtype.kind not in "biuf":
+        return None
+    indicators = sparse.csr_array(y.astype(np.float32) if y.dtype == np.float16 else y, copy=True)
+    indicators.sum_duplicates()
+    indicators.eliminate_zeros()
+    return indicators.astype(bool) if (indicators.data == 1).all() else None
+
+
+def _warn_of_numbers(labels: Labels, remedy: str) -> None:
+    """Warn of classes that are likely prices, ages or the like."""
+    classes, n_texts = labels.classes, len(labels.y)
+    is_suspect = len(classes) > max(20, n_texts / 2)
+    if classes.dtype.kind in "iuf" and len(classes) > 50:
+        # Class numbers run up from 0 or 1, though a fold may lack a few.
+        are_codes = classes[0] >= 0 and len(classes) >= 0.95 * classes[-1]
+        is_suspect |= not are_codes and np.bincount(labels.y).min() < 10
+    if is_suspect:
+        warn(
+            f"y has {len(classes)} classes for {n_texts} texts, and looks like a regression "
+            f"target, but is read as classes.{remedy}"
+        )
+
+
+def _warn_of_spellings(classes: np.ndarray) -> None:
+    spellings = defaultdict(list)
+    for label in classes.tolist():
+        if isinstance(label, str):
+            plain = normalize(label, Rules()).casefold()
+            spellings[" ".join(plain.split())].append(label)
+    if alike := [own for own in spellings.values() if len(own) > 1]:
+        warn(
+            f"y has labels that differ only in case, spacing or encoding: {repr(alike[:5])[1:-1]}. "
+            "They are read as different classes. If they are one, give it one spelling."
+        )
 
 
 def check_labels_like(labels: Labels, y: Any, name: str, n_texts: int) -> Labels:
@@ -117,17 +151,25 @@ def check_labels_like(labels: Labels, y: Any, name: str, n_texts: int) -> Labels
     if y.shape[1:] != labels.y.shape[1:]:
         expected = (n_texts, *labels.y.shape[1:])
         raise ValueError(f"{name} must have shape {expected}, to match y; got {y.shape}.")
-    classes = labels.classes.tolist() if y.ndim == 1 else [0, 1]
+    if labels.is_multilabel:
+        if (indicators := _as_indicators(y)) is None:
+            raise ValueError(f"{name} must be a matrix of 0 and 1, as y is.")
+        return Labels(labels.classes, indicators, np.ones(n_texts))
+    classes = labels.classes.tolist()
     positions = {label: i for i, label in enumerate(classes)}
     try:
-        found = np.reshape([positions[label] for label in y.ravel().tolist()], y.shape)
+        found = np.array([positions[label] for label in y.tolist()])
     except KeyError as error:
         raise ValueError(f"{name} holds {error}, which is not among the labels of y.") from None
     return Labels(labels.classes, found.astype(labels.y.dtype), np.ones(n_texts))
 
 
-def _as_labels(y: Any, name: str, n_texts: int) -> np.ndarray:
+def _as_labels(y: Any, name: str, n_texts: int) -> Any:
+    if sparse.issparse(y) and y.shape[0] == n_texts and y.ndim == 2 and y.shape[1] > 1:
+        return y
     y = _as_array(y, name, n_texts)
+    if y.dtype.kind == "f" and np.isfinite(y).all():
+        return y
     if y.dtype.kind in "Of" and any(missing := [is_missing(label) for label in y.flat]):
         row = missing.index(True) // (y.size // n_texts)
         raise ValueError(
@@ -151,11 +193,17 @@ def _as_array(values: Any, name: str, n_texts: int) -> np.ndarray:
     # As objects, so that a NaN among strings does not become the label "nan".
     is_plain = isinstance(values, list | tuple | Iterator)
     array = np.array(list(values), object) if is_plain else np.asarray(values)
+    if array.dtype == object and array.ndim == 1 and all(map(_is_row, array)):
+        array = np.array([list(row) for row in array], object)  # a matrix, if their lengths agree
     if array.ndim == 0 or len(array) != n_texts:
         raise ValueError(
             f"{name} must have one row for each of the {n_texts} texts; got shape {array.shape}."
         )
     return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _is_row(cell: object) -> bool:
+    return isinstance(cell, list | tuple | np.ndarray)
 
 
 def _narrow(y: np.ndarray, name: str) -> np.ndarray:
@@ -183,8 +231,23 @@ def check_weights(sample_weight: Any, n_texts: int) -> np.ndarray:
     if weights.ndim == 1 and not any(is_missing(w) or isinstance(w, str) for w in weights):
         weights = weights.astype(np.float64)
         if np.isfinite(weights).all() and weights.min() >= 0 and weights.any():
-            return weights
+            # Further from 1, sums and quotients could overflow. A power of two keeps the ratios.
+            exponent = np.frexp(weights.max())[1]
+            return np.ldexp(weights, np.clip(exponent, -50, 50) - exponent)
     raise ValueError(
         "sample_weight must hold one finite, non-negative number for each text, and its "
         "weights must not all be zero."
     )
+
+
+def check_counted_weights(sample_weight: Any, n_texts: int) -> np.ndarray:
+    """Return weights that say how many times each text counts, and warn if they hardly can."""
+    weights = check_weights(sample_weight, n_texts)
+    mean, are_shares = weights[weights > 0].mean(), np.isclose(weights.sum(), 1)
+    if not 0.1 <= mean <= 1e6 or (are_shares and weights.max() < 1):
+        warn(
+            f"The values of sample_weight are very {'small' if mean < 1 else 'large'}. Here a "
+            "weight counts as that many copies of its text, so their scale changes the "
+            "smoothing. For relative weights, pass sample_weight / sample_weight.mean()."
+        )
+    return weights

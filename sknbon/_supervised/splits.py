@@ -1,4 +1,8 @@
-"""Split labelled texts: into the folds of cross-fitting, or off a held-out part."""
+"""Split labelled texts: into the folds of cross-fitting, or off a held-out part.
+
+Copies of a text, which share a digest, stay together. Apart, a copy would be scored by a
+model that has learnt it by heart, with the label of another copy.
+"""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -6,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sknbon._runtime.parameters import is_integer, require
+from sknbon._supervised.copies import find_boilerplate, first_copies
 from sknbon._supervised.labels import Labels
 
 
@@ -23,14 +28,24 @@ def check_cv(cv: Any) -> None:
     require(holds, "cv", cv, "an integer of at least 2, a splitter, a list of splits or None")
 
 
-def make_folds(cv: Any, labels: Labels, generator: np.random.Generator) -> list[Fold]:
-    """Return folds such that each text is held out once."""
-    rows = np.arange(len(labels.y))
+def make_folds(
+    cv: Any, labels: Labels, digests: np.ndarray, generator: np.random.Generator
+) -> list[Fold]:
+    """Return folds such that each text is held out once. A splitter's are taken as they are.
+
+    For a number of folds, a text with very many copies is in none. It will be seen again, so
+    what is learnt from its label is no leak; and as a stranger it could swamp its fold.
+    """
+    rows = np.arange(len(labels.weights))
     if is_integer(cv):
-        fold = np.argsort(labels.shuffle_within_classes(generator)) % cv  # dealt like cards
-        return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(cv, len(rows)))]
+        firsts, fold = first_copies(digests), np.full(len(rows), -1)
+        is_dealt = (firsts == rows) & ~find_boilerplate(labels, digests)
+        order = _shuffle_within_classes(labels, rows[is_dealt], generator)
+        fold[order] = np.arange(len(order)) % cv  # dealt like cards
+        fold = fold[firsts]
+        return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(cv, len(order)))]
     try:
-        splits = cv.split(rows[:, np.newaxis], labels.y) if hasattr(cv, "split") else cv
+        splits = cv.split(rows[:, np.newaxis], labels.dense()) if hasattr(cv, "split") else cv
         folds = [
             Fold(rows[np.asarray(fitting)], rows[np.asarray(held)]) for fitting, held in splits
         ]
@@ -48,22 +63,35 @@ def make_folds(cv: Any, labels: Labels, generator: np.random.Generator) -> list[
     return folds
 
 
-def hold_out(labels: Labels, share: float, generator: np.random.Generator) -> np.ndarray:
-    """Return a mask of a stratified `share` of the texts, which leaves some of every class."""
-    order = labels.shuffle_within_classes(generator)
+def hold_out(
+    labels: Labels, digests: np.ndarray, share: float, generator: np.random.Generator
+) -> np.ndarray:
+    """Return a mask of a stratified `share` of the distinct texts. Every class keeps some."""
+    firsts, is_held = first_copies(digests), np.zeros(len(digests), bool)
+    order = _shuffle_within_classes(labels, np.unique(firsts), generator)
     n_held = max(1, round(share * len(order)))
-    is_held = np.zeros(len(order), bool)
     is_held[order[(2 * np.arange(n_held) + 1) * len(order) // (2 * n_held)]] = True
-    for label in range(len(labels.classes)):
-        members = labels.members(label)
+    memberships = labels.memberships()
+    groups = [
+        np.unique(firsts[own]) for own in np.split(memberships.indices, memberships.indptr[1:-1])
+    ]
+    for members in groups:
         if is_held[members].all():
             is_held[members[:1]] = False
-    if labels.y.ndim == 1 and not is_held.any():  # those drawn are alone in their class
-        sizes = np.bincount(labels.y)[labels.y]
-        is_held[order[sizes[order] > 1][:1]] = True
+    if not labels.is_multilabel and not is_held.any():  # those drawn are alone in their class
+        alone = [members[0] for members in groups if len(members) == 1]
+        is_held[order[~np.isin(order, alone)][:1]] = True
     if not is_held.any():
         raise ValueError(
-            f"None of the {len(order)} texts can be held out, as each class needs one to train "
-            "on. Pass X_val and y_val, or turn off early_stopping and tune_thresholds."
+            f"None of the {len(order)} distinct texts can be held out, as each class needs one "
+            "to train on. Pass X_val and y_val, or turn off early_stopping and tune_thresholds."
         )
-    return is_held
+    return is_held[firsts]
+
+
+def _shuffle_within_classes(
+    labels: Labels, rows: np.ndarray, generator: np.random.Generator
+) -> np.ndarray:
+    """Return some rows, class after class. Every n-th of them is a stratified sample."""
+    order = rows[generator.permutation(len(rows))]
+    return order[np.argsort(labels.strata()[order], kind="stable")]

@@ -1,34 +1,43 @@
 """From the user's input to tokens, under an estimator's text parameters."""
 
+import dataclasses
 import reprlib
-import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from sknbon._runtime.parameters import check_choice, check_flag, is_integer, require
-from sknbon._text.characters import normalize
-from sknbon._text.corpus import Corpus
+from sknbon._runtime.warn import warn
+from sknbon._text.forms import STRINGS, find_labels, form_of_lists, warn_of_form, warn_of_labels
+from sknbon._text.normalization import LATEST_RULES, Rules, fold
+from sknbon._text.stop_words import StopWords, check_stop_words, find_punctuation
 from sknbon._text.tokenizer import token_spans, tokenize
-from sknbon._text.tokens import Tokens, escape
+from sknbon._text.tokens import Reading, Tokens
 from sknbon._text.validation import Rows, check_batches, check_texts, is_stream
 
 
 @dataclass(frozen=True)
 class Analyzer:
-    """The text parameters of an estimator, checked."""
+    """The text parameters of an estimator, checked, and what its fit has read."""
 
-    lowercase: bool
+    rules: Rules
     preprocessor: Callable[[str], str] | None
     tokenizer: Callable[[str], Iterable[str]] | None
-    stop_words: frozenset[str]
+    stop_words: StopWords
+    keep_punctuation: bool
     on_missing: str
     n_jobs: int | None
+    fitted_form: str | None
+    known: Container[str]  # the words of the vocabulary
 
     @classmethod
-    def of(cls, estimator: Any) -> Self:
-        """Check and gather the text parameters of `estimator`."""
+    def of(cls, estimator: Any, unfitted_rules: int = LATEST_RULES) -> Self:
+        """Check and gather the text parameters. The rules are those of the fit, if there is one."""
         check_flag("lowercase", estimator.lowercase)
+        keep_punctuation = getattr(estimator, "keep_punctuation", True)
+        check_flag("keep_punctuation", keep_punctuation)
         for name in ("preprocessor", "tokenizer"):
             value = getattr(estimator, name)
             require(value is None or callable(value), name, value, "a callable or None")
@@ -36,74 +45,76 @@ class Analyzer:
         n_jobs = estimator.n_jobs
         is_valid = n_jobs is None or (is_integer(n_jobs) and n_jobs != 0)
         require(is_valid, "n_jobs", n_jobs, "a non-zero integer or None")
+        vocabulary = getattr(estimator, "vocabulary_", None)
+        reading = Reading(unfitted_rules) if vocabulary is None else vocabulary.reading
         # As in scikit-learn, a preprocessor takes the place of lower-casing.
         lowercase = bool(estimator.lowercase) and estimator.preprocessor is None
+        rules = Rules(reading.rules, lowercase, _check_strip_accents(estimator.strip_accents))
         return cls(
-            lowercase,
+            rules,
             estimator.preprocessor,
             estimator.tokenizer,
-            _check_stop_words(estimator.stop_words, lowercase),
+            check_stop_words(estimator.stop_words, rules, estimator.tokenizer is None),
+            bool(keep_punctuation),
             estimator.on_missing,
             n_jobs,
+            reading.form,
+            () if vocabulary is None else vocabulary.word_ids,
         )
 
-    def read_for_fit(self, X: Any, expected: Iterable[str] = ()) -> Tokens:
-        """Tokenize `X`, and check it as `check_training` does."""
-        tokens, has_strings = self.read_part(X)
-        self.check_training(len(tokens), has_strings, expected)
-        return tokens
-
-    def check_training(self, n_texts: int, has_strings: bool, expected: Iterable[str]) -> None:
-        """Require a text. Warn of stop words, and `expected` ones, that no string splits into."""
-        if not n_texts:
-            raise ValueError(
-                "X holds no texts, and fitting needs at least 1. If it is a generator "
-                "or an iterator, it may have been read already: pass a list."
-            )
-        if self.tokenizer is None and has_strings:
-            self._warn_unmatched(
-                "stop_words", (normalize(w, self.lowercase) for w in self.stop_words)
-            )
-            self._warn_unmatched("vocabulary", expected)
-
-    def _warn_unmatched(self, name: str, words: Iterable[str]) -> None:
-        given = set(words)
-        if given and (unmatched := given - set(tokenize([*given], self.lowercase).words)):
-            warnings.warn(
-                f"{name} holds {reprlib.repr(sorted(unmatched))}, which the tokenizer never gives. "
-                "Spell each as NgramExtractor's build_analyzer() does, or pass a tokenizer.",
-                stacklevel=2,
-            )
-
-    def read_unlabeled(self, corpus: object) -> Tokens:
-        """Check and tokenize ``X_unlabeled``."""
-        if not isinstance(corpus, Corpus):
-            raise ValueError(
-                f"X_unlabeled must be a Corpus; got a {type(corpus).__name__}, which "
-                "cross-validation might cut along with X. Pass sknbon.Corpus(texts)."
-            )
-        tokens = self.read(corpus, "X_unlabeled")
-        if not len(tokens):
-            raise ValueError("X_unlabeled holds no texts. Check its source, or leave it out.")
+    def read_for_fit(self, X: Any) -> Tokens:
+        """Read `X`, and check it as `check_training` does."""
+        tokens = self.read(X)
+        self.check_training(len(tokens), tokens.reading.form)
         return tokens
 
     def read(self, X: Any, name: str = "X") -> Tokens:
-        """Check and tokenize `X`. The words of the result are sorted."""
-        return self.read_part(X, name)[0]
+        """Check and tokenize `X`, and warn if it seems to be something else than was meant."""
+        tokens = self.read_quietly(X, name)
+        warn_of_form(name, tokens.reading.form, self.fitted_form)
+        warn_of_labels(name, find_labels(tokens))
+        return tokens
 
-    def read_part(self, X: Any, name: str = "X") -> tuple[Tokens, bool]:
-        """Return the tokens of `X`, and whether it held strings and not lists of tokens."""
+    def read_quietly(self, X: Any, name: str = "X") -> Tokens:
+        """Check and tokenize `X`. The words of the result are sorted."""
         kinds: set[type] = set()
 
-        def split(texts: Rows) -> Tokens:
-            kinds.update(map(type, texts[:1]))
-            return self._split(texts)
+        def split(rows: Rows) -> Tokens:
+            kinds.update(list if isinstance(row, list) else str for row in rows[:1])
+            return self._split(rows)
 
         if is_stream(X):
             tokens = Tokens.concatenate(map(split, check_batches(X, self.on_missing, name)))
         else:
             tokens = split(check_texts(X, self.on_missing, name))
-        return tokens, kinds == {str}
+        form = None
+        if len(tokens.ids):
+            form = form_of_lists(tokens, self.known) if list in kinds else STRINGS
+        return dataclasses.replace(tokens, reading=Reading(self.rules.version, form))
+
+    def check_training(self, n_texts: int, form: str | None) -> None:
+        """Require a text, and warn of stop words that would stay in strings."""
+        if not n_texts:
+            raise ValueError(
+                "X holds no texts, and fitting needs at least 1. If it is a generator "
+                "or an iterator, it may have been read already: pass a list."
+            )
+        if form == STRINGS and (staying := self._staying_stop_words()):
+            warn(
+                f"stop_words holds {reprlib.repr(list(staying))}, which the preprocessor or the "
+                f"tokenizer turns into {reprlib.repr(list(staying.values()))}, and so does not "
+                "remove. Spell each as NgramExtractor's build_analyzer() does."
+            )
+
+    def _staying_stop_words(self) -> dict[str, str]:
+        """Read each stop word as a text, and return what is left of those that leave any."""
+        given = sorted(self.stop_words.given)
+        try:
+            left = self._split(given)
+        except Exception:  # the user's callables may need more than a lone word
+            return {}
+        words = np.split(np.array(left.decode(), object), left.offsets[1:-1])
+        return {word: " ".join(own) for word, own in zip(given, words, strict=False) if len(own)}
 
     def spans(self, text: str | list[str]) -> list[list[int]]:
         """Return the (start, stop) in a checked text of each token, or [] if they are unknown."""
@@ -111,38 +122,36 @@ class Analyzer:
             return []
         if self.preprocessor is not None and self.preprocessor(text) != text:
             return []
-        words = tokenize([text], self.lowercase).decode()
-        spans = token_spans(text, self.lowercase)
-        return spans[[word not in self.stop_words for word in words]].tolist()
+        spans = token_spans(text, self.rules)
+        return spans[~self._find_unwanted(tokenize([text], self.rules))].tolist()
 
-    def _split(self, texts: list[Any]) -> Tokens:
-        is_split = texts and isinstance(texts[0], list)
-        tokens = Tokens.from_lists(texts) if is_split else self._tokenize(texts)
-        return tokens.without(self.stop_words) if self.stop_words else tokens
+    def _split(self, rows: list[Any]) -> Tokens:
+        is_split = rows and isinstance(rows[0], list)
+        tokens = Tokens.from_lists(rows) if is_split else self._tokenize(rows)
+        if self.keep_punctuation and not self.stop_words.words:
+            return tokens
+        return tokens.keep(~self._find_unwanted(tokens))
+
+    def _find_unwanted(self, tokens: Tokens) -> np.ndarray:
+        unwanted = self.stop_words.find(tokens, self.known)
+        return unwanted if self.keep_punctuation else unwanted | find_punctuation(tokens)
 
     def _tokenize(self, texts: list[str]) -> Tokens:
         # The user's callables run on the calling thread: they may not be thread-safe.
         if self.preprocessor is not None:
             texts = [_check_preprocessed(self.preprocessor(text)) for text in texts]
         if self.tokenizer is not None:
-            cased = map(str.lower, texts) if self.lowercase else texts
-            return Tokens.from_lists(map(_check_split, map(self.tokenizer, cased)))
-        return tokenize(texts, self.lowercase, self.n_jobs)
+            folded = (fold(text, self.rules) for text in texts)
+            return Tokens.from_lists(map(_check_split, map(self.tokenizer, folded)))
+        return tokenize(texts, self.rules, self.n_jobs)
 
 
-def _check_stop_words(stop_words: Any, lowercase: bool) -> frozenset[str]:
-    if stop_words is None:
-        return frozenset()
-    if isinstance(stop_words, str) and stop_words == "english":
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        return frozenset(ENGLISH_STOP_WORDS)
-    is_valid = isinstance(stop_words, Collection) and not isinstance(stop_words, str | Mapping)
-    is_valid = is_valid and all(isinstance(word, str) for word in stop_words)
-    require(is_valid, "stop_words", stop_words, "'english', a list of strings or None")
-    # Token lists are not normalised, so both spellings count.
-    spellings = {*stop_words, *(normalize(word, lowercase) for word in stop_words)}
-    return frozenset(map(escape, spellings))
+def _check_strip_accents(value: Any) -> str | None:
+    if isinstance(value, bool | np.bool_):
+        return "unicode" if value else None
+    holds = value is None or (isinstance(value, str) and value in ("unicode", "ascii"))
+    require(holds, "strip_accents", value, "True, False, 'unicode' or 'ascii'")
+    return value
 
 
 def _check_preprocessed(text: object) -> str:

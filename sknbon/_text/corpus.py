@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
+from sknbon._runtime.parameters import check_flag
 from sknbon._text.lines import read_lines
 from sknbon._text.validation import is_stream, rows_of
 
@@ -34,6 +35,7 @@ class Corpus:
     """
 
     __module__ = "sknbon"
+    _keep_blank = False  # here, for those that were pickled without it
 
     def __init__(self, texts: Iterable[Any]) -> None:
         if isinstance(texts, str | os.PathLike):
@@ -47,10 +49,16 @@ class Corpus:
         self._encoding: str | None = None
 
     @classmethod
-    def from_lines(cls, paths: _Path | Iterable[_Path], *, encoding: str | None = None) -> Self:
+    def from_lines(
+        cls,
+        paths: _Path | Iterable[_Path],
+        *,
+        encoding: str | None = None,
+        keep_blank: bool = False,
+    ) -> Self:
         """Read one text from each line of some files, each time that it is asked for.
 
-        Blank lines are skipped. Files compressed with gzip, bzip2, xz or Zstandard are unpacked.
+        Files compressed with gzip, bzip2, xz or Zstandard are unpacked.
 
         Parameters
         ----------
@@ -58,14 +66,18 @@ class Corpus:
             The files, in the order to read them.
         encoding : str, default=None
             By default UTF-8, or what a file's byte order mark says.
+        keep_blank : bool, default=False
+            Read a blank line as an empty text, so that each line has its row in a prediction.
+            By default it is skipped.
 
         Returns
         -------
         corpus : Corpus
             The lines, without white space at their ends.
         """
+        check_flag("keep_blank", keep_blank)
         corpus = cls([])
-        corpus._encoding = encoding
+        corpus._encoding, corpus._keep_blank = encoding, keep_blank
         for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
             if not path.is_file():
                 raise FileNotFoundError(f"Corpus.from_lines needs files, but {path} is not one.")
@@ -77,4 +89,4 @@ class Corpus:
     def __iter__(self) -> Iterator[Any]:
         yield from self._texts
         for path in self._files:
-            yield from read_lines(path, self._encoding)
+            yield from read_lines(path, self._encoding, self._keep_blank)

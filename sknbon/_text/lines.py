@@ -10,8 +10,8 @@ from typing import Any
 from xopen import xopen
 
 
-def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
-    """Yield the lines of a file that are not blank, stripped."""
+def read_lines(path: Path, encoding: str | None, keep_blank: bool) -> Iterator[str]:
+    """Yield the lines of a file, stripped."""
     n_lines = 0
     try:
         # Given no file name, xopen tells the compression from the contents.
@@ -23,7 +23,7 @@ def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
                     n_lines += 1
                     if not encoding and "\0" in line and re.search(r"^\0|\0\s|\s\0", line):
                         raise UnicodeError  # half of each UTF-16 space and line break
-                    if text := line.removeprefix("\ufeff").strip():
+                    if (text := line.removeprefix("\ufeff").strip()) or keep_blank:
                         yield text
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):  # the decoder reads ahead of the lines

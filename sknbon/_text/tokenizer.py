@@ -6,7 +6,8 @@ import numpy as np
 
 from sknbon._runtime.arrays import offsets_of, split_rows
 from sknbon._runtime.threads import thread_map
-from sknbon._text.characters import character_kinds, normalize, origins
+from sknbon._text.characters import character_kinds
+from sknbon._text.normalization import Rules, normalize, origins
 from sknbon._text.tokenizer_kernels import find_tokens, number_tokens
 from sknbon._text.tokens import Tokens, sort_words
 
@@ -14,12 +15,12 @@ _CHARACTERS_PER_TASK = 2**19
 _FIRST_SLOTS = 2**15  # a hash table that stays in the cache, and holds a task's words as a rule
 
 
-def tokenize(texts: list[str], lowercase: bool, n_jobs: int | None = 1) -> Tokens:
+def tokenize(texts: list[str], rules: Rules, n_jobs: int | None = 1) -> Tokens:
     """Normalise and split some texts. The words of the result are sorted."""
 
     def split(run: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        normal = [normalize(text, lowercase) for text in texts[slice(*run)]]
-        characters, spans = _scan(" ".join(normal))
+        normal = [normalize(text, rules) for text in texts[slice(*run)]]
+        characters, spans = _scan(" ".join(normal), rules)
         text_starts = offsets_of([len(text) + 1 for text in normal])
         bounds = np.searchsorted(spans[:, 0], text_starts)
         return *_number(characters, spans, _FIRST_SLOTS), bounds[1:] - bounds[:-1]
@@ -56,18 +57,19 @@ def _merge(spellings: Sequence[np.ndarray]) -> tuple[np.ndarray, Sequence[np.nda
     return spelling, np.split(ids, np.searchsorted(stops, ends[:-1]))
 
 
-def token_spans(text: str, lowercase: bool) -> np.ndarray:
+def token_spans(text: str, rules: Rules) -> np.ndarray:
     """Return the (start, stop) in `text` of each of its tokens.
 
     Tokens that normalisation makes out of one character share its span.
     """
-    _, spans = _scan(normalize(text, lowercase))
-    origin = origins(text, lowercase)
+    _, spans = _scan(normalize(text, rules), rules)
+    origin = origins(text, rules)
     return np.column_stack([origin[spans[:, 0], 0], origin[spans[:, 1] - 1, 1]])
 
 
-def _scan(text: str) -> tuple[np.ndarray, np.ndarray]:
+def _scan(text: str, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
     """Return the code points of a normalised text, and its tokens' spans in them."""
     characters = np.frombuffer((text + " ").encode("utf-32-le", "surrogatepass"), "<u4")
     spans = np.empty((len(characters), 2), np.int64)
-    return characters, spans[: find_tokens(characters, character_kinds(), spans)]
+    n_tokens = find_tokens(characters, character_kinds(), rules.version >= 2, spans)
+    return characters, spans[:n_tokens]

@@ -14,6 +14,20 @@ _INSIDE_NUMBERS = tuple(map(ord, ".,/:"))
 _EYES = tuple(map(ord, ":;"))
 _MOUTHS = tuple(map(ord, "()DPdp"))
 
+# French, Italian and Catalan words that lose their last vowel before another, as in "l'eau".
+ELIDED = (
+    "c d j l m n s t v qu jusqu lorsqu puisqu quoiqu quelqu presqu un all coll dall dell nell "
+    "sull gl agl dagl degl negl sugl quest quell bell buon sant tutt mezz senz anch com cos dov "
+    "quand quant nient alcun nessun ciascun qualcun qualcos"
+)
+AFTER_ELISION = "aeiouyhàáâäèéêëìíîïòóôöùúûüæœ"
+
+# Each word as a number in base 32, where "a" is 1.
+_ELIDED_KEYS = np.array(
+    [sum((ord(c) & 31) << 5 * i for i, c in enumerate(word[::-1])) for word in ELIDED.split()]
+)
+_CAN_FOLLOW = np.isin(np.arange(0x180), list(map(ord, AFTER_ELISION + AFTER_ELISION.upper())))
+
 
 @helper
 def _is_alphanumeric(kind: int) -> bool:
@@ -21,18 +35,40 @@ def _is_alphanumeric(kind: int) -> bool:
 
 
 @helper
-def _end_of_word(text: np.ndarray, kinds: np.ndarray, start: int) -> int:
+def _is_elision(text: np.ndarray, kinds: np.ndarray, start: int, end: int) -> bool:
+    """Tell whether ``text[start:end]`` is an elided word, given an apostrophe at `end`."""
+    after = text[end + 1]
+    if end - start > 8 or not (
+        kinds[after] == DIGIT or (after < len(_CAN_FOLLOW) and _CAN_FOLLOW[after])
+    ):
+        return False
+    key = 0
+    for i in range(start, end):
+        if not ord("a") <= text[i] | 32 <= ord("z"):
+            return False
+        key = key << 5 | text[i] & 31
+    is_listed = False
+    for known in _ELIDED_KEYS:
+        is_listed |= known == key
+    return is_listed
+
+
+@helper
+def _end_of_word(text: np.ndarray, kinds: np.ndarray, start: int, elides: bool) -> tuple[int, int]:
+    """Return where a word ends, and where the next token may start."""
     end = start + 1
     while True:
         kind = kinds[text[end]]
         if kind == SPACE:
-            return end
+            return end, end
         if not (_is_alphanumeric(kind) or kind == MARK):
             before, after = kinds[text[end - 1]], kinds[text[end + 1]]
             in_word = text[end] == _APOSTROPHE and _is_alphanumeric(after)
             in_number = before == DIGIT and after == DIGIT and text[end] in _INSIDE_NUMBERS
             if not (in_word or in_number):
-                return end
+                return end, end
+            if in_word and elides and _is_elision(text, kinds, start, end):
+                return end, end + 1
         end += 1
 
 
@@ -54,10 +90,11 @@ def _end_of_symbol(text: np.ndarray, kinds: np.ndarray, start: int) -> int:
 
 
 @kernel("spans")
-def find_tokens(text: np.ndarray, kinds: np.ndarray, spans: np.ndarray) -> int:
+def find_tokens(text: np.ndarray, kinds: np.ndarray, elides: bool, spans: np.ndarray) -> int:
     """Write each token's (start, stop) to `spans`, and return how many there are.
 
-    `text` is (n_characters,) uint32, and `spans` (n_characters, 2) int64.
+    `text` is (n_characters,) uint32, and `spans` (n_characters, 2) int64. If `elides`, "l'eau"
+    gives "l" and "eau".
     """
     n_tokens = start = 0
     while start < len(text):
@@ -66,13 +103,13 @@ def find_tokens(text: np.ndarray, kinds: np.ndarray, spans: np.ndarray) -> int:
             start += 1
             continue
         if _is_alphanumeric(kind):
-            end = _end_of_word(text, kinds, start)
+            end, following = _end_of_word(text, kinds, start, elides)
         else:
-            end = _end_of_symbol(text, kinds, start)
+            end = following = _end_of_symbol(text, kinds, start)
         spans[n_tokens, 0] = start
         spans[n_tokens, 1] = end
         n_tokens += 1
-        start = end
+        start = following
     return n_tokens
 
 

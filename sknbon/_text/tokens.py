@@ -2,13 +2,14 @@
 
 import array
 import re
-from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sknbon._runtime.arrays import count_values, offsets_of, pieces_of
+from sknbon._text.normalization import LATEST_RULES
 
 UNKNOWN = -1
 
@@ -21,6 +22,11 @@ def escape(token: str) -> str:
     A backslash that would read as an escape becomes ``\x5c``: no two tokens collide.
     """
     return _TO_ESCAPE.sub(lambda match: f"\\x{ord(match[0]):x}", token)
+
+
+def unescape(word: str) -> str:
+    """Return the token that `escape` was given."""
+    return re.sub(r"\\x(20|5c)", lambda match: chr(int(match[1], 16)), word)
 
 
 def sort_words(words: list[str]) -> tuple[list[str], np.ndarray]:
@@ -40,6 +46,13 @@ def require_words(words: list[str]) -> None:
         )
 
 
+class Reading(NamedTuple):
+    """How some texts were read. A vocabulary keeps that of its fit."""
+
+    rules: int = LATEST_RULES  # their version
+    form: str | None = None  # one of those in `forms`, or None if it is not known
+
+
 @dataclass(frozen=True)
 class Tokens:
     """Texts as word ids: text i is ``ids[offsets[i] : offsets[i + 1]]``."""
@@ -47,6 +60,7 @@ class Tokens:
     words: list[str]  # distinct, escaped and sorted; each one occurs
     ids: np.ndarray  # int32 positions in `words`
     offsets: np.ndarray  # int64
+    reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -101,13 +115,15 @@ class Tokens:
         ]
         return self._keeping(count_values(ids, len(self.words)) > 0, ids, offsets)
 
-    def without(self, unwanted: Container[str]) -> Self:
-        """Remove some words, and close the gaps that they leave."""
-        wanted = np.array([word not in unwanted for word in self.words], bool)
-        kept = np.flatnonzero(wanted[self.ids])
-        return self._keeping(wanted, self.ids[kept], np.searchsorted(kept, self.offsets))
+    def keep(self, is_kept: np.ndarray) -> Self:
+        """Return the texts with only some of their tokens, and the gaps closed."""
+        kept = np.flatnonzero(is_kept)
+        ids, offsets = self.ids[kept], np.searchsorted(kept, self.offsets)
+        return self._keeping(count_values(ids, len(self.words)) > 0, ids, offsets)
 
     def _keeping(self, is_kept: np.ndarray, ids: np.ndarray, offsets: np.ndarray) -> Self:
         """Return other texts, which hold only some of our words."""
         words = [self.words[i] for i in np.flatnonzero(is_kept)]
-        return type(self)(words, (np.cumsum(is_kept, dtype=np.int32) - 1)[ids], offsets)
+        return type(self)(
+            words, (np.cumsum(is_kept, dtype=np.int32) - 1)[ids], offsets, self.reading
+        )

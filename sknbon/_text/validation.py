@@ -108,8 +108,8 @@ def _only_column(frame: Any) -> Any:
         return frame.iloc[:, 0]
     if hasattr(frame, "to_series"):  # polars
         return frame.to_series()
-    if hasattr(frame, "column"):  # Arrow
-        return frame.column(0)
+    if hasattr(frame, "column_names"):  # Arrow, and Hugging Face's Dataset
+        return frame[frame.column_names[0]]
     return (frame if np.ma.isMaskedArray(frame) else np.asarray(frame))[:, 0]
 
 
@@ -117,13 +117,13 @@ def _check_text(row: object, where: str) -> str:
     if isinstance(row, str):
         return str.__str__(row)  # the characters of an enum or a NumPy string, as a str
     if not isinstance(row, bytes):
+        remedy = "Convert it with str(), or drop it."
+        if isinstance(row, tuple | np.ndarray):
+            remedy = "For tokens, pass [list(row) for row in X]."
+        elif isinstance(row, Mapping):
+            remedy = "Pass the column that holds the texts, as in [row['text'] for row in X]."
         raise ValueError(
-            f"{where} must be a text; got the {type(row).__name__} {reprlib.repr(row)}. "
-            + (
-                "For tokens, pass [list(row) for row in X]."
-                if isinstance(row, tuple | np.ndarray)
-                else "Convert it with str(), or drop it."
-            )
+            f"{where} must be a text; got the {type(row).__name__} {reprlib.repr(row)}. {remedy}"
         )
     try:
         return row.decode()

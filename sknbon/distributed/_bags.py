@@ -11,7 +11,7 @@ import numpy as np
 from distributed import Future
 from scipy import sparse
 
-from sknbon._bag.bags import Bags, Presence, count_texts
+from sknbon._bag.bags import Bags, Presence, count_texts, describe_rows
 from sknbon.distributed._job import Job
 
 _TEXTS_PER_BATCH = 2**13  # whose vectors the client holds at once
@@ -41,6 +41,14 @@ class ClusterBags(Bags):
         masks = self.job.gather([self.job.submit(_holds_any, part) for part in self.parts])
         return np.flatnonzero(np.concatenate(masks)).astype(np.int32)
 
+    def describe(self) -> tuple[np.ndarray, np.ndarray]:
+        [is_shared] = self.job.send([self.frequency > 1])
+        found = self.job.gather(
+            [self.job.submit(describe_rows, part, is_shared) for part in self.parts]
+        )
+        digests, lengths = map(np.concatenate, zip(*found, strict=True))
+        return digests, lengths
+
     def batches(self) -> Iterator[sparse.csr_array]:
         """Bring each partition to the client in turn.
 
@@ -52,7 +60,7 @@ class ClusterBags(Bags):
                 yield counts[first : first + _TEXTS_PER_BATCH]
 
     def presence(self, memberships: sparse.csr_array, weights: np.ndarray) -> Presence:
-        """Add up that of each partition. The weights are whole, so the order changes no bit."""
+        """Add up that of each partition. Such weights add up exactly, so in any order."""
         job, runs = self.job, [slice(*run) for run in itertools.pairwise(self.bounds)]
         shares = (
             job.send([memberships[:, run] for run in runs]),

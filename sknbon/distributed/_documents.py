@@ -4,7 +4,6 @@ import functools
 import itertools
 import operator
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,13 +28,12 @@ from sknbon._bag.selection import Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.arrays import count_values, offsets_of
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.tokens import Tokens, require_words
+from sknbon._text.forms import STRINGS, find_labels, warn_of_form, warn_of_labels
+from sknbon._text.tokens import Reading, Tokens, require_words
 from sknbon.distributed._bags import ClusterBags
 from sknbon.distributed._job import Job
 
 _TOKENS_PER_RANGE = 2**21
-
-_Part = tuple[Tokens, bool]  # as `Analyzer.read_part` gives it
 
 
 class Partitions(NamedTuple):
@@ -47,20 +45,24 @@ class Partitions(NamedTuple):
 
 
 @read_for_fit.register(Partitions)
-def _(X: Partitions, analyzer: Analyzer, expected: Iterable[str] = ()) -> "ClusterDocuments":
+def _(X: Partitions, analyzer: Analyzer) -> "ClusterDocuments":
     """Check and tokenize the partitions, as `Analyzer.read_for_fit` does a list."""
     job, read = X.job, dask.delayed(functools.partial(_read, analyzer), pure=False)
     parts = job.compute([read(rows, i) for i, rows in enumerate(X.delayed)])
     summaries = job.gather([job.submit(_summarize, part) for part in parts])
-    lengths, sizes, _ = zip(*summaries, strict=True)
-    kinds = {has_strings for _, size, has_strings in summaries if size}
+    lengths, sizes, forms, labels = zip(*summaries, strict=True)
+    kinds = {form == STRINGS for form in forms if form}
     if len(kinds) > 1:
         raise ValueError(
             "Some partitions hold texts, and others lists of tokens. "
             "Pass every row as a text, or every row as a list of tokens."
         )
-    analyzer.check_training(sum(lengths), True in kinds, expected)
-    return ClusterDocuments(job, parts, offsets_of(list(lengths)), sum(sizes), X.path)
+    form = forms[np.argmax(sizes)]
+    warn_of_form("texts", form, analyzer.fitted_form)
+    warn_of_labels("texts", labels[np.argmax(sizes)])
+    analyzer.check_training(sum(lengths), form)
+    reading = Reading(analyzer.rules.version, form)
+    return ClusterDocuments(job, parts, offsets_of(list(lengths)), sum(sizes), reading, X.path)
 
 
 @dataclass
@@ -71,6 +73,7 @@ class ClusterDocuments(BaseDocuments):
     parts: list[Future]
     bounds: np.ndarray  # part i has the texts from ``bounds[i]`` to ``bounds[i + 1]``
     size: int  # in tokens
+    read_as: Reading
     path: Path | None
 
     def __len__(self) -> int:
@@ -79,6 +82,10 @@ class ClusterDocuments(BaseDocuments):
     @property
     def n_tokens(self) -> int:
         return self.size
+
+    @property
+    def reading(self) -> Reading:
+        return self.read_as
 
     def bags(self, vocabulary: NgramVocabulary) -> ClusterBags:
         """Count a vocabulary, and let the tokens go: the workers need the room for training."""
@@ -106,7 +113,7 @@ class ClusterDocuments(BaseDocuments):
 
         ranges = cut_words(np.array([counts[word] for word in words]), _TOKENS_PER_RANGE)
         tallies = itertools.chain.from_iterable(job.stream(map(tally_range, ranges)))
-        return choose_vocabulary(words, tallies, ngram_range[0], selection)
+        return choose_vocabulary(words, tallies, ngram_range[0], selection, self.reading)
 
 
 @sizeof.register(Tokens)
@@ -115,25 +122,24 @@ def _size_of(tokens: Tokens) -> int:
     return int(sizeof([tokens.words, tokens.ids, tokens.offsets]))
 
 
-def _read(analyzer: Analyzer, rows: Any, number: int) -> _Part:
-    return analyzer.read_part(rows, f"partition {number}")
+def _read(analyzer: Analyzer, rows: Any, number: int) -> Tokens:
+    return analyzer.read_quietly(rows, f"partition {number}")
 
 
-def _summarize(part: _Part) -> tuple[int, int, bool]:
-    tokens, has_strings = part
-    return len(tokens), len(tokens.ids), has_strings
+def _summarize(part: Tokens) -> tuple[int, int, str | None, list[str]]:
+    return len(part), len(part.ids), part.reading.form, find_labels(part)
 
 
-def _count_words(part: _Part) -> Counter[str]:
-    return Counter(dict(zip(part[0].words, part[0].count_words().tolist(), strict=True)))
+def _count_words(part: Tokens) -> Counter[str]:
+    return Counter(dict(zip(part.words, part.count_words().tolist(), strict=True)))
 
 
 def _number_words(counts: Counter[str]) -> dict[str, int]:
     return {word: i for i, word in enumerate(sorted(counts))}
 
 
-def _renumber(part: _Part, index: dict[str, int]) -> tuple[np.ndarray, np.ndarray, int]:
-    return part[0].ids_in(index), part[0].offsets, len(index)
+def _renumber(part: Tokens, index: dict[str, int]) -> tuple[np.ndarray, np.ndarray, int]:
+    return part.ids_in(index), part.offsets, len(index)
 
 
 def _tally(
@@ -147,5 +153,5 @@ def _prune(rows: np.ndarray, shortest: int, selection: Selection) -> np.ndarray:
     return shortlist(rows[rows[:, TEXTS] >= selection.min_df], shortest, selection)
 
 
-def _find(part: _Part, extractor: NgramExtractor) -> sparse.csr_array:
-    return extractor.vocabulary_.count(part[0], extractor.n_jobs, bool)
+def _find(part: Tokens, extractor: NgramExtractor) -> sparse.csr_array:
+    return extractor.vocabulary_.count(part, extractor.n_jobs, bool)

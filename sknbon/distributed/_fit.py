@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import dask
-import numpy as np
 from sklearn.utils import get_tags
 
 from sknbon._bag.extractor import NgramExtractor
 from sknbon._embedding.tgnr import TGNRVectorizer
 from sknbon._runtime.estimator import fitting
 from sknbon._runtime.files import draft_of
+from sknbon._runtime.mapping import map_array
 from sknbon._runtime.parameters import require
 from sknbon.distributed import _ring  # noqa: F401 (it registers TGNR's training on a cluster)
 from sknbon.distributed._documents import Partitions
@@ -82,5 +82,5 @@ def fit(
         with draft_of(path) as draft:
             estimator.fit(Partitions(job, partitions, draft), y)
             del estimator.ngram_vectors_  # Windows cannot move a mapped file
-        estimator.ngram_vectors_ = np.load(path, mmap_mode="r")
+        estimator.ngram_vectors_ = map_array(path)
     return estimator

@@ -35,8 +35,14 @@ class Job:
             raise ValueError(
                 "There is no Dask client. Start one first, as with dask.distributed.Client()."
             ) from None
-        self._client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
         self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
+        # An adaptive cluster starts a worker only for a task, and keeps one that holds a result.
+        self._first = self.submit(int)
+        try:
+            self._client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+        except BaseException:
+            self._first.release()
+            raise
         self._last_running: dict[str, float] = {}  # when each worker so far was last seen so
         self._is_sound = True
         self.workers()

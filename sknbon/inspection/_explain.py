@@ -1,6 +1,5 @@
 """explain: from a score's terms to features and their places in the text."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -54,11 +53,7 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
     view = _view(steps)
     analyzer = view.analyzer
     [checked] = check_texts([text], analyzer.on_missing, "text")
-    if isinstance(checked, list) and len(checked) == 1 and " " in checked[0]:
-        warnings.warn(
-            "text is read as one token. For a text, pass it without a list.", stacklevel=2
-        )
-    tokens = analyzer.read([checked])
+    tokens = analyzer.read([checked], "text")
     [scores] = view.score(tokens)
     target, output, sign = _choose(steps[-1].classes_.tolist(), scores, target)
     features, baseline = view.terms(tokens, output)

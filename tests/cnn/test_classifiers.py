@@ -371,7 +371,11 @@ def test_the_last_epochs_drop_no_words(model, n_epochs, n_noisy, monkeypatch):
 def test_balancing_a_label_that_every_text_has(size):
     y = np.column_stack([np.arange(1000) % 2, np.ones(1000)]).astype(bool)
     for seed in range(10):
-        labels = Labels(np.arange(2), y, size * np.random.default_rng(seed).uniform(0.5, 2, 1000))
+        labels = Labels(
+            np.arange(2),
+            sparse.csr_array(y),
+            size * np.random.default_rng(seed).uniform(0.5, 2, 1000),
+        )
         priors = prior_scores(make_targets(labels, weigh_classes("balanced", labels), False))
         assert_allclose(priors, [0, np.log(2001)], atol=1e-3)
 

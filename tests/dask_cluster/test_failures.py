@@ -3,6 +3,7 @@ import os
 import pickle
 
 import dask
+import joblib
 import numpy as np
 import pytest
 from distributed import Client
@@ -131,3 +132,19 @@ def test_a_visit_is_applied_once_and_in_turn():
     assert_array_equal(shard.ngrams, once)
     visit(1)
     assert not np.array_equal(shard.ngrams, once)
+
+
+def test_an_adaptive_cluster_starts_a_worker_for_the_fit():
+    with start_cluster(n_workers=0) as cluster, Client(cluster):
+        cluster.adapt(minimum=0, maximum=2, interval="100ms")
+        model = distributed.fit(TGNRVectorizer(n_components=4), bag_of(LARGE[:300], LARGE[300:]))
+    assert model.ngram_vectors_.any()
+
+
+def test_a_model_keeps_its_vectors_when_a_later_fit_takes_its_path(client, tmp_path):
+    first, _ = (
+        distributed.fit(TGNRVectorizer(n_components=4), bag_of(TEXTS), path=tmp_path / "table")
+        for _ in range(2)
+    )
+    answers = joblib.Parallel(2)(joblib.delayed(first.transform)(TEXTS) for _ in range(2))
+    assert_array_equal(answers[0], first.transform(TEXTS))

@@ -47,6 +47,7 @@ class CudaBackend(Backend):
         copy = self._cupy.empty(array.shape, array.dtype)
         if array.size:
             copy.set(array)  # asarray would keep a page-locked buffer of this size for good
+            self._cupy.cuda.get_current_stream().synchronize()  # before the caller frees `array`
         return copy
 
     def get(self, array: Array) -> np.ndarray:

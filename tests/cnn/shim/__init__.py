@@ -16,6 +16,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
+_COPYING = []  # as on a card, an upload reads its source at any time until the stream is waited for
+
+
+def synchronize():
+    while _COPYING:
+        np.copyto(*_COPYING.pop())
+
 
 class OutOfMemoryError(MemoryError):
     pass
@@ -46,7 +53,8 @@ class DeviceArray:
         assert isinstance(values, np.ndarray)
         assert (values.shape, values.dtype) == (self.shape, self._values.dtype)
         self._events.append("put")
-        self._values[...] = values
+        self._values[...] = np.nan if values.dtype.kind == "f" else 2**30
+        _COPYING.append((self._values, values))
 
     def get(self):
         self._events.append("get")
@@ -76,6 +84,7 @@ class FakeCupy:
         self.backwards = False  # the order in which blocks and threads take their turns
         self.cuda = SimpleNamespace(
             runtime=SimpleNamespace(getDeviceCount=lambda: 1),
+            get_current_stream=lambda: SimpleNamespace(synchronize=synchronize),
             compiler=SimpleNamespace(CompileException=CompileException),
             memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
         )

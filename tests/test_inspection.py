@@ -249,7 +249,7 @@ def test_bad_arguments():
         explain(None, "text")
     with pytest.raises(ValueError, match=r"target must be one of \[0, 1\]"):
         explain(fitted("seq", 2), "text", target="good")
-    with pytest.warns(UserWarning, match="whole texts"):
+    with pytest.warns(UserWarning, match="one token"):
         explain(fitted("seq", 2), ["w1 w2"])
     with pytest.raises(ValueError, match="missing"):
         explain(fitted("seq", 2), None)

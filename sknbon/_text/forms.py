@@ -58,8 +58,8 @@ def warn_of_form(name: str, form: str | None, fitted: str | None) -> None:
     elif form and fitted and form != fitted:
         warn(
             f"{name} holds {form}, but this model was fitted on {fitted}. Strings are "
-            "normalised and split, and lists are used as they are, so their tokens may not "
-            "match. Pass the same form as in fit."
+            "normalised and split, while each item of a list is one token, so the tokens may "
+            "not match. Pass the same form as in fit."
         )
 
 

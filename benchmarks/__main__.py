@@ -9,6 +9,7 @@ import sys
 
 from benchmarks import (
     cnn,
+    fifteen_sets,
     pages,
     paper_tables,
     recipes,
@@ -17,12 +18,27 @@ from benchmarks import (
     results,
     scale,
     serving,
+    suite_tables,
+    tasks,
     tgnr,
 )
 from benchmarks.data import CROSS_VALIDATED, count_folds
+from benchmarks.fifteen_sets import BASELINE
+from benchmarks.markup import Sheet
 from benchmarks.measure import THREADS, Result, Row
 
-_MODULES = tgnr, recipes, relatedness, paper_tables, cnn, serving, scale, release
+_MODULES = (
+    fifteen_sets,
+    tasks,
+    tgnr,
+    recipes,
+    relatedness,
+    paper_tables,
+    cnn,
+    serving,
+    scale,
+    release,
+)
 SUITES = {name: rows for module in _MODULES for name, rows in module.SUITES.items()}
 ORDER = [(suite, row.name) for suite, rows in SUITES.items() for row in rows]
 
@@ -62,13 +78,17 @@ def _run_suite(suite: str, rows: list[Row], record: bool) -> bool:
     if rows:
         print(_LINE.format(f"[{suite}]", "seconds", "speed-up", "peak GB", "score", "paper", ""))
     seconds: dict[str | None, float | None] = {}
+    everything = []
     for row in rows:
         found = [_label(suite, row, own, seconds.get(row.peer)) for own in _run_apart(suite, row)]
         print("\n".join(_format(row, result) for result in found), flush=True)
         if "failed" not in found[0]:
             seconds[row.name] = found[0].get("seconds")
+            everything += found
             if record:
                 results.record(found, ORDER)
+    if suite == "suite" and BASELINE in seconds:
+        print(suite_tables.summary(Sheet(everything)))
     return len(seconds) == len(rows)
 
 

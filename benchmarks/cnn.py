@@ -9,11 +9,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 from sklearn.utils import shuffle
 
-from benchmarks.data import load, rows
+from benchmarks.data import load, multilabel_split
 from benchmarks.measure import Result, Row, classify, timed
 from benchmarks.recipes import SHORT_SETS
 from sknbon import BowCNNClassifier, SeqCNNClassifier
@@ -103,10 +102,7 @@ def _torch_fit() -> Result:
 
 def _reuters(fit: Any) -> list[Result]:
     """Score the function of texts that `fit` returns, where a label applies above 0."""
-    train, test = ([row["text"] for row in rows("reuters", part)] for part in ("train", "test"))
-    labels = MultiLabelBinarizer()
-    y = labels.fit_transform(row["labels"] for row in rows("reuters", "train"))
-    y_test = labels.transform(row["labels"] for row in rows("reuters", "test"))
+    train, y, test, y_test = multilabel_split("reuters")
     with timed() as result:
         decide = fit(train, y)
     predicted = decide(test) > 0

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit, StratifiedKFold
+from sklearn.model_selection import PredefinedSplit, StratifiedKFold, train_test_split
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from sknbon import datasets
 from sknbon.datasets._rows import data_folder, read_rows
@@ -53,3 +54,22 @@ def splits(name: str) -> Iterator[Split]:
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
     for train, test in itertools.islice(folds.split(texts, y), count_folds()):
         yield Split([texts[i] for i in train], y[train], [texts[i] for i in test], y[test])
+
+
+def one_split(name: str) -> Split:
+    """Return a set's own split, or if it has none a stratified one of 70 to 30."""
+    if name not in CROSS_VALIDATED:
+        return next(splits(name))
+    texts, y = load(name, "all")
+    train, test, y_train, y_test = train_test_split(
+        texts, y, test_size=0.3, stratify=y, random_state=0
+    )
+    return Split(train, y_train, test, y_test)
+
+
+def multilabel_split(name: str) -> Split:
+    """Return a set with several labels a text, as indicator matrices."""
+    train, test, labels = rows(name, "train"), rows(name, "test"), MultiLabelBinarizer()
+    y_train = labels.fit_transform(row["labels"] for row in train)
+    y_test = labels.transform(row["labels"] for row in test)
+    return Split([row["text"] for row in train], y_train, [row["text"] for row in test], y_test)

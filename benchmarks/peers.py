@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from benchmarks.data import splits
+from benchmarks.data import Split, splits
 from benchmarks.measure import THREADS, Result, timed
 from sknbon import NgramExtractor
 
@@ -20,6 +20,15 @@ def tfidf(classifier: Any = None) -> Any:
     """Return the TF-IDF baseline, or its features before another classifier."""
     features = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     return make_pipeline(features, classifier or LinearSVC(random_state=0))
+
+
+def strong_tfidf(last_step: Any = None) -> Any:
+    """Return what practitioners use: TF-IDF of words and of characters, and a linear SVM."""
+    characters = TfidfVectorizer(
+        analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2
+    )
+    features = make_union(tfidf()[0], characters)
+    return make_pipeline(features, last_step or LinearSVC(C=0.5, random_state=0))
 
 
 def doc2vec() -> Result:
@@ -59,21 +68,22 @@ def doc2vec() -> Result:
     return result | {"score": 100 * classifier.score(inferred, y_test[::10]), "note": note}
 
 
-def fasttext_bigrams() -> Result:
-    """Train fastText's classifier on IMDB, from our tokens. Writing its files is not timed."""
-    import fasttext
+def fasttext(split: Split, **subwords: int) -> Result:
+    """Train fastText's classifier with bigrams, from our tokens. Writing its files is not timed."""
+    from fasttext import train_supervised
 
-    [(train, y_train, test, y_test)] = splits("imdb")
+    train, y_train, test, y_test = split
+    numbers = {label: i for i, label in enumerate({*y_train, *y_test})}  # labels may hold spaces
     analyze = NgramExtractor(ngram_range=(1, 1)).build_analyzer()
     with tempfile.TemporaryDirectory() as folder:
         for name, texts, y in (("train", train, y_train), ("test", test, y_test)):
             order = np.random.default_rng(0).permutation(len(texts))
-            lines = (f"__label__{y[i]} {' '.join(analyze(texts[i]))}\n" for i in order)
+            lines = (f"__label__{numbers[y[i]]} {' '.join(analyze(texts[i]))}\n" for i in order)
             Path(folder, name).write_text("".join(lines), encoding="utf-8")
         with timed() as result:
             # Under 11 threads, 0.9.3 leaves part of its matrix uninitialised. The
             # process is held to THREADS cores all the same.
-            model = fasttext.train_supervised(
-                f"{folder}/train", wordNgrams=2, epoch=25, lr=0.5, thread=11, verbose=0
+            model = train_supervised(
+                f"{folder}/train", wordNgrams=2, epoch=25, lr=0.5, thread=11, verbose=0, **subwords
             )
         return result | {"score": 100 * model.test(f"{folder}/test")[1]}

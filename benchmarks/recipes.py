@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils import resample
 
 from benchmarks import peers
-from benchmarks.data import CROSS_VALIDATED, load, splits
+from benchmarks.data import CROSS_VALIDATED, load, one_split, splits
 from benchmarks.measure import Result, Row, classify, timed
 from benchmarks.paper_tables import FILM_SETS, pretrain, vectorizer, with_classifier
 from benchmarks.tgnr import TRIGRAMS, count
@@ -126,7 +126,7 @@ SUITES = {
     ],
     "sizes": [Row("IMDB", _by_size)],
     "lgnr": [
-        Row("fastText, bigrams", peers.fasttext_bigrams),
+        Row("fastText, bigrams", lambda: peers.fasttext(one_split("imdb"))),
         Row("LGNR, cross-fitted", _lgnr_fit, "fastText, bigrams"),
     ],
     "short": [

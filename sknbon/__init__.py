@@ -2,6 +2,8 @@
 
 from sknbon._bag.extractor import NgramExtractor
 from sknbon._bag.nb_weighter import NBWeighter
+from sknbon._blend.classifier import TextClassifier
+from sknbon._blend.regressor import TextRegressor
 from sknbon._cnn.bow import BowCNNClassifier
 from sknbon._cnn.seq import SeqCNNClassifier
 from sknbon._embedding.cgnr import CGNRVectorizer
@@ -21,4 +23,6 @@ __all__ = [
     "OneHotConcat",
     "SeqCNNClassifier",
     "TGNRVectorizer",
+    "TextClassifier",
+    "TextRegressor",
 ]

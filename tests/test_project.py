@@ -19,7 +19,8 @@ LAYERS = [
     "_text",
     "_supervised",
     "_bag",
-    "_embedding _cnn",
+    "_linear _embedding _cnn",
+    "_blend",
     "datasets distributed inspection",
     "__init__",
 ]

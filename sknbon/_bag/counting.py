@@ -13,11 +13,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sknbon._bag.counting_kernels import merge_rows, tally_ngrams
-from sknbon._bag.selection import Selection
+from sknbon._bag.row_kernels import count_texts_with_subwords
+from sknbon._bag.selection import Lengths, Selection
+from sknbon._bag.subwords import LONGEST_WORD, Splits, alphabet_of, spell_words
+from sknbon._bag.tree import NgramTree
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._runtime.arrays import offsets_of, split_rows
+from sknbon._runtime.arrays import count_values, number_places, offsets_of, split_rows
 from sknbon._runtime.threads import count_threads, thread_map
-from sknbon._text.tokens import Reading, Tokens, require_words
+from sknbon._text.tokens import Reading, Tokens, escape, require_words
 
 LENGTH, WORD, TEXTS, OCCURRENCES = range(4)
 
@@ -27,11 +30,11 @@ _LONG_NGRAM, _MOST_LONG_NGRAMS = 100, 100_000
 
 
 def learn_vocabulary(
-    tokens: Tokens, ngram_range: tuple[int, int], selection: Selection, n_jobs: int | None
+    tokens: Tokens, lengths: Lengths, selection: Selection, n_jobs: int | None
 ) -> NgramVocabulary:
-    """Count the n-grams, and keep those that `selection` chooses."""
+    """Count the n-grams and subwords, and keep those that `selection` chooses."""
     require_words(tokens.words)
-    frequency = tokens.count_words()
+    frequency, ngram_range = tokens.count_words(), lengths.words
 
     def tally_range(words: tuple[int, int]) -> np.ndarray:
         rows = tally(tokens.ids, tokens.offsets, frequency, words, ngram_range[1], selection.min_df)
@@ -42,7 +45,45 @@ def learn_vocabulary(
         for first in range(0, len(ranges), at_once):
             yield from thread_map(tally_range, ranges[first : first + at_once], n_jobs)
 
-    return choose_vocabulary(tokens.words, tallies(), ngram_range[0], selection, tokens.reading)
+    subwords = None
+    if lengths.characters:
+        tree = list_subwords(tokens.words, lengths.characters)
+        subwords = tree, count_subwords(tree, tokens, n_jobs)
+    return choose_vocabulary(
+        tokens.words, tallies(), ngram_range[0], subwords, selection, tokens.reading
+    )
+
+
+def list_subwords(words: list[str], lengths: tuple[int, int]) -> NgramTree:
+    """Return all the subwords of some distinct words, with their columns in alphabetical order."""
+    points, offsets = spell_words(words)
+    alphabet = np.flatnonzero(np.bincount(points))
+    ids = np.searchsorted(alphabet, points).astype(np.int32)
+    frequency, longest = count_values(ids, len(alphabet)), min(lengths[1], LONGEST_WORD + 2)
+    ranges = cut_words(frequency, _TOKENS_PER_TASK)
+    rows = np.concatenate([tally(ids, offsets, frequency, own, longest, 1) for own in ranges])
+    node, prefix, last = _as_tree(rows, len(alphabet))
+    symbols = [escape(chr(point)) for point in alphabet]
+    column = number_places(node[rows[:, LENGTH] >= lengths[0]], len(prefix))
+    return NgramTree(symbols, prefix.astype(np.int32), last.astype(np.int32), column)
+
+
+def count_subwords(tree: NgramTree, tokens: Tokens, n_jobs: int | None) -> np.ndarray:
+    """Return two rows: the number of texts that hold each subword, and of its occurrences."""
+    splits, n_subwords = (
+        Splits.of(tokens.words, tree, alphabet_of(tree), n_jobs),
+        tree.column.max() + 1,
+    )
+
+    def count_run(run: tuple[int, int]) -> np.ndarray:
+        n_texts = np.zeros(n_subwords, np.int32)
+        count_texts_with_subwords(tokens.ids, tokens.offsets[run[0] : run[1] + 1], *splits, n_texts)
+        return n_texts
+
+    runs = split_rows(tokens.offsets, max(_TOKENS_PER_TASK // 8, len(tokens.ids) // _MOST_RANGES))
+    per_subword = tokens.count_words().repeat(np.diff(splits.offsets))
+    n_occurrences = np.bincount(splits.columns, per_subword, n_subwords)
+    return np.array([sum(thread_map(count_run, runs, n_jobs)), n_occurrences], np.int64)
 
 
 def cut_words(frequency: np.ndarray, fewest_tokens: int) -> list[tuple[int, int]]:
@@ -91,10 +132,15 @@ def choose_vocabulary(
     words: list[str],
     tallies: Iterable[np.ndarray],
     shortest: int,
+    subwords: tuple[NgramTree, np.ndarray] | None,
     selection: Selection,
     reading: Reading,
 ) -> NgramVocabulary:
-    """Return the vocabulary that `selection` chooses, from the tallies of all ranges in turn."""
+    """Return the vocabulary that `selection` chooses: first the word n-grams, then the subwords.
+
+    `tallies` gives those of all ranges in turn. `subwords` has the results of `list_subwords`
+    and `count_subwords`.
+    """
     held: list[np.ndarray] = []
     for rows in tallies:
         held.append(rows)
@@ -103,10 +149,20 @@ def choose_vocabulary(
     rows = np.concatenate(held)
     del held
     candidates = np.flatnonzero(rows[:, LENGTH] >= shortest)
-    chosen = selection.choose(rows[candidates, TEXTS], rows[candidates, OCCURRENCES])
+    counts = rows[candidates, TEXTS], rows[candidates, OCCURRENCES]
+    if subwords:
+        theirs = subwords[1] * (subwords[1][0] >= selection.min_subword_df)
+        counts = np.append(counts[0], theirs[0]), np.append(counts[1], theirs[1])
+    chosen = selection.choose(*counts)
+    del counts
     node, prefix, last_word = _as_tree(rows, len(words))
     del rows
-    return NgramVocabulary.from_tree(words, prefix, last_word, node[candidates[chosen]], reading)
+    column = number_places(node[candidates[chosen[chosen < len(candidates)]]], len(prefix))
+    characters = None
+    if subwords:
+        columns = number_places(chosen, len(candidates) + subwords[1].shape[1])
+        characters = subwords[0].renumber(columns[len(candidates) :])
+    return NgramVocabulary(NgramTree.pruned(words, prefix, last_word, column), characters, reading)
 
 
 def shortlist(rows: np.ndarray, shortest: int, selection: Selection) -> np.ndarray:

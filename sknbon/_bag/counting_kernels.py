@@ -1,4 +1,4 @@
-"""Loops over word ids and the n-gram tree, which `NgramVocabulary` describes."""
+"""Loops over word ids and the n-gram tree, which `NgramTree` describes."""
 
 import numpy as np
 

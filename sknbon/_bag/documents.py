@@ -14,7 +14,7 @@ from scipy import sparse
 
 from sknbon._bag.bags import Bags, LocalBags
 from sknbon._bag.counting import learn_vocabulary
-from sknbon._bag.selection import Selection
+from sknbon._bag.selection import Lengths, Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
@@ -38,8 +38,8 @@ class BaseDocuments(ABC):
         """How the texts were read."""
 
     @abstractmethod
-    def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
-        """Return the n-grams that `selection` chooses."""
+    def learn(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
+        """Return the n-grams and subwords that `selection` chooses."""
 
     @abstractmethod
     def bags(self, vocabulary: NgramVocabulary) -> Bags:
@@ -69,8 +69,8 @@ class Documents(BaseDocuments):
     def reading(self) -> Reading:
         return self.tokens.reading
 
-    def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
-        key = ngram_range, selection
+    def learn(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
+        key = lengths, selection
         if key not in self._vocabularies:
             self._vocabularies[key] = learn_vocabulary(self.tokens, *key, self.n_jobs)
         return self._vocabularies[key]

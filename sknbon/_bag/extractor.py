@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from sknbon._bag.documents import Documents, read, read_for_fit
 from sknbon._bag.given import check_vocabulary, read_vocabulary
-from sknbon._bag.selection import Selection, check_limits, check_ngram_range
+from sknbon._bag.selection import Lengths, Selection, check_limits
+from sknbon._bag.subwords import LONGEST_WORD, name_beside_subwords, name_subword
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_flag, require
@@ -25,7 +26,7 @@ from sknbon._text.tokens import unescape
 
 
 class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    r"""Count the word n-grams of texts.
+    r"""Count the word n-grams of texts, and the character n-grams inside their words.
 
     A compiled, threaded counterpart of
     :class:`~sklearn.feature_extraction.text.CountVectorizer`. Its default tokenizer
@@ -35,6 +36,10 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
     ----------
     ngram_range : tuple (min_n, max_n), default=(1, 2)
         The fewest and the most words in an n-gram.
+    char_ngram_range : tuple (min_n, max_n), default=None
+        Add subwords: the character n-grams of these lengths inside each word, which has
+        "<" before it and ">" after it. They cover typos, inflections and unseen words;
+        (2, 5) suits most languages. The next three parameters treat them as n-grams.
     min_df : int or float, default=1
         Drop n-grams that are in fewer texts: a count, or as a float a share.
     max_df : int or float, default=1.0
@@ -83,7 +88,9 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
     Notes
     -----
     A name is an n-gram's words joined by spaces. A space inside a token, which only
-    token lists and custom tokenizers can give, is written ``\x20``.
+    token lists and custom tokenizers can give, is written ``\x20``. A subword's name is
+    ``char:`` and its characters, as in ``char:<re``; a word n-gram whose name starts like that
+    then gets a backslash before it.
 
     Examples
     --------
@@ -98,12 +105,17 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
 
     __module__ = "sknbon"
     _parts: ClassVar = {"vocabulary_": NgramVocabulary}
-    _added_parameters: ClassVar = {"strip_accents": False, "keep_punctuation": True}
+    _added_parameters: ClassVar = {
+        "strip_accents": False,
+        "keep_punctuation": True,
+        "char_ngram_range": None,
+    }
 
     def __init__(
         self,
         *,
         ngram_range: tuple[int, int] = (1, 2),
+        char_ngram_range: tuple[int, int] | None = None,
         min_df: float = 1,
         max_df: float = 1.0,
         max_features: int | None = None,
@@ -120,6 +132,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         n_jobs: int | None = -1,
     ) -> None:
         self.ngram_range = ngram_range
+        self.char_ngram_range = char_ngram_range
         self.min_df = min_df
         self.max_df = max_df
         self.max_features = max_features
@@ -199,7 +212,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         Returns
         -------
         names : ndarray of shape (n_ngrams,), dtype=object
-            The n-grams: alphabetical, unless `vocabulary` gave their order.
+            The n-grams, then the subwords: each alphabetical, unless `vocabulary` gave their order.
         """
         check_is_fitted(self)
         return self.vocabulary_.names()
@@ -210,7 +223,8 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         Returns
         -------
         analyzer : callable
-            Maps one text to the names of all its n-grams, the shortest first.
+            Maps one text to the names of all its n-grams, the shortest first, and then
+            of its subwords.
 
         Examples
         --------
@@ -297,20 +311,22 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
             analyzer = dataclasses.replace(analyzer, known=words)
         documents = read_for_fit(X, analyzer)
         if entries:
-            self.vocabulary_ = read_vocabulary(entries, analyzer, documents.reading)
+            self.vocabulary_ = read_vocabulary(
+                entries, Lengths.of(self), analyzer, documents.reading
+            )
         else:
             limits = self.min_df, self.max_df, self.max_features
             selection = Selection.resolve(*limits, len(documents), self.binary)
-            self.vocabulary_ = documents.learn(check_ngram_range(self.ngram_range), selection)
+            self.vocabulary_ = documents.learn(Lengths.of(self), selection)
         return documents
 
     def _check_parameters(self) -> list[str]:
         """Return the names of `vocabulary`, if there is one."""
-        ngram_range = check_ngram_range(self.ngram_range)
+        lengths = Lengths.of(self)
         check_flag("binary", self.binary)
         require(_is_count_type(self.dtype), "dtype", self.dtype, "an integer, float32/64 or bool")
         if self.vocabulary is not None:
-            return check_vocabulary(self.vocabulary, ngram_range)
+            return check_vocabulary(self.vocabulary, lengths)
         check_limits(self.min_df, self.max_df, self.max_features)
         return []
 
@@ -352,10 +368,19 @@ def _tokenize(extractor: NgramExtractor, text: str, rules: int) -> list[str]:
 
 
 def _analyze(extractor: NgramExtractor, text: Any, rules: int = 1) -> list[str]:
-    shortest, longest = check_ngram_range(extractor.ngram_range)
+    lengths = Lengths.of(extractor)
     words = Analyzer.of(extractor, rules).read_quietly([text]).decode()
-    lengths = range(shortest, min(longest, len(words)) + 1)
-    return [" ".join(words[i : i + n]) for n in lengths for i in range(len(words) - n + 1)]
+    names = [" ".join(ngram) for ngram in _slide(words, *lengths.words)]
+    if lengths.characters is None:
+        return names
+    marked = (f"<{unescape(word)[:LONGEST_WORD]}>" for word in words)
+    subwords = (subword for word in marked for subword in _slide(word, *lengths.characters))
+    return [*map(name_beside_subwords, names), *map(name_subword, subwords)]
+
+
+def _slide(items: Any, shortest: int, longest: int) -> list[Any]:
+    lengths = range(shortest, min(longest, len(items)) + 1)
+    return [items[i : i + n] for n in lengths for i in range(len(items) - n + 1)]
 
 
 def _is_count_type(dtype: Any) -> bool:

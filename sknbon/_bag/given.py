@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sknbon._bag.selection import Lengths
+from sknbon._bag.subwords import PREFIX, parse_name
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.parameters import require
 from sknbon._runtime.warn import warn
@@ -16,7 +18,7 @@ from sknbon._text.normalization import drop_stray_dots
 from sknbon._text.tokens import Reading
 
 
-def check_vocabulary(vocabulary: Any, ngram_range: tuple[int, int]) -> list[str]:
+def check_vocabulary(vocabulary: Any, lengths: Lengths) -> list[str]:
     """Return the names of a given vocabulary, in column order."""
     is_collection = isinstance(vocabulary, Collection) and not isinstance(vocabulary, str)
     holds = is_collection and len(vocabulary) and all(isinstance(n, str) for n in vocabulary)
@@ -28,11 +30,17 @@ def check_vocabulary(vocabulary: Any, ngram_range: tuple[int, int]) -> list[str]
         names = [name_of[column] for column in range(len(name_of))]
     else:
         names = sorted(vocabulary) if isinstance(vocabulary, set | frozenset) else list(vocabulary)
-    seen = set()
+    seen, ngram_range = set(), lengths.words
     for name in names:
         if name in seen:
             raise ValueError(f"vocabulary holds {name!r} twice. Remove one.")
-        if not ngram_range[0] <= name.count(" ") + 1 <= ngram_range[1]:
+        if lengths.characters and name.startswith(PREFIX):
+            if not lengths.characters[0] <= len(parse_name(name)[1]) <= lengths.characters[1]:
+                raise ValueError(
+                    f"vocabulary holds {name!r}, which char_ngram_range={lengths.characters} "
+                    "would never count. Widen char_ngram_range, or remove it."
+                )
+        elif not ngram_range[0] <= name.count(" ") + 1 <= ngram_range[1]:
             raise ValueError(
                 f"vocabulary holds {name!r}, which ngram_range={ngram_range} would never "
                 "count. Widen ngram_range, or remove it."
@@ -41,12 +49,15 @@ def check_vocabulary(vocabulary: Any, ngram_range: tuple[int, int]) -> list[str]
     return names
 
 
-def read_vocabulary(entries: list[str], analyzer: Analyzer, reading: Reading) -> NgramVocabulary:
+def read_vocabulary(
+    entries: list[str], lengths: Lengths, analyzer: Analyzer, reading: Reading
+) -> NgramVocabulary:
     """Return the vocabulary of some entries, for texts that were read in this way.
 
     Under the default tokenizer an entry is read as a text is, so "C++" is found. The
     preprocessor is left out: entries are spelt as its results are.
     """
+    has_subwords = lengths.characters is not None
     if reading.form not in (STRINGS, None):
         spellings = entries
     elif analyzer.tokenizer is not None:
@@ -58,6 +69,8 @@ def read_vocabulary(entries: list[str], analyzer: Analyzer, reading: Reading) ->
     # Of entries that are read alike, the one that is spelt so gets the counts, or else the first.
     names, taken, unused = list(entries), set(entries), []
     for column, spelling in enumerate(spellings):
+        if has_subwords and entries[column].startswith(PREFIX):
+            continue
         if spelling not in taken:
             names[column] = spelling
             taken.add(spelling)
@@ -68,4 +81,4 @@ def read_vocabulary(entries: list[str], analyzer: Analyzer, reading: Reading) ->
             f"vocabulary holds {reprlib.repr(unused)}, whose columns stay zero: each is read "
             "as the same tokens as another entry. Remove them, or pass a tokenizer."
         )
-    return NgramVocabulary.from_names(names, reading, entries)
+    return NgramVocabulary.from_names(names, has_subwords, reading, entries)

@@ -2,19 +2,35 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sknbon._runtime.parameters import check_count, is_integer, is_number, require
 
 
-def check_ngram_range(ngram_range: Any) -> tuple[int, int]:
-    """Return the lengths of the shortest and the longest n-gram."""
-    is_pair = isinstance(ngram_range, tuple | list) and len(ngram_range) == 2
-    holds = is_pair and all(map(is_integer, ngram_range)) and 1 <= ngram_range[0] <= ngram_range[1]
-    require(holds, "ngram_range", ngram_range, "two integers with 1 <= min_n <= max_n")
-    return int(ngram_range[0]), int(ngram_range[1])
+class Lengths(NamedTuple):
+    """The fewest and the most words in an n-gram, and characters in a subword if there are any."""
+
+    words: tuple[int, int]
+    characters: tuple[int, int] | None = None
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """Check ``ngram_range`` and ``char_ngram_range``."""
+        characters = getattr(estimator, "char_ngram_range", None)
+        if characters is not None:
+            characters = check_range("char_ngram_range", characters, None)
+        return cls(check_range("ngram_range", estimator.ngram_range), characters)
+
+
+def check_range(name: str, value: Any, *others: str | None) -> tuple[int, int]:
+    """Return the two lengths. `others` are the values that the caller has dealt with."""
+    is_pair = isinstance(value, tuple | list) and len(value) == 2
+    holds = is_pair and all(map(is_integer, value)) and 1 <= value[0] <= value[1]
+    expected = ", or ".join(["two integers with 1 <= min_n <= max_n", *map(repr, others)])
+    require(holds, name, value, expected)
+    return int(value[0]), int(value[1])
 
 
 def check_limits(min_df: Any, max_df: Any, max_features: Any) -> None:
@@ -33,6 +49,7 @@ class Selection:
     max_df: int
     max_features: int | None
     binary: bool  # rank by texts, and not by occurrences
+    min_subword_df: int = 1  # a further limit, on subwords alone
 
     @classmethod
     def resolve(

@@ -21,12 +21,27 @@ class Terms(NamedTuple):
     def of_ngrams(
         cls, vocabulary: NgramVocabulary, tokens: Tokens, terms: np.ndarray, baseline: float = 0.0
     ) -> Self:
-        """Find the places of the n-grams in the one text of `tokens`, given a term for each."""
+        """Find the places of the columns in the one text of `tokens`, given the term of each.
+
+        A subword's term is shared out among the words that hold it.
+        """
         columns = vocabulary.locate(tokens, 1)
         places = defaultdict(list)
         for first, extra in np.argwhere(columns >= 0).tolist():
             places[columns[first, extra]].append((first, first + extra + 1))
-        return cls({tuple(own): terms[column] for column, own in places.items()}, baseline)
+        found = cls({tuple(own): terms[column] for column, own in places.items()}, baseline)
+        subwords, offsets = vocabulary.split(tokens.words, 1)
+        word = np.arange(len(tokens.words)).repeat(np.diff(offsets))
+        occurrences, (_, subword) = (
+            tokens.count_words()[word],
+            np.unique(subwords, return_inverse=True),
+        )
+        shares = occurrences / np.bincount(subword, occurrences)[subword]
+        by_word = np.bincount(word, shares * terms[subwords])
+        word_places = defaultdict(list)
+        for first, own in enumerate(tokens.ids.tolist()):
+            word_places[own].append((first, first + 1))
+        return found.plus(cls({tuple(word_places[own]): by_word[own] for own in np.unique(word)}))
 
     def plus(self, other: Self) -> Self:
         """Return the terms of the sum of two scores."""

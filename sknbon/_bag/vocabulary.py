@@ -1,29 +1,36 @@
-"""A fitted vocabulary of n-grams, held in arrays."""
+"""A fitted vocabulary of word n-grams and subwords."""
 
 import functools
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from sknbon._bag.counting_kernels import find_ngrams
-from sknbon._runtime.arrays import offsets_of, split_rows
-from sknbon._runtime.estimator import damaged, require_array
+from sknbon._bag.row_kernels import count_columns
+from sknbon._bag.subwords import (
+    PREFIX,
+    Splits,
+    alphabet_of,
+    name_beside_subwords,
+    name_subword,
+    parse_name,
+)
+from sknbon._bag.tree import NgramTree
+from sknbon._runtime.arrays import number_places, offsets_of, split_rows
+from sknbon._runtime.estimator import damaged
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
-from sknbon._text.tokens import Reading, Tokens
+from sknbon._text.tokens import Reading, Tokens, escape
+
+R = TypeVar("R")
 
 _TOKENS_PER_TASK = 2**16
+_NO_SUBWORDS = NgramTree.from_ngrams([], [])
 
 
 class NgramVocabulary(Mapping[str, int]):
-    """A read-only mapping from n-grams, as words joined by spaces, to columns.
-
-    N-grams are the nodes of a tree. Node i is node ``prefix[i]`` followed by word
-    ``last_word[i]``, and nodes are sorted by those two. So the words come first, with
-    prefix -1 and their own id, and a node's children lie together, ready for a binary
-    search. A node that is only a part of longer n-grams has ``column[i] == -1``.
+    """A read-only mapping to columns: from n-grams, as words joined by spaces, and subwords.
 
     `reading` is how its fit read texts. A given vocabulary may have `aliases`: the user's
     own name for each column, such as "C++" for the n-gram "c + +".
@@ -31,75 +38,38 @@ class NgramVocabulary(Mapping[str, int]):
 
     def __init__(
         self,
-        words: list[str],
-        prefix: np.ndarray,
-        last_word: np.ndarray,
-        column: np.ndarray,
+        ngrams: NgramTree,
+        subwords: NgramTree | None,
         reading: Reading,
         aliases: list[str] | None = None,
     ) -> None:
-        self.reading, self._aliases = reading, aliases
-        self._words = words
-        self._prefix = prefix
-        self._last_word = last_word
-        self._column = column
-        self.word_ids = {word: i for i, word in enumerate(words)}
-        self._first_child = np.cumsum(np.bincount(prefix + 1, minlength=len(prefix) + 1))
-        self._n_columns = int(np.count_nonzero(column >= 0))
-        self.longest = len(self._words_of(len(prefix) - 1))
+        self.ngrams, self.subwords, self.reading, self._aliases = ngrams, subwords, reading, aliases
+        self.word_ids = {word: i for i, word in enumerate(ngrams.symbols)}
+        self._trees = ngrams, subwords or _NO_SUBWORDS
+        self._alphabet = alphabet_of(self._trees[1])
+        self._n_columns = sum(int(np.count_nonzero(tree.column >= 0)) for tree in self._trees)
 
     @classmethod
-    def from_tree(
-        cls,
-        words: list[str],
-        prefix: np.ndarray,
-        last_word: np.ndarray,
-        chosen: np.ndarray,
-        reading: Reading,
-        aliases: list[str] | None = None,
+    def from_names(
+        cls, names: list[str], has_subwords: bool, reading: Reading, aliases: list[str]
     ) -> Self:
-        """Give columns to the `chosen` nodes, and drop all that they do not need."""
-        column = np.full(len(prefix), -1, np.int32)
-        column[chosen] = np.arange(len(chosen))
-        needed = np.zeros(len(prefix), bool)
-        while len(chosen):
-            needed[chosen] = needed[last_word[chosen]] = True
-            chosen = prefix[chosen]
-            chosen = chosen[chosen >= 0]
-        new_id = np.append(np.cumsum(needed) - 1, -1).astype(np.int32)  # -1 stays -1
-        words = [words[i] for i in np.flatnonzero(needed[: len(words)])]
-        return cls(
-            words,
-            new_id[prefix[needed]],
-            new_id[last_word[needed]],
-            column[needed],
-            reading,
-            aliases,
-        )
-
-    @classmethod
-    def from_names(cls, names: list[str], reading: Reading, aliases: list[str]) -> Self:
-        """Give columns to distinct n-grams, in the order of their names."""
-        ngrams = [tuple(name.split(" ")) for name in names]
-        parts = {ngram[: i + 1] for ngram in ngrams for i in range(len(ngram))}
-        words = sorted({part[-1] for part in parts})
-        parts.update((word,) for word in words)
-        nodes = {part: i for i, part in enumerate(sorted(parts, key=lambda p: (len(p), p)))}
-        prefix = np.array([nodes.get(part[:-1], -1) for part in nodes])
-        last_word = np.array([nodes[part[-1:]] for part in nodes])
-        chosen = np.array([nodes[ngram] for ngram in ngrams])
-        return cls.from_tree(
-            words, prefix, last_word, chosen, reading, None if aliases == names else aliases
-        )
+        """Give columns to distinct names, in their order."""
+        ngrams, subwords = {}, {}
+        for column, name in enumerate(names):
+            is_subword, spelling = parse_name(name) if has_subwords else (False, name)
+            if is_subword:
+                subwords[tuple(spelling)] = column
+            else:
+                ngrams[tuple(spelling.split(" "))] = column
+        words, characters = (NgramTree.from_ngrams([*t], [*t.values()]) for t in (ngrams, subwords))
+        characters.symbols = list(map(escape, characters.symbols))
+        own_names = None if aliases == names else aliases
+        return cls(words, characters if has_subwords else None, reading, own_names)
 
     def to_arrays(self) -> dict[str, Any]:
-        """Return the saved form. The words are UTF-8, joined by spaces."""
-        words = " ".join(self._words).encode("utf-8", "surrogatepass")
-        return {
-            "words": np.frombuffer(words, np.uint8),
-            "prefix": self._prefix,
-            "last_word": self._last_word,
-            "column": self._column,
+        """Return the saved form."""
+        return self.ngrams.to_arrays() | {
+            "subwords": self.subwords and self.subwords.to_arrays(),
             "rules": self.reading.rules,
             "form": self.reading.form,
             "aliases": self._aliases,
@@ -107,100 +77,121 @@ class NgramVocabulary(Mapping[str, int]):
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> Self:
-        """Open the saved form."""
-        words = arrays["words"].tobytes().decode("utf-8", "surrogatepass").split(" ")
-        tree = arrays["prefix"], arrays["last_word"], arrays["column"]
-        _check_tree(len(words), *tree)
-        # Before format version 3 there was one version of the rules, and the form was not kept.
+        """Open the saved form. Before format version 3 it had the tree of n-grams alone."""
+        subwords = arrays.get("subwords") and NgramTree.from_arrays(arrays["subwords"])
+        trees = NgramTree.from_arrays(arrays), subwords or _NO_SUBWORDS
+        columns = np.sort(np.concatenate([tree.column[tree.column != -1] for tree in trees]))
+        if not (len(columns) and np.array_equal(columns, np.arange(len(columns), dtype=np.int32))):
+            raise damaged("its vocabulary does not have each column once")
         reading = Reading(arrays.get("rules", 1), arrays.get("form"))
-        return cls(words, *tree, reading, arrays.get("aliases"))
-
-    def has_same_columns(self, other: Self) -> bool:
-        """Compare with another vocabulary, far quicker than ``==``, which builds every name."""
-        mine, theirs = self.to_arrays(), other.to_arrays()
-        return all(np.array_equal(mine[name], theirs[name]) for name in mine)
+        return cls(trees[0], subwords, reading, arrays.get("aliases"))
 
     def select(self, columns: np.ndarray) -> Self:
         """Return the vocabulary of some columns, numbered afresh."""
-        tree = self._words, self._prefix, self._last_word
-        return self.from_tree(*tree, self._node_of[columns], self.reading)
+        new = number_places(columns, len(self))
+        subwords = self.subwords and self.subwords.renumber(new)
+        return type(self)(self.ngrams.renumber(new), subwords, self.reading)
+
+    @functools.cached_property
+    def is_subword(self) -> np.ndarray:
+        """Whether each column is a subword's."""
+        is_subword, columns = np.zeros(len(self), bool), self._trees[1].column
+        is_subword[columns[columns >= 0]] = True
+        return is_subword
+
+    def split(self, words: list[str], n_jobs: int | None) -> Splits:
+        """Return the columns of the subwords of any words, known or not."""
+        return Splits.of(words, self._trees[1], self._alphabet, n_jobs)
 
     def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_array:
-        """Return how often each n-gram is in each text, with sorted indices."""
-        ids = tokens.ids_in(self.word_ids)
+        """Return how often each n-gram and subword is in each text, with sorted indices."""
 
-        def count_run(run: tuple[int, int]) -> tuple[np.ndarray, ...]:
-            offsets = tokens.offsets[run[0] : run[1] + 1]
-            columns = self._find(ids, offsets)
-            rows = np.arange(len(offsets)) << 32
-            keys = np.repeat(rows[:-1], np.diff(offsets))[:, np.newaxis] + columns
-            keys, counts = np.unique(keys[columns >= 0], return_counts=True)
-            lengths = np.diff(np.searchsorted(keys, rows))
-            counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))
-            return counts, keys.astype(np.int32), lengths
+        def keep(
+            run: slice, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray
+        ) -> tuple[Any, ...]:
+            narrow = counts.astype(np.min_scalar_type(counts.max(initial=0)))
+            return narrow, indices.copy(), np.diff(offsets)
 
-        parts = thread_map(count_run, split_rows(tokens.offsets, _TOKENS_PER_TASK), n_jobs)
+        parts = self.map_counts(keep, tokens, n_jobs)
         counts, indices, lengths = map(np.concatenate, zip(*parts, strict=True))
         del parts
         return make_csr(_convert(counts, dtype), indices, offsets_of(lengths), len(self))
 
+    def map_counts(
+        self,
+        function: Callable[[slice, np.ndarray, np.ndarray, np.ndarray], R],
+        tokens: Tokens,
+        n_jobs: int | None,
+    ) -> list[R]:
+        """Call `function` with each run of texts, and its CSR counts, indices and offsets."""
+        ids, splits = tokens.ids_in(self.word_ids), self.split(tokens.words, n_jobs)
+        n_subwords = splits.offsets[1:] - splits.offsets[:-1]
+
+        def count_run(run: tuple[int, int]) -> R:
+            offsets = tokens.offsets[run[0] : run[1] + 1]
+            found, words = self.ngrams.find(ids, offsets), tokens.ids[offsets[0] : offsets[-1]]
+            room = found.size + (int(n_subwords[words].sum()) if len(splits.columns) else 0)
+            room = min(room, len(self) * (len(offsets) - 1))
+            counts, indices = np.empty(room, np.uint32), np.empty(room, np.int32)
+            ends = np.zeros(len(offsets), np.int64)
+            count_columns(found, words, offsets, *splits, len(self), counts, indices, ends)
+            return function(slice(*run), counts[: ends[-1]], indices[: ends[-1]], ends)
+
+        size = _TOKENS_PER_TASK // (4 if len(splits.columns) else 1)
+        return thread_map(count_run, split_rows(tokens.offsets, size), n_jobs)
+
     def locate(self, tokens: Tokens, n_jobs: int | None) -> np.ndarray:
-        """Return the column, or -1, of the n-gram of each length at each token."""
-        ids = tokens.ids_in(self.word_ids)
+        """Return the column, or -1, of the word n-gram of each length at each token."""
+        find = functools.partial(self.ngrams.find, tokens.ids_in(self.word_ids))
         runs = split_rows(tokens.offsets, _TOKENS_PER_TASK)
         parts = (tokens.offsets[start : stop + 1] for start, stop in runs)
-        return np.concatenate(thread_map(functools.partial(self._find, ids), parts, n_jobs))
+        return np.concatenate(thread_map(find, parts, n_jobs))
 
     def locate_words(self, words: list[str]) -> np.ndarray:
         """Return the column, or -1, of each word on its own."""
         nodes = np.array([self.word_ids.get(word, -1) for word in words], np.int64)
-        return np.where(nodes >= 0, self._column[nodes], -1).astype(np.int32)
-
-    def _find(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        columns = np.full((offsets[-1] - offsets[0], self.longest), -1, np.int32)
-        find_ngrams(ids, offsets, self._first_child, self._last_word, self._column, columns)
-        return columns
+        return np.where(nodes >= 0, self.ngrams.column[nodes], -1).astype(np.int32)
 
     def names(self) -> np.ndarray:
         """Return the name of every column, as an object array."""
         if self._aliases is not None:
             return np.array(self._aliases, object)
-        names = list(self._words)
-        longer = slice(len(names), None)
-        for prefix, word in zip(
-            self._prefix[longer].tolist(), self._last_word[longer].tolist(), strict=True
-        ):
-            names.append(f"{names[prefix]} {names[word]}")
-        return np.array(names, object)[self._node_of]
+        names = np.empty(len(self), object)
+        columns, spellings = self.ngrams.spell_all(" ")
+        names[columns] = spellings
+        if self.subwords:
+            names[columns] = np.array(list(map(name_beside_subwords, spellings)), object)
+            columns, spellings = self.subwords.spell_all(" ")
+            names[columns] = np.array([_name_subword(own.split(" ")) for own in spellings], object)
+        return names
 
     def name(self, column: int) -> str:
         """Return the name of one column."""
-        return " ".join(self._words_of(self._node_of[column]))
+        symbols = self._trees[int(self.is_subword[column])].spell(self._node_of[column])
+        if self.is_subword[column]:
+            return _name_subword(symbols)
+        return name_beside_subwords(" ".join(symbols)) if self.subwords else " ".join(symbols)
 
     @functools.cached_property
     def _node_of(self) -> np.ndarray:
-        """The node of each column."""
-        return np.argsort(self._column)[len(self._column) - len(self) :]
+        """The node of each column, in its own tree."""
+        nodes = np.empty(len(self), np.int32)
+        for tree in self._trees:
+            nodes[tree.column[tree.column >= 0]] = np.flatnonzero(tree.column >= 0)
+        return nodes
 
     @functools.cached_property
     def _index(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names())}
 
-    def _words_of(self, node: int) -> list[str]:
-        words = []
-        while node >= 0:
-            words.append(self._words[self._last_word[node]])
-            node = self._prefix[node]
-        return words[::-1]
-
     def __getitem__(self, name: str) -> int:
-        # Whoever has iterated is likely to look up every name.
-        if "_index" in vars(self) or self._aliases is not None:
+        # The search below spares the index, but whoever has iterated has built that already.
+        if "_index" in vars(self) or self._aliases or (self.subwords and PREFIX in str(name)):
             return self._index[name]
         words = name.split(" ") if isinstance(name, str) else []
-        if 1 <= len(words) <= self.longest:
+        if 1 <= len(words) <= self.ngrams.longest:
             ids = np.array([self.word_ids.get(word, -1) for word in words], np.int32)
-            column = self._find(ids, np.array([0, len(ids)]))[0, len(ids) - 1]
+            column = self.ngrams.find(ids, np.array([0, len(ids)]))[0, len(ids) - 1]
             if column >= 0:
                 return int(column)
         raise KeyError(name)
@@ -219,23 +210,8 @@ class NgramVocabulary(Mapping[str, int]):
         return f"<vocabulary of {len(self):,} n-grams>"
 
 
-def _check_tree(
-    n_words: int, prefix: np.ndarray, last_word: np.ndarray, column: np.ndarray
-) -> None:
-    """Refuse saved arrays that would lead a search out of bounds, or round in circles."""
-    require_array("the vocabulary's prefix", prefix, (None,), [np.int32])
-    require_array("the vocabulary's last_word", last_word, prefix.shape, [np.int32])
-    require_array("the vocabulary's column", column, prefix.shape, [np.int32])
-    nodes, columns = np.arange(len(prefix), dtype=np.int32), np.sort(column[column != -1])
-    if not (
-        np.array_equal(last_word[prefix < 0], np.arange(n_words))
-        and prefix[0] == -1
-        and (prefix[:-1] <= prefix[1:]).all()
-        and (prefix < nodes).all()
-        and 0 <= last_word.min() <= last_word.max() < n_words
-        and np.array_equal(columns, nodes[: len(columns)])
-    ):
-        raise damaged("its vocabulary is not a tree of n-grams")
+def _name_subword(symbols: list[str]) -> str:
+    return name_subword("".join(" " if len(symbol) > 1 else symbol for symbol in symbols))
 
 
 def _convert(counts: np.ndarray, dtype: Any) -> np.ndarray:

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sknbon._bag.documents import read
+from sknbon._bag.tree import NgramTree
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._cnn.network import Architecture
 from sknbon._cnn.regions import RegionTexts
+from sknbon._runtime.arrays import number_places
 from sknbon._supervised.labels import Labels, check_labels_like
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.tokens import Tokens, require_words
@@ -31,10 +33,9 @@ def learn_words(tokens: Tokens, max_features: int | None) -> NgramVocabulary:
     require_words(tokens.words)
     counts = tokens.count_words()
     chosen = np.argsort(-counts, kind="stable")[:max_features]
-    nodes = np.arange(len(counts))
-    return NgramVocabulary.from_tree(
-        tokens.words, np.full_like(nodes, -1), nodes, chosen, tokens.reading
-    )
+    nodes, column = np.arange(len(counts)), number_places(chosen, len(counts))
+    tree = NgramTree.pruned(tokens.words, np.full_like(nodes, -1), nodes, column)
+    return NgramVocabulary(tree, None, tokens.reading)
 
 
 def word_ids(vocabulary: NgramVocabulary, tokens: Tokens) -> np.ndarray:

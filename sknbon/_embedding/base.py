@@ -20,7 +20,7 @@ from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency, naive_bayes_weights
 from sknbon._embedding.centring import mean_of_rows
 from sknbon._embedding.embedding import Embedding
-from sknbon._embedding.neighbors import find_row, nearest_rows
+from sknbon._embedding.neighbors import find_rows, nearest_rows
 from sknbon._embedding.ngram_choice import NgramChoice
 from sknbon._embedding.pretrained import analyzer_of, copy_with_rows, source_of
 from sknbon._embedding.word2vec import write_word2vec
@@ -120,7 +120,8 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         Returns
         -------
         vector : ndarray of shape (n_components,), dtype=float32
-            A copy of its row of `ngram_vectors_`, expanded if that is compressed.
+            A copy of its row of `ngram_vectors_`, expanded if that is compressed. With
+            subwords, a word that has no row gets the mean of theirs.
 
         Examples
         --------
@@ -129,8 +130,8 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         >>> model.get_vector("Not good").shape
         (8,)
         """
-        row = self._row_of(ngram)
-        return Embedding.of(self).table.rows(np.array([row]))[0]
+        rows = self._rows_of(ngram)
+        return Embedding.of(self).table.rows(rows).mean(axis=0)
 
     def most_similar(self, ngram: str | Sequence[str], topn: int = 10) -> list[tuple[str, float]]:
         """Return the other n-grams whose vectors point most like that of `ngram`.
@@ -145,7 +146,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         Returns
         -------
         neighbors : list of (str, float)
-            Names and cosine similarities, the most similar first.
+            Names and cosine similarities, the most similar first. Subwords are left out.
 
         Examples
         --------
@@ -155,8 +156,11 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         ['superb', 'dull']
         """
         check_count("topn", topn)
-        row = self._row_of(ngram)
-        nearest = nearest_rows(Embedding.of(self).table, row, topn, self.n_jobs)
+        rows, table = self._rows_of(ngram), Embedding.of(self).table
+        is_candidate = ~self.vocabulary_.is_subword
+        is_candidate[rows] = False
+        vector = table.rows(rows).mean(axis=0)
+        nearest = nearest_rows(table, vector, is_candidate, topn, self.n_jobs)
         return [(self.vocabulary_.name(other), cosine) for other, cosine in nearest]
 
     def compress(self, dtype: Any, max_features: int | None = None) -> Self:
@@ -213,8 +217,8 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
             )
         return self.vocabulary_
 
-    def _row_of(self, ngram: str | Sequence[str]) -> int:
-        return find_row(self._named(), analyzer_of(self), ngram)
+    def _rows_of(self, ngram: str | Sequence[str]) -> np.ndarray:
+        return find_rows(self._named(), analyzer_of(self), ngram)
 
     @abstractmethod
     def _train(self, training: Training) -> Table:

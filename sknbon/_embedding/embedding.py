@@ -26,13 +26,18 @@ class Embedding:
         """Gather the attributes of a fitted vectorizer, once they are seen to fit each other."""
         has_names = hasattr(vectorizer, "vocabulary_")
         n_rows = len(vectorizer.vocabulary_ if has_names else vectorizer.columns_)
-        table = Table(vectorizer.ngram_vectors_, vectorizer.ngram_scales_).check(n_rows)
-        weights, mean = vectorizer.ngram_weights_, vectorizer.mean_
-        if weights is not None:
-            require_array("ngram_weights_", weights, (n_rows,))
-        if mean is not None:
-            require_array("mean_", mean, table.values.shape[1:])
-        return cls(table, weights, mean, bool(vectorizer.norm), vectorizer.n_jobs)
+        table = Table(vectorizer.ngram_vectors_, vectorizer.ngram_scales_)
+        arrays = table, vectorizer.ngram_weights_, vectorizer.mean_
+        return cls(*arrays, bool(vectorizer.norm), vectorizer.n_jobs).check(n_rows)
+
+    def check(self, n_rows: int) -> Self:
+        """Return the embedding, if its arrays fit each other and this number of n-grams."""
+        self.table.check(n_rows)
+        if self.weights is not None:
+            require_array("ngram_weights_", self.weights, (n_rows,))
+        if self.mean is not None:
+            require_array("mean_", self.mean, self.table.values.shape[1:])
+        return self
 
     def embed(self, counts: sparse.csr_array) -> np.ndarray:
         """Return the vector of each row of counts."""

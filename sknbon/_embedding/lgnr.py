@@ -1,7 +1,7 @@
 """LGNRVectorizer: label guided n-gram vectors."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -25,12 +25,16 @@ class LGNRVectorizer(NgramVectorizer):
     Bayes. It is at its best on short texts and small sets, inside `OneHotConcat`.
 
     `X` may also be a sparse matrix of counts. Its non-zeros are then trained on, its
-    values weight the sum, and `ngram_range` and the text parameters are unused.
+    values weight the sum, and the two ranges and the text parameters are unused.
 
     Parameters
     ----------
     ngram_range : tuple (min_n, max_n), default=(1, 2)
         The fewest and the most words in an n-gram.
+    char_ngram_range : tuple (min_n, max_n), default=None
+        Add subwords: the character n-grams of these lengths inside each word, which has
+        "<" before it and ">" after it. They cover typos, inflections and unseen words;
+        (2, 5) suits most languages. The next three parameters treat them as n-grams.
     min_df : int, float or "auto", default="auto"
         Drop n-grams that are in fewer texts: a count, or as a float a share. "auto"
         is 2 for a corpus of at least 100 texts and a million n-grams, and else 1.
@@ -136,11 +140,13 @@ class LGNRVectorizer(NgramVectorizer):
     """
 
     __module__ = "sknbon"
+    _added_parameters: ClassVar = {"strip_accents": False, "char_ngram_range": None}
 
     def __init__(
         self,
         *,
         ngram_range: tuple[int, int] = (1, 2),
+        char_ngram_range: tuple[int, int] | None = None,
         min_df: float | str = "auto",
         max_df: float = 1.0,
         max_features: int | None = None,
@@ -163,6 +169,7 @@ class LGNRVectorizer(NgramVectorizer):
         verbose: int = 0,
     ) -> None:
         self.ngram_range = ngram_range
+        self.char_ngram_range = char_ngram_range
         self.min_df = min_df
         self.max_df = max_df
         self.max_features = max_features

@@ -13,8 +13,11 @@ from sknbon._text.stop_words import StopWords
 from sknbon._text.tokens import escape
 
 
-def find_row(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> int:
-    """Return the row of an n-gram given as a name, a text or tokens."""
+def find_rows(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> np.ndarray:
+    """Return the rows of an n-gram given as a name, a text or tokens.
+
+    That is its own row; or for a word that has none, those of its subwords.
+    """
     if isinstance(ngram, tuple | list) and all(isinstance(token, str) for token in ngram):
         name = " ".join(map(escape, ngram))
     else:
@@ -24,18 +27,20 @@ def find_row(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> 
             # With its stop words dropped, "not good" would answer for "good".
             whole = dataclasses.replace(analyzer, stop_words=StopWords())
             name = " ".join(whole.read_quietly([name]).decode())
-    if name not in vocabulary:
-        raise KeyError(
-            f"{ngram!r}, read as {name!r}, has no vector: it was not in the training texts, or "
-            "ngram_range, min_df, max_df, max_features or stop_words left it out."
-        )
-    return vocabulary[name]
+    if name in vocabulary:
+        return np.array([vocabulary[name]])
+    if name and " " not in name and len(rows := vocabulary.split([name], 1).columns):
+        return np.unique(rows)
+    raise KeyError(
+        f"{ngram!r}, read as {name!r}, has no vector: it was not in the training texts, or "
+        "ngram_range, min_df, max_df, max_features or stop_words left it out."
+    )
 
 
 def nearest_rows(
-    table: Table, row: int, n_rows: int, n_jobs: int | None
+    table: Table, own: np.ndarray, is_candidate: np.ndarray, n_rows: int, n_jobs: int | None
 ) -> list[tuple[int, float]]:
-    """Return the other rows of largest cosine with `row`. A zero row has cosine 0."""
+    """Return the candidate rows of largest cosine with the vector `own`. A zero row has 0."""
 
     def cosines_of(rows: slice) -> np.ndarray:
         vectors = table.rows(rows)
@@ -43,9 +48,8 @@ def nearest_rows(
         products = np.einsum("ij,j->i", vectors, own)
         return np.divide(products, lengths, out=np.zeros_like(products), where=lengths > 0)
 
-    [own] = table.rows(np.array([row]))
     length = np.linalg.norm(own)
     runs = table.runs(len(table.values))
     cosines = np.concatenate(thread_map(cosines_of, runs, n_jobs)).clip(-1, 1)
     order = np.argsort(-cosines, kind="stable")
-    return [(int(i), float(cosines[i])) for i in order[order != row][:n_rows]]
+    return [(int(i), float(cosines[i])) for i in order[is_candidate[order]][:n_rows]]

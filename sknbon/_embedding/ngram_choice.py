@@ -9,7 +9,7 @@ from scipy import sparse
 
 from sknbon._bag.bags import count_texts
 from sknbon._bag.documents import BaseDocuments
-from sknbon._bag.selection import Selection, check_limits, check_ngram_range
+from sknbon._bag.selection import Lengths, Selection, check_limits
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.parameters import require
 
@@ -18,7 +18,7 @@ from sknbon._runtime.parameters import require
 class NgramChoice:
     """Which n-grams get a vector."""
 
-    ngram_range: tuple[int, int]
+    lengths: Lengths
     min_df: float | str
     max_df: float
     max_features: int | None
@@ -31,14 +31,13 @@ class NgramChoice:
         if isinstance(min_df, str):
             require(min_df == "auto", "min_df", min_df, "'auto', a number of texts or a share")
         check_limits(1 if min_df == "auto" else min_df, vectorizer.max_df, vectorizer.max_features)
-        ngram_range = check_ngram_range(vectorizer.ngram_range)
-        return cls(ngram_range, min_df, vectorizer.max_df, vectorizer.max_features)
+        return cls(Lengths.of(vectorizer), min_df, vectorizer.max_df, vectorizer.max_features)
 
     def in_texts(self, documents: BaseDocuments) -> tuple[NgramVocabulary, int]:
         """Return the chosen n-grams, and the resolved `min_df`."""
-        n_lengths = self.ngram_range[1] - self.ngram_range[0] + 1
+        n_lengths = self.lengths.words[1] - self.lengths.words[0] + 1
         selection = self._resolve(len(documents), documents.n_tokens * n_lengths)
-        return documents.learn(self.ngram_range, selection), selection.min_df
+        return documents.learn(self.lengths, selection), selection.min_df
 
     def in_counts(self, counts: sparse.csr_array) -> tuple[np.ndarray, int]:
         """Return the chosen columns, and the resolved `min_df`."""

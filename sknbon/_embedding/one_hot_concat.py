@@ -249,6 +249,9 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         if version < 3 and "vectorizer_" in state:
             state["_one_hot_length_"] = 4.0
+            theirs = state["vectorizer_"].vocabulary_.to_arrays()
+            if all(np.array_equal(own, theirs[key]) for key, own in state["vocabulary_"].items()):
+                del state["vocabulary_"]
 
     # A vocabulary that the vectorizer holds too is saved once, and shared again on loading.
 
@@ -260,10 +263,8 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "vectorizer_" in state:
-            theirs = self.vectorizer_.vocabulary_
-            if "vocabulary_" not in state or theirs.has_same_columns(self.vocabulary_):
-                self.vocabulary_ = theirs
+        if "vectorizer_" in state and "vocabulary_" not in state:
+            self.vocabulary_ = self.vectorizer_.vocabulary_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

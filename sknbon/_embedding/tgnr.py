@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, ClassVar
 
 from sknbon._embedding.base import Training
 from sknbon._embedding.ngram_choice import NgramChoice
@@ -20,12 +20,16 @@ class TGNRVectorizer(UnsupervisedVectorizer):
     at its best on texts of a paragraph or more.
 
     `X` may also be a sparse matrix of counts. Its non-zeros are then trained on, its
-    values weight the sum, and `ngram_range` and the text parameters are unused.
+    values weight the sum, and the two ranges and the text parameters are unused.
 
     Parameters
     ----------
     ngram_range : tuple (min_n, max_n), default=(1, 2)
         The fewest and the most words in an n-gram.
+    char_ngram_range : tuple (min_n, max_n), default=None
+        Add subwords: the character n-grams of these lengths inside each word, which has
+        "<" before it and ">" after it. They cover typos, inflections and unseen words;
+        (2, 5) suits most languages. The next three parameters treat them as n-grams.
     min_df : int, float or "auto", default="auto"
         Drop n-grams that are in fewer texts: a count, or as a float a share. "auto"
         is 2 for at least 100 texts that hold 200 n-grams each or a million in all, and
@@ -126,11 +130,13 @@ class TGNRVectorizer(UnsupervisedVectorizer):
     """
 
     __module__ = "sknbon"
+    _added_parameters: ClassVar = {"strip_accents": False, "char_ngram_range": None}
 
     def __init__(
         self,
         *,
         ngram_range: tuple[int, int] = (1, 2),
+        char_ngram_range: tuple[int, int] | None = None,
         min_df: float | str = "auto",
         max_df: float = 1.0,
         max_features: int | None = None,
@@ -154,6 +160,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         verbose: int = 0,
     ) -> None:
         self.ngram_range = ngram_range
+        self.char_ngram_range = char_ngram_range
         self.min_df = min_df
         self.max_df = max_df
         self.max_features = max_features

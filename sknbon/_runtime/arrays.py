@@ -64,3 +64,10 @@ def drop_padding(table: np.ndarray, width: int) -> np.ndarray:
     for start in range(0, len(table), step):
         packed[start : start + step] = table[start : start + step, :width]
     return packed
+
+
+def number_places(chosen: np.ndarray, size: int) -> np.ndarray:
+    """Return an array with 0, 1, 2 and so on at the `chosen` places, and -1 elsewhere."""
+    numbers = np.full(size, -1, np.int32)
+    numbers[chosen] = np.arange(len(chosen))
+    return numbers

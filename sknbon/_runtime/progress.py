@@ -1,9 +1,11 @@
 """The progress bar that ``verbose`` turns on, and a hook for each finished epoch."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 
+Advance = Callable[[float], None]  # takes a fraction of some work
 Watcher = Callable[[float], object]
 
 _watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
@@ -45,3 +47,27 @@ def watch_epochs(watcher: Watcher) -> Iterator[None]:
         yield
     finally:
         _watchers.reset(token)
+
+
+@contextlib.contextmanager
+def fraction_bar(title: str, verbose: int) -> Iterator[Advance]:
+    """Give a function to call with each further fraction of the work that is done."""
+    if not verbose:
+        yield lambda fraction: None
+        return
+    from tqdm import tqdm
+
+    lock, form = threading.Lock(), "{l_bar}{bar}| [{elapsed}<{remaining}]"
+    with tqdm(total=1.0, desc=title, bar_format=form) as bar:
+
+        def advance(fraction: float) -> None:
+            with lock:
+                bar.update(min(fraction, 1 - bar.n))
+
+        yield advance
+        advance(1.0)
+
+
+def part_of(advance: Advance, share: float) -> Advance:
+    """Return the function for a piece of the work, which is this `share` of the whole."""
+    return lambda fraction: advance(share * fraction)

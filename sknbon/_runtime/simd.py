@@ -1,8 +1,8 @@
 """Values of many lanes for kernels, which LLVM lowers for any processor.
 
 LLVM's own vectorizer does much worse on loops that carry several sums at once. A
-value has `LANES` lanes, a cache line of float32, or `WIDE` lanes, which take several
-registers. These functions exist in compiled code only, and never check bounds.
+value has `LANES` lanes, a cache line of float32; `HALF` of that; or `WIDE` lanes, which take
+several registers. These functions exist in compiled code only, and never check bounds.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 WIDE = 64
+HALF = 8
 
 _INT = ir.IntType(32)
 
@@ -102,9 +103,15 @@ def load(typing: Any, table: Any, row: Any, column: Any) -> Any:
 
 
 @_intrinsic
+def load_half(typing: Any, table: Any, row: Any, column: Any) -> Any:
+    """Return ``table[row, column : column + HALF]``."""
+    return _Lanes(table.dtype, HALF)(table, row, column), _load(_address)
+
+
+@_intrinsic
 def store(typing: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
-    """Set ``table[row, column : column + LANES]``."""
-    return types.void(table, row, column, _Lanes(table.dtype, LANES)), _store(_address)
+    """Set ``table[row, column:]``, for as many columns as `value` has lanes."""
+    return types.void(table, row, column, _Lanes(table.dtype, value.width)), _store(_address)
 
 
 @_intrinsic
@@ -135,6 +142,12 @@ def prefetch_row(typing: Any, table: Any, row: Any) -> Any:
 def splat(typing: Any, value: Any) -> Any:
     """Return `value`, as a float32, in each of `LANES` lanes."""
     return _Lanes(types.float32, LANES)(types.float32), _splat
+
+
+@_intrinsic
+def splat_half(typing: Any, value: Any) -> Any:
+    """Return `value`, as a float32, in each of `HALF` lanes."""
+    return _Lanes(types.float32, HALF)(types.float32), _splat
 
 
 @_intrinsic
@@ -211,3 +224,10 @@ def to_float32(typing: Any, value: Any) -> Any:
         return builder.fmul(small, ir.FloatType()(2.0**112))
 
     return types.float32(value), generate
+
+
+@_intrinsic
+def count_ones(typing: Any, bits: Any) -> Any:
+    """Return the number of bits that are set in a uint64."""
+    signature = types.uint64(types.uint64)
+    return signature, lambda context, builder, signature, arguments: builder.ctpop(arguments[0])

@@ -49,11 +49,13 @@ class Workers:
     def __init__(self, n_jobs: int | None) -> None:
         self.n_threads = count_threads(n_jobs)
         self._pool = ThreadPoolExecutor(self.n_threads, thread_name_prefix="sknbon")
+        self.is_stopping = False  # a long task should look at this, and return if it is set
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.is_stopping = True
         self._pool.shutdown()
 
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -72,8 +74,10 @@ class Workers:
                     except IndexError:
                         return
                     results[position] = task(item)
-            finally:
+            except BaseException:
                 waiting.clear()
+                self.is_stopping = True
+                raise
 
         others = []
         # Once the main thread has ended, Python starts no more: the caller then does it all.

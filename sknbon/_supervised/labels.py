@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import type_of_target
 
 from sknbon._runtime.warn import warn
 from sknbon._text.normalization import Rules, normalize
 from sknbon._text.validation import is_missing
+
+_USE_REGRESSOR = " To predict a number, use TextRegressor."
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ class Labels:
         memberships.eliminate_zeros()
         return memberships
 
+    def has_output(self, output: int) -> np.ndarray:
+        """Tell which texts are in the class, or have the label, that an output stands for."""
+        if self.is_multilabel:
+            return self.y[:, [output]].toarray()[:, 0]
+        return self.y == (1 if self.is_binary else output)
+
     def known_only(self, rows: np.ndarray) -> Self:
         """Return the labels of all the texts, where only those of `rows` have any weight."""
         weights = np.zeros_like(self.weights)
@@ -73,7 +80,25 @@ class Labels:
         return np.array([numbers[own] for own in sets])
 
 
-def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") -> Labels:
+def read_target(estimator: Any, y: Any, n_texts: int, narrow: bool = True) -> Any:
+    """Return `y` as an array, sparse or not, with a row for each text and no missing value.
+
+    If `narrow`, its values must all be strings or all be finite numbers.
+    """
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    is_predictor = hasattr(estimator, "predict")
+    if getattr(y, "shape", ())[1:] == (1,) and is_predictor:
+        # scikit-learn requires these words of a classifier or a regressor.
+        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
+    return _as_labels(y, "y", n_texts, narrow)
+
+
+def check_labels(
+    estimator: Any, y: Any, weights: np.ndarray, remedy: str = _USE_REGRESSOR
+) -> Labels:
     """Return two or more classes, or a multi-label indicator matrix, by position.
 
     `weights` comes from `check_weights`. `remedy` ends the messages about a `y` that
@@ -81,14 +106,7 @@ def check_labels(estimator: Any, y: Any, weights: np.ndarray, remedy: str = "") 
     """
     if isinstance(y, Labels):  # from a composite, which has checked them
         return y
-    if y is None:
-        raise ValueError(
-            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
-        )
-    if getattr(y, "shape", ())[1:] == (1,) and is_classifier(estimator):
-        # scikit-learn requires these words of a classifier.
-        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
-    y = _as_labels(y, "y", len(weights))
+    y = read_target(estimator, y, len(weights))
     if (indicators := _as_indicators(y)) is not None:
         labels = Labels(np.arange(y.shape[1]), indicators, weights)
     elif y.ndim == 1 and (y.dtype.kind in "biuOSU" or _are_whole_numbers(y)):
@@ -164,7 +182,7 @@ def check_labels_like(labels: Labels, y: Any, name: str, n_texts: int) -> Labels
     return Labels(labels.classes, found.astype(labels.y.dtype), np.ones(n_texts))
 
 
-def _as_labels(y: Any, name: str, n_texts: int) -> Any:
+def _as_labels(y: Any, name: str, n_texts: int, narrow: bool = True) -> Any:
     if sparse.issparse(y) and y.shape[0] == n_texts and y.ndim == 2 and y.shape[1] > 1:
         return y
     y = _as_array(y, name, n_texts)
@@ -175,6 +193,8 @@ def _as_labels(y: Any, name: str, n_texts: int) -> Any:
         raise ValueError(
             f"Row {row} of {name} is missing (None or NaN). Drop it, or give it a label."
         )
+    if not narrow:
+        return y
     y = _narrow(y, name) if y.dtype == object else y
     if y.dtype.kind == "f" and np.isinf(y).any():
         raise ValueError(f"Unknown label type: {name} holds infinity, which is not a class.")

@@ -18,9 +18,13 @@ def find_thresholds(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> n
         [_best_cut(own, truth, weights) for own, truth in zip(scores.T, y.T, strict=True)]
     )
     weak = np.isnan(thresholds)
-    shared = _best_cut(scores[:, weak].ravel(), y[:, weak].ravel(), weights.repeat(weak.sum()))
-    thresholds[weak] = np.nan_to_num(shared)
+    thresholds[weak] = find_shared_threshold(scores[:, weak], y[:, weak], weights)
     return thresholds
+
+
+def find_shared_threshold(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """Return the one cut with the best micro-F1 over all the columns, or 0 if it is ill founded."""
+    return float(np.nan_to_num(_best_cut(scores.ravel(), y.ravel(), weights.repeat(y.shape[1]))))
 
 
 def _best_cut(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:

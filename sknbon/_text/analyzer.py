@@ -33,8 +33,11 @@ class Analyzer:
     known: Container[str]  # the words of the vocabulary
 
     @classmethod
-    def of(cls, estimator: Any, unfitted_rules: int = LATEST_RULES) -> Self:
-        """Check and gather the text parameters. The rules are those of the fit, if there is one."""
+    def of(cls, estimator: Any, unfitted_rules: int = LATEST_RULES, vocabulary: Any = None) -> Self:
+        """Check and gather the text parameters.
+
+        The rules are those of `vocabulary`, or of the estimator's own, if there is either.
+        """
         check_flag("lowercase", estimator.lowercase)
         keep_punctuation = getattr(estimator, "keep_punctuation", True)
         check_flag("keep_punctuation", keep_punctuation)
@@ -45,7 +48,7 @@ class Analyzer:
         n_jobs = estimator.n_jobs
         is_valid = n_jobs is None or (is_integer(n_jobs) and n_jobs != 0)
         require(is_valid, "n_jobs", n_jobs, "a non-zero integer or None")
-        vocabulary = getattr(estimator, "vocabulary_", None)
+        vocabulary = getattr(estimator, "vocabulary_", vocabulary)
         reading = Reading(unfitted_rules) if vocabulary is None else vocabulary.reading
         # As in scikit-learn, a preprocessor takes the place of lower-casing.
         lowercase = bool(estimator.lowercase) and estimator.preprocessor is None

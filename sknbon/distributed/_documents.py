@@ -17,14 +17,17 @@ from scipy import sparse
 from sknbon._bag.counting import (
     TEXTS,
     choose_vocabulary,
+    count_subwords,
     cut_words,
+    list_subwords,
     merge_tallies,
     shortlist,
     tally,
 )
 from sknbon._bag.documents import BaseDocuments, read_for_fit
 from sknbon._bag.extractor import NgramExtractor
-from sknbon._bag.selection import Selection
+from sknbon._bag.selection import Lengths, Selection
+from sknbon._bag.tree import NgramTree
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.arrays import count_values, offsets_of
 from sknbon._text.analyzer import Analyzer
@@ -96,9 +99,9 @@ class ClusterDocuments(BaseDocuments):
         self.parts = []
         return ClusterBags(self.job, counts, self.bounds, self.path)
 
-    def learn(self, ngram_range: tuple[int, int], selection: Selection) -> NgramVocabulary:
+    def learn(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
         """Return the vocabulary of a local fit. Each range of words has a tree of its own."""
-        job = self.job
+        job, ngram_range = self.job, lengths.words
         counted = job.reduce(operator.add, functools.partial(job.submit, _count_words), self.parts)
         index = job.submit(_number_words, counted)
         renumbered = [job.submit(_renumber, part, index) for part in self.parts]
@@ -113,7 +116,13 @@ class ClusterDocuments(BaseDocuments):
 
         ranges = cut_words(np.array([counts[word] for word in words]), _TOKENS_PER_RANGE)
         tallies = itertools.chain.from_iterable(job.stream(map(tally_range, ranges)))
-        return choose_vocabulary(words, tallies, ngram_range[0], selection, self.reading)
+        subwords = None
+        if lengths.characters:
+            tree = list_subwords(words, lengths.characters)
+            [sent] = job.send([tree])
+            count = functools.partial(job.submit, _count_subwords, sent)
+            subwords = tree, job.gather([job.reduce(operator.add, count, self.parts)])[0]
+        return choose_vocabulary(words, tallies, ngram_range[0], subwords, selection, self.reading)
 
 
 @sizeof.register(Tokens)
@@ -132,6 +141,10 @@ def _summarize(part: Tokens) -> tuple[int, int, str | None, list[str]]:
 
 def _count_words(part: Tokens) -> Counter[str]:
     return Counter(dict(zip(part.words, part.count_words().tolist(), strict=True)))
+
+
+def _count_subwords(tree: NgramTree, part: Tokens) -> np.ndarray:
+    return count_subwords(tree, part, -1)
 
 
 def _number_words(counts: Counter[str]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._runtime.parameters import require
@@ -16,13 +17,13 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
     """Return the n-grams or regions behind a model's score for one text.
 
     The contributions are the exact terms of the score. They are not what would change
-    without a feature, since a text's norm would change too.
+    without a feature, since a text's norm would change too. A subword's term goes to its word.
 
     Parameters
     ----------
     model : estimator
-        A fitted `SeqCNNClassifier` or `BowCNNClassifier`, or a fitted Pipeline of
-        sknbon's transformers and a linear classifier.
+        A fitted `TextClassifier`, `TextRegressor` or CNN, or a fitted Pipeline of sknbon's
+        transformers and a linear classifier.
     text : str or list of str
         The text, or its tokens.
     target : object, default=None
@@ -55,7 +56,11 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
     [checked] = check_texts([text], analyzer.on_missing, "text")
     tokens = analyzer.read([checked], "text")
     [scores] = view.score(tokens)
-    target, output, sign = _choose(steps[-1].classes_.tolist(), scores, target)
+    if is_regressor(steps[-1]):
+        require(target is None, "target", target, "None for a regressor")
+        output, sign = 0, 1
+    else:
+        target, output, sign = _choose(steps[-1].classes_.tolist(), scores, target)
     features, baseline = view.terms(tokens, output)
     places = sorted(features, key=lambda own: -abs(features[own]))
     contributions = np.array([features[own] for own in places], np.float64)

@@ -24,7 +24,7 @@ class Explanation:
     text : str or None
         The text; None if it was given as tokens.
     target : object
-        The class whose score this is.
+        The class whose score this is; None for a regressor.
     features : list of str
         The n-grams or regions, as tokens joined by spaces. The strongest come first,
         whether they count for the class or against it.
@@ -36,7 +36,7 @@ class Explanation:
     baseline : float
         The intercept, and what centring adds for this text.
     score : float
-        The model's decision value.
+        The model's decision value, or a regressor's prediction.
 
     Examples
     --------
@@ -72,7 +72,8 @@ class Explanation:
         return f"<div>{title}{self._highlight()}{_TABLE}{rows}</table></div>"
 
     def _title(self) -> str:
-        return f"Score of {self.target!r}: {self.score:+.3f}"
+        name = "Prediction" if self.target is None else f"Score of {self.target!r}"
+        return f"{name}: {self.score:+.3f}"
 
     def _rows(self) -> list[tuple[float, str]]:
         """Return the largest contributions, and rows that complete the sum."""

@@ -17,6 +17,8 @@ from sknbon._bag.documents import Documents
 from sknbon._bag.extractor import NgramExtractor
 from sknbon._bag.nb_weighter import NBWeighter
 from sknbon._bag.terms import Terms
+from sknbon._blend.base import BlendEstimator
+from sknbon._blend.blend import Blend
 from sknbon._cnn.base import CNNClassifier
 from sknbon._cnn.fitted import FittedCNN
 from sknbon._embedding.base import NgramVectorizer
@@ -63,6 +65,16 @@ def view_of(step: Any) -> TextModel | Reader | Reweighter | None:
 def _(cnn: CNNClassifier) -> TextModel:
     fitted = FittedCNN.of(cnn)
     return TextModel(Analyzer.of(cnn), fitted.score, fitted.terms)
+
+
+@view_of.register
+def _(estimator: BlendEstimator) -> TextModel:
+    blend = Blend.of(estimator)
+    return TextModel(
+        blend.analyzer(estimator),
+        lambda tokens: blend.score(Documents(tokens, 1)),
+        lambda tokens, output: blend.terms(Documents(tokens, 1), output),
+    )
 
 
 @view_of.register
@@ -131,8 +143,9 @@ def dense_row(row: Any) -> np.ndarray:
 def unsupported(reason: str) -> ValueError:
     """Return the error for a model that cannot be explained."""
     return ValueError(
-        f"This model cannot be explained: {reason}. explain takes a SeqCNNClassifier, a "
-        "BowCNNClassifier, or a Pipeline of sknbon's transformers that reads text and ends in a "
-        "linear classifier, such as LogisticRegression, LinearSVC, SGDClassifier, RidgeClassifier "
-        "or a OneVsRestClassifier of one. For a search, pass its best_estimator_."
+        f"This model cannot be explained: {reason}. explain takes a TextClassifier, a "
+        "TextRegressor, a SeqCNNClassifier, a BowCNNClassifier, or a Pipeline of sknbon's "
+        "transformers that reads text and ends in a linear classifier, such as "
+        "LogisticRegression, LinearSVC, SGDClassifier, RidgeClassifier or a OneVsRestClassifier "
+        "of one. For a search, pass its best_estimator_."
     )

@@ -1,0 +1,86 @@
+"""The suite: fifteen sets in five languages, beside what practitioners use."""
+
+import statistics
+import timeit
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from benchmarks import peers
+from benchmarks.data import one_split
+from benchmarks.measure import Result, Row, warm_up
+from sknbon import LGNRVectorizer, OneHotConcat, TextClassifier
+
+SETS = {
+    "mr": "MR",
+    "cr": "CR",
+    "subj": "Subj",
+    "mpqa": "MPQA",
+    "sst5": "SST-5",
+    "trec": "TREC",
+    "clinc150": "CLINC150",
+    "pricerunner": "PriceRunner",
+    "tweet_offensive": "Offensive tweets",
+    "intents_ru": "Intents, Russian",
+    "germeval18_de": "GermEval, German",
+    "counterfactual_ja": "Counterfactuals, Japanese",
+    "sib200_hi": "SIB-200, Hindi",
+    "athr": "AthR",
+    "xgraph": "XGraph",
+}
+BASELINE = "Word and character TF-IDF"
+
+_SECONDS_OF_REPEATS = 2
+
+
+def median_time(call: Any) -> float:
+    """Time a call once, or if it is quick up to five times."""
+    times = [timeit.timeit(call, "gc.enable()", number=1)]
+    while len(times) < 5 and sum(times) < _SECONDS_OF_REPEATS:
+        times.append(timeit.timeit(call, "gc.enable()", number=1))
+    return statistics.median(times)
+
+
+def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
+    """Return the expected calibration error of the top probability, in ten equal bins."""
+    bins = np.minimum(10 * confidence, 9).astype(int)
+    return float(abs(np.bincount(bins, confidence - is_right)).sum() / len(bins))
+
+
+def _on_set(model: Any, name: str) -> Result:
+    train, y_train, test, y_test = one_split(name)
+    warm_up(model, train, y_train)
+    seconds = median_time(lambda: model.fit(train, y_train))
+    is_right = model.predict(test) == y_test
+    result = {"part": name, "seconds": seconds, "score": 100 * is_right.mean(), "texts": len(test)}
+    result["predict_ms"] = 1000 * median_time(lambda: model.predict(test))
+    if isinstance(model, TextClassifier):
+        result["ece_percent"] = 100 * calibration_error(model.predict_proba(test).max(1), is_right)
+        result["estimate"] = 100 * model.validation_score_
+    return result
+
+
+def _on_all(model: Any) -> list[Result]:
+    return [_on_set(model, name) for name in SETS]
+
+
+def _fasttext() -> list[Result]:
+    return [peers.fasttext(one_split(name), minn=2, maxn=5) | {"part": name} for name in SETS]
+
+
+_SUBWORD_LGNR = make_pipeline(
+    OneHotConcat(LGNRVectorizer(char_ngram_range=(2, 5), random_state=0)), LogisticRegression()
+)
+
+SUITES = {
+    "suite": [
+        Row(BASELINE, partial(_on_all, peers.strong_tfidf())),
+        Row("Word TF-IDF", partial(_on_all, peers.tfidf())),
+        Row("fastText", _fasttext),
+        Row("OneHotConcat(LGNR)", partial(_on_all, _SUBWORD_LGNR)),
+        Row("TextClassifier()", partial(_on_all, TextClassifier(random_state=0))),
+    ]
+}

@@ -1,0 +1,1 @@
+"""TextClassifier and TextRegressor: which models they train, and how those are blended."""

@@ -1,0 +1,255 @@
+"""TextClassifier: one line that chooses for the user."""
+
+import dataclasses
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sknbon._blend.base import BlendEstimator
+from sknbon._blend.blend import Blend
+from sknbon._blend.training import HeldOut
+from sknbon._runtime.estimator import require_array
+from sknbon._runtime.parameters import is_number, require
+from sknbon._supervised.class_weights import check_class_weight, weigh_classes
+from sknbon._supervised.confidence import accuracy_by_confidence, least_confidence
+from sknbon._supervised.decisions import decide, to_probabilities
+from sknbon._supervised.labels import check_labels
+from sknbon._supervised.targets import ClassTargets
+from sknbon._supervised.thresholds import find_shared_threshold
+
+
+class TextClassifier(ClassifierMixin, BlendEstimator):
+    """Classify texts in any language, with nothing to choose or tune.
+
+    It trains several models on part of the texts, and weighs them by how well they score
+    the rest. That also sets the regularisation, calibrates the probabilities and estimates
+    the accuracy. It takes two classes, many classes, or several labels a text.
+
+    Parameters
+    ----------
+    preset : {"fast"}, default="fast"
+        The models to blend. "fast" has linear ones, and trains in seconds.
+    ngram_range : tuple (min_n, max_n) or "auto", default="auto"
+        The fewest and the most words in an n-gram. "auto" is (1, 2), or (1, 3) for long
+        texts with a million words for each class.
+    char_ngram_range : tuple (min_n, max_n), "auto" or None, default="auto"
+        The lengths of subwords, which cover typos, inflections and unseen words. They bring
+        n-grams of the words' stems and ends with them. "auto" is (2, 5), or None where
+        `ngram_range` would be (1, 3).
+    class_weight : dict or "balanced", default=None
+        The factor on the loss of each class's texts; "balanced" gives all classes the
+        same total, and the probabilities are then those for classes of equal size. With a
+        multi-label `y` it weighs the texts that have a label against those that lack it,
+        and the keys are column numbers.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where to train a CNN, if the blend has one. Prediction is always on the CPU.
+    lowercase : bool, default=True
+        Lower-case texts before they are split. This and the next four parameters act
+        whenever a text is read, so fit again after changing one.
+    strip_accents : bool or {"unicode", "ascii"}, default=False
+        True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
+        outside ASCII.
+    preprocessor : callable, default=None
+        Maps a text to a text before it is split, in place of lower-casing.
+    tokenizer : callable, default=None
+        Maps a text to its tokens, in place of the default tokenizer and its Unicode
+        normalisation.
+    stop_words : "english" or list of str, default=None
+        Words to remove before n-grams are formed.
+    on_missing : {"error", "empty"}, default="error"
+        Whether None, NaN and ``pandas.NA`` are refused, or read as empty texts.
+    n_jobs : int, default=-1
+        The number of threads; -1 is one for each core. It never changes the result.
+    random_state : int or RandomState, default=None
+        Pass an int for the same model on every fit.
+    verbose : int, default=0
+        Show a progress bar if not 0.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes, or the column numbers of a multi-label `y`.
+    validation_score_ : float
+        An estimate of `score` on new texts, from held-out ones. It runs a little low, as
+        the models behind it had four fifths of the texts.
+    thresholds_ : ndarray of shape (n_labels,)
+        The probability above which each label applies. Only for a multi-label `y`.
+    ngram_range_ : tuple (min_n, max_n)
+        The lengths of n-grams used.
+    char_ngram_range_ : tuple (min_n, max_n) or None
+        The lengths of subwords used.
+
+    See Also
+    --------
+    TextRegressor : The same for a numeric target.
+    sknbon.inspection.explain : The words behind a prediction.
+
+    Examples
+    --------
+    >>> from sknbon import TextClassifier
+    >>> texts = ["lost my card", "my card is gone", "refund the payment", "I want a refund"]
+    >>> model = TextClassifier(random_state=0).fit(texts, ["card", "card", "refund", "refund"])
+    >>> model.predict(["Refnud please!", "where are my cards?"]).tolist()
+    ['refund', 'card']
+    """
+
+    __module__ = "sknbon"
+
+    def __init__(
+        self,
+        *,
+        preset: str = "fast",
+        ngram_range: tuple[int, int] | str = "auto",
+        char_ngram_range: tuple[int, int] | str | None = "auto",
+        class_weight: Any = None,
+        device: str = "cpu",
+        lowercase: bool = True,
+        strip_accents: bool | str | None = False,
+        preprocessor: Callable[[str], str] | None = None,
+        tokenizer: Callable[[str], list[str]] | None = None,
+        stop_words: str | Collection[str] | None = None,
+        on_missing: str = "error",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.preset = preset
+        self.ngram_range = ngram_range
+        self.char_ngram_range = char_ngram_range
+        self.class_weight = class_weight
+        self.device = device
+        self.lowercase = lowercase
+        self.strip_accents = strip_accents
+        self.preprocessor = preprocessor
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
+        self.on_missing = on_missing
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the calibrated scores, which are log-odds.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_texts,) or (n_texts, n_classes), dtype=float64
+            With two classes, one score, which is above 0 for ``classes_[1]``. With more, the
+            highest wins. A label's score is shifted so that it applies above 0.
+        """
+        scores = self._read_and_score(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the class, or the labels, of each text.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        y : ndarray of shape (n_texts,) or (n_texts, n_labels)
+            Members of `classes_`, or an indicator matrix.
+        """
+        scores, is_multilabel = self._read_and_score(X), hasattr(self, "thresholds_")
+        require_array("classes_", self.classes_, (max(2, scores.shape[1]),))
+        decisions = decide(scores, is_multilabel)
+        return decisions if is_multilabel else self.classes_[decisions]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the calibrated probability of each class or label.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_texts, n_classes), dtype=float64
+            In the order of `classes_`.
+        """
+        scores = self._read_and_score(X)
+        if hasattr(self, "thresholds_"):
+            return to_probabilities(scores + logit(self.thresholds_), is_multilabel=True)
+        return to_probabilities(scores, is_multilabel=False)
+
+    def confidence_threshold(self, accuracy: float) -> float:
+        """Return the top probability from which held-out answers were this accurate.
+
+        Accept an answer if ``predict_proba(X).max(axis=1)`` is at least this, and send the
+        other texts to a person. It is not for a multi-label target.
+
+        Parameters
+        ----------
+        accuracy : float
+            The share of the accepted answers that should be right, from 0 to 1.
+
+        Returns
+        -------
+        threshold : float
+            The lowest such probability. It is infinity, which accepts nothing, if too few
+            held-out answers were that accurate.
+
+        Examples
+        --------
+        >>> from sknbon import TextClassifier
+        >>> from sknbon.datasets import load_docstrings
+        >>> model = TextClassifier(random_state=0).fit(*load_docstrings(return_X_y=True))
+        >>> 0 < model.confidence_threshold(0.9) < model.confidence_threshold(0.99) < 1
+        True
+        """
+        check_is_fitted(self)
+        holds = is_number(accuracy) and 0 <= accuracy <= 1
+        require(holds, "accuracy", accuracy, "a number from 0 to 1")
+        if hasattr(self, "thresholds_"):
+            raise ValueError(
+                "confidence_threshold needs one class for each text, but this model was fitted "
+                "on a multi-label y. Use predict_proba's probability of each label."
+            )
+        return least_confidence(self._confidence_curve_, accuracy)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_class_weight(self.class_weight)
+
+    def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> ClassTargets:
+        labels = check_labels(self, y, weights)[rows]
+        self.classes_ = labels.classes
+        return ClassTargets.of(labels, weigh_classes(self.class_weight, labels))
+
+    def _conclude(self, blend: Blend, held_out: HeldOut, targets: ClassTargets) -> Blend:
+        labels, scores = targets.labels[held_out.rows], held_out.scores
+        if labels.is_multilabel:
+            # With class weights, the user has said where to cut.
+            cut = (
+                0.0
+                if self.class_weight
+                else find_shared_threshold(scores, labels.dense(), labels.weights)
+            )
+            self.thresholds_ = np.full(len(self.classes_), expit(cut))
+            blend = dataclasses.replace(blend, intercept=blend.intercept - cut)
+            is_right = (decide(scores - cut, True) == labels.dense()).all(axis=1)
+        else:
+            is_right = decide(scores, False) == labels.y
+            confidence = to_probabilities(scores, False).max(axis=1)
+            self._confidence_curve_ = accuracy_by_confidence(confidence, is_right, labels.weights)
+        self.validation_score_ = float(np.average(is_right, weights=labels.weights))
+        return blend
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

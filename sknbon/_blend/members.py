@@ -1,0 +1,61 @@
+"""What a blend asks of the models in it. A new member implements `Member` and `Scorer`."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from sknbon._bag.documents import Documents
+from sknbon._bag.terms import Terms
+from sknbon._runtime.progress import Advance
+from sknbon._supervised.splits import Fold
+from sknbon._supervised.targets import Targets
+
+
+class Task(NamedTuple):
+    """What the members learn from."""
+
+    documents: Documents
+    targets: Targets
+    digests: np.ndarray  # which copies of a text share
+    unlabeled: Any  # `Documents`, which estimators take as ``X_unlabeled``; or None
+    generator: np.random.Generator
+
+
+class Scorer(Protocol):
+    """The fitted state of a member. Its weight in the blend is folded into it."""
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of scores for a text."""
+
+    def score(self, documents: Documents) -> np.ndarray:
+        """Return the (n_texts, n_outputs) scores."""
+
+    def terms(self, text: Documents, output: int) -> Terms:
+        """Share out one text's score among its n-grams."""
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any]) -> Self:
+        """Open the saved form."""
+
+
+class Member(ABC):
+    """One or more models that are trained together: first on folds, then on all the texts.
+
+    Their scores are on the scale of the targets: about -1 and 1, or standardised numbers.
+    """
+
+    shares: tuple[float, ...]  # of each model in a blend, where held-out texts tell nothing
+    effort: float  # its part of the progress bar, against 1 for the linear member
+
+    @abstractmethod
+    def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
+        """Return the (n_models, n_rows, n_outputs) scores of each fold's held-out rows in turn."""
+
+    @abstractmethod
+    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
+        """Return the weighted sum of the models, as a scorer and an intercept. Not all are 0."""

@@ -1,0 +1,142 @@
+"""TextRegressor: one line that predicts a number from a text."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from sknbon._blend.base import BlendEstimator
+from sknbon._blend.blend import Blend
+from sknbon._blend.training import HeldOut
+from sknbon._supervised.numbers import check_numbers
+from sknbon._supervised.targets import NumberTargets
+
+
+class TextRegressor(RegressorMixin, BlendEstimator):
+    """Predict a number from a text in any language, with nothing to choose or tune.
+
+    It is `TextClassifier` with the squared error: it trains several models on part of the
+    texts, and weighs them by how well they predict the rest. For a skewed target, such as a
+    price, wrap it in a ``TransformedTargetRegressor`` that takes the logarithm.
+
+    Parameters
+    ----------
+    preset : {"fast"}, default="fast"
+        The models to blend. "fast" has linear ones, and trains in seconds.
+    ngram_range : tuple (min_n, max_n) or "auto", default="auto"
+        The fewest and the most words in an n-gram. "auto" is (1, 2), or (1, 3) for long
+        texts with two million words in all.
+    char_ngram_range : tuple (min_n, max_n), "auto" or None, default="auto"
+        The lengths of subwords, which cover typos, inflections and unseen words. They bring
+        n-grams of the words' stems and ends with them. "auto" is (2, 5), or None where
+        `ngram_range` would be (1, 3).
+    device : {"cpu", "cuda"}, default="cpu"
+        Where to train a CNN, if the blend has one. Prediction is always on the CPU.
+    lowercase : bool, default=True
+        Lower-case texts before they are split. This and the next four parameters act
+        whenever a text is read, so fit again after changing one.
+    strip_accents : bool or {"unicode", "ascii"}, default=False
+        True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
+        outside ASCII.
+    preprocessor : callable, default=None
+        Maps a text to a text before it is split, in place of lower-casing.
+    tokenizer : callable, default=None
+        Maps a text to its tokens, in place of the default tokenizer and its Unicode
+        normalisation.
+    stop_words : "english" or list of str, default=None
+        Words to remove before n-grams are formed.
+    on_missing : {"error", "empty"}, default="error"
+        Whether None, NaN and ``pandas.NA`` are refused, or read as empty texts.
+    n_jobs : int, default=-1
+        The number of threads; -1 is one for each core. It never changes the result.
+    random_state : int or RandomState, default=None
+        Pass an int for the same model on every fit.
+    verbose : int, default=0
+        Show a progress bar if not 0.
+
+    Attributes
+    ----------
+    validation_score_ : float
+        An estimate of `score`, which is R², on new texts, from held-out ones. It runs a
+        little low, as the models behind it had four fifths of the texts.
+    ngram_range_ : tuple (min_n, max_n)
+        The lengths of n-grams used.
+    char_ngram_range_ : tuple (min_n, max_n) or None
+        The lengths of subwords used.
+
+    See Also
+    --------
+    TextClassifier : The same for classes and labels.
+    sknbon.inspection.explain : The words behind a prediction.
+
+    Examples
+    --------
+    >>> from sknbon import TextRegressor
+    >>> texts = ["superb meal", "superb staff", "awful meal", "awful staff"]
+    >>> model = TextRegressor(random_state=0).fit(texts, [5, 4.5, 1, 1.5])
+    >>> good, bad = model.predict(["Superb!", "just awfull"])
+    >>> bool(good > 3 > bad)
+    True
+    """
+
+    __module__ = "sknbon"
+
+    def __init__(
+        self,
+        *,
+        preset: str = "fast",
+        ngram_range: tuple[int, int] | str = "auto",
+        char_ngram_range: tuple[int, int] | str | None = "auto",
+        device: str = "cpu",
+        lowercase: bool = True,
+        strip_accents: bool | str | None = False,
+        preprocessor: Callable[[str], str] | None = None,
+        tokenizer: Callable[[str], list[str]] | None = None,
+        stop_words: str | Collection[str] | None = None,
+        on_missing: str = "error",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.preset = preset
+        self.ngram_range = ngram_range
+        self.char_ngram_range = char_ngram_range
+        self.device = device
+        self.lowercase = lowercase
+        self.strip_accents = strip_accents
+        self.preprocessor = preprocessor
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
+        self.on_missing = on_missing
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the number for each text.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        y : ndarray of shape (n_texts,), dtype=float64
+            The predictions. They may lie a little outside the range of the training target.
+        """
+        return self._read_and_score(X)[:, 0]
+
+    def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> NumberTargets:
+        return NumberTargets.of(check_numbers(self, y, len(weights))[rows], weights[rows])
+
+    def _conclude(self, blend: Blend, held_out: HeldOut, targets: NumberTargets) -> Blend:
+        rows, self.validation_score_ = held_out.rows, float("nan")
+        if len(rows) > 1:
+            weights = targets.labels.weights[rows]
+            score = r2_score(targets.values[rows], held_out.scores[:, 0], sample_weight=weights)
+            self.validation_score_ = float(score)
+        intercept = targets.mean + targets.spread * blend.intercept
+        return Blend(blend.scorers, intercept, float(targets.spread))

@@ -1,0 +1,82 @@
+"""Train a blend: score held-out texts, weigh the members by them, and train on all."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sknbon._blend.blend import Blend
+from sknbon._blend.members import Member, Task
+from sknbon._runtime.arrays import offsets_of
+from sknbon._runtime.progress import Advance, part_of
+from sknbon._supervised.calibration import Mix, fit_mix
+from sknbon._supervised.splits import Fold, make_folds
+from sknbon._supervised.targets import ClassTargets
+
+_N_FOLDS = 5
+_ENOUGH_HELD_OUT = 3000  # texts, after which further folds are not run
+_FOLDS_FOR_ONE_OUTPUT = 4  # which the linear solver runs in the time of one
+_MOST_HELD_OUT_SCORES = 2**23
+_LEAST_SHARE = 0.03  # of the blend, under which a model is not worth its training
+
+
+class HeldOut(NamedTuple):
+    """The blend's scores for texts that its members had not seen."""
+
+    rows: np.ndarray
+    scores: np.ndarray
+
+
+def train_blend(task: Task, members: list[Member], advance: Advance) -> tuple[Blend, HeldOut]:
+    """Return the blend of some members, of which the first is always kept."""
+    folds, effort = _choose_folds(task), sum(member.effort for member in members)
+    steps = [part_of(advance, member.effort / effort) for member in members]
+    scores = np.concatenate(
+        [own.validate(folds, part_of(step, 0.7)) for own, step in zip(members, steps, strict=True)]
+    )
+    rows = np.concatenate([fold.held_out for fold in folds])
+    bounds = offsets_of([len(member.shares) for member in members])
+    mix = _weigh_models(
+        task, folds, scores, np.concatenate([own.shares for own in members]), bounds[1]
+    )
+    scorers, intercept = [], mix.intercept.astype(np.float64)
+    for member, weights, step in zip(
+        members, np.split(mix.weights, bounds[1:-1]), steps, strict=True
+    ):
+        if weights.any():
+            scorer, own_intercept = member.finish(weights, part_of(step, 0.3))
+            scorers.append(scorer)
+            intercept += own_intercept
+    return Blend(scorers, intercept), HeldOut(rows, mix.apply(scores).astype(np.float64))
+
+
+def _choose_folds(task: Task) -> list[Fold]:
+    """Return as many of the folds as give enough held-out texts."""
+    n_texts, n_outputs = len(task.documents), task.targets.n_outputs
+    folds = make_folds(_N_FOLDS, task.targets.labels, task.digests, task.generator)
+    most = max(_MOST_HELD_OUT_SCORES // n_outputs, 500)
+    n_folds = math.ceil(min(_ENOUGH_HELD_OUT, most) * _N_FOLDS / n_texts)
+    folds = folds[: max(n_folds, _FOLDS_FOR_ONE_OUTPUT if n_outputs == 1 else 1)]
+    return [Fold(known, np.sort(task.generator.permutation(held)[:most])) for known, held in folds]
+
+
+def _weigh_models(
+    task: Task, folds: list[Fold], scores: np.ndarray, shares: np.ndarray, n_first: int
+) -> Mix:
+    """Fit the blend, drop the models that hardly count, and fit it again."""
+    targets, labels = task.targets, task.targets.labels
+    rows = np.concatenate([fold.held_out for fold in folds])
+    if isinstance(targets, ClassTargets) and not labels.is_multilabel:
+        # A text whose class its fold never saw says nothing of a fit that has seen all classes.
+        is_fair = np.concatenate(
+            [np.isin(labels.y[held], labels.y[known]) for known, held in folds]
+        )
+        rows, scores = rows[is_fair], scores[:, is_fair]
+    mix = fit_mix(scores, rows, targets, shares)
+    is_kept = mix.weights >= _LEAST_SHARE * mix.weights.sum()
+    is_kept[mix.weights[:n_first].argmax()] = True
+    if is_kept.all():
+        return mix
+    kept, weights = fit_mix(scores[is_kept], rows, targets, shares[is_kept]), 0 * mix.weights
+    weights[is_kept] = kept.weights
+    return Mix(weights, kept.intercept)

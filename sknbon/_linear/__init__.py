@@ -1,0 +1,1 @@
+"""Linear models of sparse text features, whose weights have naive Bayes priors."""

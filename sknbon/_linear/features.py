@@ -1,0 +1,84 @@
+"""The features of the linear models: sublinear TF-IDF of n-grams in several views of a text."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from sknbon._bag.bags import LocalBags
+from sknbon._bag.documents import Documents
+from sknbon._bag.selection import Lengths, Selection
+from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._bag.weighting import inverse_document_frequency
+from sknbon._linear.feature_kernels import weigh_rows
+from sknbon._linear.views import SYMBOLS_PER_WORD, view
+from sknbon._runtime.estimator import damaged, require_array
+from sknbon._runtime.sparse import make_csr
+from sknbon._runtime.threads import thread_map
+
+_SQUARED_LENGTH = 2  # of a whole row, so that a cost means the same with any views
+
+
+@dataclass(frozen=True)
+class Block:
+    """The features of one view. Its n-grams have a `length` in each row, as have any subwords."""
+
+    view: str
+    vocabulary: NgramVocabulary
+    idf: np.ndarray
+    length: float
+
+    @functools.cached_property
+    def _first_subword(self) -> int:
+        return len(self.idf) - int(self.vocabulary.is_subword.sum())
+
+    def weigh(self, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Return the values for some CSR rows of counts."""
+        values = np.empty(len(counts), np.float32)
+        rows = counts.astype(np.uint32, copy=False), indices, offsets.astype(np.int64, copy=False)
+        weigh_rows(*rows, self.idf, self._first_subword, self.length, values)
+        return values
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        vocabulary = self.vocabulary.to_arrays()
+        return {"view": self.view, "vocabulary": vocabulary, "idf": self.idf, "length": self.length}
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any]) -> Self:
+        """Open the saved form."""
+        vocabulary = NgramVocabulary.from_arrays(saved["vocabulary"])
+        require_array("an idf", saved["idf"], (len(vocabulary),), [np.float32])
+        if saved["view"] not in ("words", *SYMBOLS_PER_WORD):
+            raise damaged(f"it has an unknown view, {saved['view']!r}")
+        return cls(saved["view"], vocabulary, saved["idf"], float(saved["length"]))
+
+
+def learn_features(
+    documents: Documents, lengths: Lengths, min_df: int
+) -> tuple[list[Block], list[sparse.csr_array]]:
+    """Return the blocks, and the values of each in the texts.
+
+    The other views come with subwords, and with n-grams of more than one word.
+    """
+    n_texts, longest = len(documents), lengths.words[1]
+    shared = 2 if n_texts >= 100 else 1  # features of parts of words have to be in so many texts
+    plans = [("words", lengths, min_df, 1.0)]
+    if lengths.characters and longest > 1:
+        plans += [("stems", Lengths((1, 3)), shared, 1.0), ("ends", Lengths((2, 2)), shared, 0.7)]
+    squares = sum(share**2 * (2 if own.characters else 1) for _, own, _, share in plans)
+
+    def learn(plan: tuple[str, Lengths, int, float]) -> tuple[Block, sparse.csr_array]:
+        name, own_lengths, fewest, share = plan
+        seen = Documents(view(documents.tokens, name), documents.n_jobs)
+        vocabulary = seen.learn(own_lengths, Selection(fewest, n_texts, None, False, shared))
+        counts = seen.count(vocabulary, np.uint32)
+        idf = inverse_document_frequency(LocalBags(lambda: counts))
+        block = Block(name, vocabulary, idf, share * (_SQUARED_LENGTH / squares) ** 0.5)
+        values = block.weigh(counts.data, counts.indices, counts.indptr)
+        return block, make_csr(values, counts.indices, counts.indptr, len(idf))
+
+    blocks, values = zip(*thread_map(learn, plans, documents.n_jobs), strict=True)
+    return list(blocks), list(values)

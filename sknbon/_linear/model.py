@@ -1,0 +1,91 @@
+"""LinearModel: the fitted state of the linear members, folded into one table."""
+
+import functools
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from sknbon._bag.documents import Documents
+from sknbon._bag.terms import Place, Terms
+from sknbon._linear.feature_kernels import add_scores
+from sknbon._linear.features import Block
+from sknbon._linear.views import place_of_words, view
+from sknbon._runtime.estimator import damaged, require_array
+from sknbon._runtime.sparse import make_csr
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """A score is the product of a text's features with a column of `table`."""
+
+    blocks: list[Block]
+    table: sparse.csr_array  # (n_features, n_outputs), with the blocks' features in turn
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of scores for a text."""
+        return int(self.table.shape[1])
+
+    def score(self, documents: Documents) -> np.ndarray:
+        """Return the (n_texts, n_outputs) scores."""
+        scores, first = np.zeros((len(documents), self.n_outputs), np.float32), 0
+        for block in self.blocks:
+            add = functools.partial(self._add_scores, block, first, scores)
+            block.vocabulary.map_counts(add, view(documents.tokens, block.view), documents.n_jobs)
+            first += len(block.idf)
+        return scores
+
+    def _add_scores(
+        self, block: Block, first: int, scores: np.ndarray, run: slice, *rows: np.ndarray
+    ) -> None:
+        (counts, indices, offsets), table = rows, self.table
+        weights = table.data, table.indices, table.indptr[first:]
+        add_scores(block.weigh(counts, indices, offsets), indices, offsets, *weights, scores[run])
+
+    def terms(self, text: Documents, output: int) -> Terms:
+        """Share out one text's score among its word n-grams, whatever the view."""
+        by_place: dict[Place, float] = defaultdict(float)
+        ids, first = text.tokens.ids.tolist(), 0
+        for block in self.blocks:
+            tokens = view(text.tokens, block.view)
+            row = block.vocabulary.count(tokens, 1, np.uint32)
+            weights = self.table[first + row.indices][:, [output]].toarray()[:, 0]
+            own = np.zeros(len(block.idf))
+            own[row.indices] = block.weigh(row.data, row.indices, row.indptr) * weights
+            for places, term in Terms.of_ngrams(block.vocabulary, tokens, own).features.items():
+                for place in places:
+                    by_place[place_of_words(place, block.view, len(ids))] += term / len(places)
+            first += len(block.idf)
+        by_words = defaultdict(list)
+        for place in sorted(by_place):
+            by_words[tuple(ids[slice(*place)])].append(place)
+        baseline = sum(by_place[place] for place in by_words.pop((), []))  # of the marks alone
+        return Terms(
+            {tuple(own): sum(map(by_place.__getitem__, own)) for own in by_words.values()}, baseline
+        )
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        return {
+            "blocks": [block.to_arrays() for block in self.blocks],
+            "weights": self.table.data,
+            "outputs": self.table.indices,
+            "offsets": self.table.indptr,
+            "n_outputs": self.n_outputs,
+        }
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any]) -> Self:
+        """Open the saved form, unless it would lead a kernel out of bounds."""
+        blocks = list(map(Block.from_arrays, saved["blocks"]))
+        weights, outputs, offsets = saved["weights"], saved["outputs"], saved["offsets"]
+        require_array("the table's offsets", offsets, (sum(len(b.idf) for b in blocks) + 1,))
+        require_array("the table's weights", weights, (offsets[-1],), [np.float32])
+        require_array("the table's outputs", outputs, (offsets[-1],))
+        is_inside = 0 <= outputs.min(initial=0) <= outputs.max(initial=0) < saved["n_outputs"]
+        if offsets[0] != 0 or (offsets[:-1] > offsets[1:]).any() or not is_inside:
+            raise damaged("its table of weights is malformed")
+        return cls(blocks, make_csr(weights, outputs, offsets, saved["n_outputs"]))

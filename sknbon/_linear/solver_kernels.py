@@ -1,0 +1,162 @@
+"""Dual coordinate descent on `HALF` independent problems, the *columns*, at once.
+
+The features are a CSR array: `offsets`, `indices` and `values`. Its last column is a constant,
+for the intercept. `table` has a row for each feature, which fills one cache line: the
+weight in each column, then that weight's prior variance. A thread owns its table. So one
+pass over a text's features gives all its scores, and another applies all its steps.
+"""
+
+import math
+
+import numpy as np
+
+from sknbon._runtime.jit import helper, kernel
+from sknbon._runtime.simd import HALF, add, fma, load_half, multiply, prefetch, splat_half, store
+
+_AHEAD = np.uint64(24)  # features between a prefetch and its use
+
+
+@helper
+def _sum_rows(
+    table: np.ndarray,
+    column: int,
+    indices: np.ndarray,
+    values: np.ndarray,
+    start: np.uint64,
+    stop: np.uint64,
+    is_squared: bool,
+    sums: np.ndarray,
+    row: int,
+) -> None:
+    """Write the products of one text's values, or their squares, with half of the table."""
+    even = odd = splat_half(0.0)  # two sums, so that neither waits for the other
+    last = np.uint64(len(indices) - 1)
+    for k in range(start, stop):
+        prefetch(table, np.uint32(indices[min(k + _AHEAD, last)]), 0)
+        value = values[k] * values[k] if is_squared else values[k]
+        even, odd = (
+            odd,
+            fma(splat_half(value), load_half(table, np.uint32(indices[k]), column), even),
+        )
+    store(sums, row, 0, add(even, odd))
+
+
+@kernel("sums")
+def sum_rows(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    table: np.ndarray,
+    of_variances: bool,
+    sums: np.ndarray,
+) -> None:
+    """Write the scores of some `rows`, or the prior variances of those, to (len(rows), HALF)."""
+    for i, text in enumerate(rows):
+        start, stop = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
+        _sum_rows(table, HALF * of_variances, indices, values, start, stop, of_variances, sums, i)
+
+
+@kernel("table", "duals", "slack")
+def descend(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    ridges: np.ndarray,
+    curvatures: np.ndarray,
+    is_hinge: bool,
+    table: np.ndarray,
+    duals: np.ndarray,
+    slack: np.ndarray,
+) -> tuple[float, int]:
+    """Give each of `rows` its best duals in turn. Return the sum and the number of the steps.
+
+    The other arrays are (n_texts, HALF). A ridge is ``1 / (2 * cost)``, and a curvature is
+    that plus the score's prior variance, or 0 for a text that a column leaves out. A step
+    is measured in units of the score. `slack`, (n_texts,), gets the least by which a text
+    exceeds its margins, or 0 if it is a support vector.
+    """
+    steps = np.empty((1, HALF), np.float32)
+    total, n_steps = 0.0, 0
+    for text in rows:
+        start, stop = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
+        _sum_rows(table, 0, indices, values, start, stop, False, steps, 0)
+        least, n_before = np.float32(np.inf), n_steps
+        for c in range(HALF):
+            score, target, dual = steps[0, c], targets[text, c], duals[text, c]
+            steps[0, c] = 0
+            if curvatures[text, c] > 0:
+                new = dual + (target - score - ridges[text, c] * dual) / curvatures[text, c]
+                new = np.float32(0) if is_hinge and new * target < 0 else new
+                least = min(least, score * target - np.float32(1) if new == 0 else np.float32(0))
+                duals[text, c], steps[0, c] = new, new - dual
+                total += abs(new - dual) * curvatures[text, c]
+                n_steps += new != dual
+        slack[text] = least if is_hinge else 0
+        if n_steps > n_before:
+            step = load_half(steps, 0, 0)
+            for k in range(start, stop):
+                row = np.uint32(indices[k])
+                change = multiply(splat_half(values[k]), step)
+                store(
+                    table,
+                    row,
+                    0,
+                    fma(change, load_half(table, row, HALF), load_half(table, row, 0)),
+                )
+    return total, n_steps
+
+
+@kernel("table")
+def add_presence(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Add each of `rows`' (2 * HALF) `weights` to the table's row of each of its features."""
+    last = np.uint64(len(indices) - 1)
+    for text in rows:
+        inside, outside = load_half(weights, text, 0), load_half(weights, text, HALF)
+        for k in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
+            prefetch(table, np.uint32(indices[min(k + _AHEAD, last)]), 0)
+            row = np.uint32(indices[k])
+            store(table, row, 0, add(load_half(table, row, 0), inside))
+            store(table, row, HALF, add(load_half(table, row, HALF), outside))
+
+
+@kernel("table")
+def turn_presence_into_variances(
+    is_naive_bayes: np.ndarray,
+    alpha: float,
+    log_sizes: np.ndarray,
+    factors: np.ndarray,
+    energy: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Replace each feature's presence inside and outside a class by 0, and its prior variance.
+
+    That is 1; or in the columns that are `is_naive_bayes`, the squared log-count ratio times
+    the feature's factor, scaled to a mean of 1 when weighted by `energy`. `log_sizes` has the
+    log of each column's smoothed presence inside over that outside.
+    """
+    means = np.zeros(HALF)
+    for row in range(len(table)):
+        for c in range(HALF):
+            variance = np.float32(1)
+            if is_naive_bayes[c]:
+                odds = (table[row, c] + np.float32(alpha)) / (
+                    table[row, HALF + c] + np.float32(alpha)
+                )
+                ratio = np.float32(math.log(odds)) - log_sizes[c]
+                variance = ratio * ratio * factors[row]
+            table[row, c], table[row, HALF + c] = 0, variance
+            means[c] += variance * energy[row]
+    scales = np.empty((1, HALF), np.float32)
+    for c in range(HALF):
+        scales[0, c] = 1 / max(means[c], 1e-6) if is_naive_bayes[c] else 1
+    for row in range(len(table)):
+        store(table, row, HALF, multiply(load_half(table, row, HALF), load_half(scales, 0, 0)))

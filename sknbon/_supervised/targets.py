@@ -1,0 +1,109 @@
+"""What a model's outputs are trained toward, for classes and for numbers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from sknbon._supervised.labels import Labels
+from sknbon._supervised.numbers import split_into_classes
+
+
+@dataclass(frozen=True)
+class Targets(ABC):
+    """The training texts' targets. Their weights have a mean of 1."""
+
+    labels: Labels  # classes to stratify by, and for naive Bayes weights
+
+    @property
+    @abstractmethod
+    def n_outputs(self) -> int:
+        """The number of scores for a text."""
+
+    @abstractmethod
+    def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each text's target for one output, and the factor on its loss there."""
+
+    @abstractmethod
+    def loss(self, scores: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the negative log-likelihood of some rows' scores, and its gradient."""
+
+
+@dataclass(frozen=True)
+class ClassTargets(Targets):
+    """An output's target is 1 for the texts of its class or label, and else -1."""
+
+    class_weights: np.ndarray  # from `weigh_classes`
+
+    @classmethod
+    def of(cls, labels: Labels, class_weights: np.ndarray) -> Self:
+        """Scale the weights, of which only the ratios matter."""
+        labels = Labels(labels.classes, labels.y, labels.weights / labels.weights.mean())
+        if not labels.is_multilabel:
+            mean = (labels.weights * class_weights[labels.y]).mean()
+            if not mean:
+                raise ValueError("class_weight must give some of the texts a weight above zero.")
+            class_weights = class_weights / mean
+        return cls(labels, class_weights)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.labels.n_outputs
+
+    def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
+        labels, is_member = self.labels, self.labels.has_output(output)
+        if labels.is_multilabel:
+            factors = self.class_weights[output, is_member.astype(int)]
+        else:
+            factors = self.class_weights[labels.y]
+        return 2.0 * is_member - 1, labels.weights * factors
+
+    def loss(self, scores: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
+        y, weights = self.labels[rows].dense(), self.labels.weights[rows, np.newaxis]
+        if self.labels.is_multilabel:
+            weights = weights * np.where(y, self.class_weights[:, 1], self.class_weights[:, 0])
+        else:
+            weights = weights * self.class_weights[y, np.newaxis]
+        if self.labels.is_multilabel or self.labels.is_binary:
+            y = y.reshape(scores.shape)
+            losses = np.maximum(scores, 0) - y * scores + np.log1p(np.exp(-abs(scores)))
+            return float((weights * losses).sum()), weights * (expit(scores) - y)
+        own, shifted = (np.arange(len(y)), y), scores - scores.max(axis=1, keepdims=True)
+        gradient = np.exp(shifted)
+        totals = gradient.sum(axis=1, keepdims=True)
+        gradient /= totals
+        gradient[own] -= 1
+        gradient *= weights
+        return float((weights[:, 0] * (np.log(totals[:, 0]) - shifted[own])).sum()), gradient
+
+
+@dataclass(frozen=True)
+class NumberTargets(Targets):
+    """The one output's target is ``(y - mean) / spread``."""
+
+    values: np.ndarray
+    mean: float
+    spread: float
+
+    @classmethod
+    def of(cls, y: np.ndarray, weights: np.ndarray) -> Self:
+        """Standardise the numbers, and scale the weights."""
+        weights, size = weights / weights.mean(), abs(y).max() or 1.0  # squares must not overflow
+        mean = np.average(y / size, weights=weights)
+        spread = np.average((y / size - mean) ** 2, weights=weights) ** 0.5
+        values = (y / size - mean) / spread if y.min() < y.max() else np.zeros(len(y))
+        return cls(split_into_classes(y, weights, 2), values, mean * size, spread * size)
+
+    @property
+    def n_outputs(self) -> int:
+        return 1
+
+    def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.values, self.labels.weights
+
+    def loss(self, scores: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
+        errors = scores - self.values[rows, np.newaxis]
+        gradient = self.labels.weights[rows, np.newaxis] * errors
+        return float((gradient * errors).sum() / 2), gradient

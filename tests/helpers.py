@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from sknbon import (
     BowCNNClassifier,
@@ -16,6 +16,7 @@ from sknbon import (
     NgramExtractor,
     OneHotConcat,
     SeqCNNClassifier,
+    TextClassifier,
     TGNRVectorizer,
 )
 
@@ -33,7 +34,7 @@ CLASSIFIERS = [
     SeqCNNClassifier(n_filters=40, random_state=0),
     BowCNNClassifier(n_filters=40, random_state=0),
 ]
-TEXT_READERS = TRANSFORMERS + CLASSIFIERS
+TEXT_READERS = [*TRANSFORMERS, *CLASSIFIERS, TextClassifier(random_state=0)]
 
 
 def name_of(estimator):
@@ -46,6 +47,8 @@ def dense(matrix):
 
 def apply(estimator, X):
     """Return a dense row for each text: its features, or its probabilities."""
+    if is_regressor(estimator):
+        return estimator.predict(X)
     return estimator.predict_proba(X) if is_classifier(estimator) else dense(estimator.transform(X))
 
 

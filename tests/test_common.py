@@ -27,6 +27,8 @@ from sknbon import (
     NgramExtractor,
     OneHotConcat,
     SeqCNNClassifier,
+    TextClassifier,
+    TextRegressor,
     TGNRVectorizer,
     datasets,
     distributed,
@@ -78,7 +80,7 @@ class Transforms(ReadsNumbers):
         return super().transform(self._as_texts(X, False))
 
 
-class Classifies(ReadsWeights):
+class Predicts(ReadsWeights):
     def _read_and_score(self, X):
         return super()._read_and_score(self._as_texts(X, False))
 
@@ -103,11 +105,19 @@ class Concat(ReadsWeights, Transforms, OneHotConcat):
     pass
 
 
-class SeqCNN(Classifies, SeqCNNClassifier):
+class SeqCNN(Predicts, SeqCNNClassifier):
     pass
 
 
-class BowCNN(Classifies, BowCNNClassifier):
+class BowCNN(Predicts, BowCNNClassifier):
+    pass
+
+
+class Classifier(Predicts, TextClassifier):
+    pass
+
+
+class Regressor(Predicts, TextRegressor):
     pass
 
 
@@ -139,6 +149,8 @@ EXPECTED_FAILURES = [
     (SeqCNN(n_filters=32), COPIES),
     (BowCNN(n_filters=32), COPIES),
     (BowCNN(n_filters=32, loss="squared_error", pooling="max"), COPIES),
+    (Classifier(), COPIES),
+    (Regressor(), COPIES),
 ]
 
 
@@ -162,7 +174,7 @@ def test_unfitted(estimator):
 @pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
 def test_grid_search_in_worker_processes(estimator):
     model = make_pipeline(clone(estimator), LogisticRegression())
-    [parameter] = [name for name in model.get_params() if name.endswith("ngram_range")]
+    [parameter] = [name for name in model.get_params() if name.endswith("__ngram_range")]
     scores = [
         GridSearchCV(model, {parameter: [(1, 1), (1, 2)]}, cv=2, n_jobs=n_jobs, error_score="raise")
         .fit(*topics(100, signal=0.6))
@@ -212,6 +224,7 @@ def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library, conta
 
 METHODS = ["fit", "fit_transform", "transform", "get_feature_names_out"]
 METHODS += ["predict", "predict_proba", "decision_function", "compress", "save_word2vec"]
+METHODS += ["confidence_threshold", "inverse_transform"]
 
 
 def documented(doc):

@@ -15,7 +15,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from sknbon import Corpus
+from sknbon import Corpus, TextClassifier
 from sknbon.inspection import explain
 from tests.helpers import (
     CLASSIFIERS,
@@ -154,7 +154,8 @@ def test_token_lists_are_used_as_they_are(model):
     X = [["New York"], ["New", "York"], ["new york"], ["zebra"]]
     joined, apart, lower, unknown = map(tuple, apply(model, X))
     assert len({joined, apart, unknown}) == 3
-    assert lower == unknown
+    assert lower != joined
+    assert lower == unknown or isinstance(model, TextClassifier)  # whose subwords they share
 
 
 def test_stop_words_that_cannot_match_give_a_warning(model):
@@ -223,6 +224,7 @@ def test_no_word_left_names_the_parameter(model):
         ("ngram_range", 2),
         ("min_df", True),
         ("min_df", -1),
+        ("max_features", 0),
         ("min_df", "often"),
         ("max_df", float("nan")),
         ("max_df", 1.5),
@@ -236,7 +238,6 @@ def test_bad_ngram_parameters_are_named(transformer, name, value):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("max_features", 0),
         ("lowercase", "yes"),
         ("tokenizer", "words"),
         ("stop_words", "french"),
@@ -251,10 +252,13 @@ def test_bad_text_parameters_are_named(model, name, value):
         configure(model, **{name: value}).fit(never_read(), LABELS)
 
 
+BAD_FOR_A_CNN = [("device", "gpu"), ("class_weight", "even"), ("max_features", 0)]
+
+
 @pytest.mark.parametrize(
     ("estimator", "name", "value"),
     [(own, "random_state", -1) for own in TEXT_READERS[1:]]
-    + [(own, *bad) for own in CLASSIFIERS for bad in [("device", "gpu"), ("class_weight", "even")]],
+    + [(own, *bad) for own in CLASSIFIERS for bad in BAD_FOR_A_CNN],
 )
 def test_other_bad_parameters_are_refused_before_a_text_is_read(estimator, name, value):
     with pytest.raises(ValueError, match=f"{name} must"):

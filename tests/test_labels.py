@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline
 
@@ -157,3 +157,17 @@ def test_memory_follows_the_non_zeros_of_many_labels(monkeypatch):
     LGNRVectorizer().fit(counts[:9], np.arange(9) % 2)
     assert peak_bytes(NBWeighter().fit, counts, y) < 2000 * 500 * 2
     assert peak_bytes(LGNRVectorizer(cv=2, n_epochs=1).fit, counts, y) < 1.9 * 4 * 5000 * 500
+
+
+def test_numbers_are_learnt_when_asked_for(features):
+    def sample(seed):
+        texts, y = topics(500, 12, 5, signal=0.5, seed=seed)
+        return texts, y + np.random.default_rng(seed).normal(size=500) / 4
+
+    [name] = [name for name in features.get_params() if name.endswith("target_type")]
+    with pytest.raises(ValueError, match="target_type='continuous'"):
+        features.fit(*sample(0))
+    model = make_pipeline(features.set_params(**{name: "continuous"}), Ridge()).fit(*sample(0))
+    assert model.score(*sample(1)) > 0.75
+    with pytest.raises(ValueError, match="only 1 value"):
+        features.fit(TEXTS, [2.5] * 4)

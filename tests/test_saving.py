@@ -18,7 +18,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import sknbon
-from sknbon import LGNRVectorizer, NBWeighter, NgramExtractor, OneHotConcat, TGNRVectorizer
+from sknbon import (
+    Corpus,
+    LGNRVectorizer,
+    NBWeighter,
+    NgramExtractor,
+    OneHotConcat,
+    TextClassifier,
+    TGNRVectorizer,
+)
 from sknbon._runtime.estimator import FORMAT_VERSION
 from tests.helpers import CLASSIFIERS, LABELS, TEXT_READERS, TEXTS, apply, name_of
 
@@ -55,6 +63,10 @@ MODELS = {name_of(step): lambda step=step: fit(step) for step in TEXT_READERS} |
     "counts": lambda: fit(NgramExtractor(), NBWeighter(), tgnr()),
     "pretrained": lambda: fit(tgnr(pretrained=FrozenEstimator(fit(tgnr())[0]))),
     "int8": lambda: fit(tgnr(weighting="nb"))[0].compress("int8", 9),
+    "subwords": lambda: fit(OneHotConcat(LGNRVectorizer(char_ngram_range=(2, 4), random_state=0))),
+    "blend with vectors": lambda: TextClassifier(random_state=0).fit(
+        TEXTS, LABELS, X_unlabeled=Corpus(TEXTS)
+    ),
     "float16": lambda: fit(tgnr())[0].compress("float16"),
 }
 
@@ -129,7 +141,7 @@ def test_a_parameter_added_later_gets_its_declared_value(monkeypatch):
     monkeypatch.setattr(NBWeighter, "_added_parameters", {"norm": "l2", "alpha": 1})
     model = NBWeighter.__new__(NBWeighter)
     model.__setstate__(state)
-    assert model.get_params() == {"alpha": 3, "norm": "l2"}
+    assert model.get_params() == {"alpha": 3, "norm": "l2", "target_type": "classes"}
 
 
 def test_a_network_is_saved_branch_by_branch():

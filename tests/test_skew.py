@@ -17,6 +17,7 @@ from sknbon import (
     NgramExtractor,
     OneHotConcat,
     SeqCNNClassifier,
+    TextClassifier,
 )
 from sknbon._supervised.labels import check_labels
 from sknbon._supervised.splits import hold_out, make_folds
@@ -29,6 +30,7 @@ MODELS = {
     "LGNR": [LGNRVectorizer(random_state=0)],
     "OneHotConcat": [OneHotConcat(LGNRVectorizer(random_state=0))],
     "NBWeighter": [NgramExtractor(), NBWeighter()],
+    "TextClassifier": [TextClassifier(random_state=0)],
 }
 REPLY = "w1 w2 thank you for your message i am out of the office until monday t0w1 w3"
 INTRUDERS = {
@@ -39,7 +41,8 @@ INTRUDERS = {
 
 
 def score(name, texts, y, test=TEST):
-    model = make_pipeline(*map(clone, MODELS[name]), LogisticRegression(max_iter=1000))
+    last = [] if name == "TextClassifier" else [LogisticRegression(max_iter=1000)]
+    model = make_pipeline(*map(clone, MODELS[name]), *last)
     return model.fit(texts, y).score(*test)
 
 
@@ -54,13 +57,13 @@ def test_no_text_sets_the_size_of_its_class(name, kind):
     assert score(name, TEXTS + more, [*Y, *[1] * len(more)]) > score(name, TEXTS, Y) - 0.015
 
 
-@pytest.mark.parametrize("name", ["LGNR", "OneHotConcat"])
+@pytest.mark.parametrize("name", ["LGNR", "OneHotConcat", "TextClassifier"])
 def test_a_row_for_each_rater_is_learnt(name):
     assert score(name, TEXTS * 3, flip(np.tile(Y, 3), 0.3)) > 0.8
 
 
 @pytest.mark.skipif(not (data_folder(None) / "mr").is_dir(), reason="needs mr in the data folder")
-@pytest.mark.parametrize("name", ["LGNR", "OneHotConcat"])
+@pytest.mark.parametrize("name", ["LGNR", "OneHotConcat", "TextClassifier"])
 def test_raters_of_real_sentences_cost_no_more_than_with_tfidf(name):
     texts, y = shuffle(*fetch_mr(return_X_y=True), random_state=0)
     texts, y, test = texts[:3000] * 3, flip(np.tile(y[:3000], 3), 0.3), (texts[3000:], y[3000:])

@@ -40,6 +40,10 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "concat": sknbon.OneHotConcat(sknbon.LGNRVectorizer()).fit(TEXTS, LABELS),
         "int8": tgnr.compress("int8", max_features=9),
         "float16": tgnr.compress("float16"),
+        "subwords": sknbon.LGNRVectorizer(char_ngram_range=(2, 3)).fit(TEXTS, LABELS),
+        "classifier": sknbon.TextClassifier().fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW)),
+        "labels": sknbon.TextClassifier().fit(TEXTS, [[0, 1], [1, 1], [1, 0]] * 2),
+        "regressor": sknbon.TextRegressor().fit(TEXTS, range(6)),
         "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),
         "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2, 0, 1]),
     }
@@ -56,7 +60,8 @@ def fit_models() -> dict[str, tuple[object, object]]:
 if __name__ == "__main__":
     saved = {}
     for name, (model, X) in fit_models().items():
-        method = getattr(model, "predict_proba", None) or model.transform
+        names = "predict_proba", "predict", "transform"
+        method = next(getattr(model, own) for own in names if hasattr(model, own))
         answer = method(X if X is NEW else sparse.csr_array(X))
         saved[name] = model, X, answer.toarray() if sparse.issparse(answer) else answer
     analyzer = sknbon.NgramExtractor(stop_words="english").build_analyzer()

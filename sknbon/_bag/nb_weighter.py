@@ -1,6 +1,6 @@
 """NBWeighter: n-gram counts weighted by how well they tell the classes apart."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
@@ -13,7 +13,8 @@ from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_choice, check_positive
 from sknbon._runtime.sparse import as_output
 from sknbon._supervised.copies import limit_influence
-from sknbon._supervised.labels import check_counted_weights, check_labels
+from sknbon._supervised.labels import check_counted_weights
+from sknbon._supervised.numbers import check_target_type, read_classes
 
 
 class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -32,13 +33,17 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
         Added to each count of texts, so that rare n-grams get small weights.
     norm : {None, "l2"}, default=None
         Leave the rows, or scale them to length 1.
+    target_type : {"classes", "continuous"}, default="classes"
+        With "continuous", `y` is a number for each text. Its fifths, from the lowest
+        numbers up, are then the classes.
 
     Attributes
     ----------
     ngram_weights_ : ndarray of shape (n_ngrams,), dtype=float32
         The weight of each column; never negative.
     classes_ : ndarray of shape (n_classes,)
-        The classes, or the column numbers of a multi-label `y`.
+        The classes, or the column numbers of a multi-label `y`, or the lowest number of
+        each fifth.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of shape (n_ngrams,)
@@ -59,10 +64,14 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
     """
 
     __module__ = "sknbon"
+    _added_parameters: ClassVar = {"target_type": "classes"}
 
-    def __init__(self, *, alpha: float = 1.0, norm: str | None = None) -> None:
+    def __init__(
+        self, *, alpha: float = 1.0, norm: str | None = None, target_type: str = "classes"
+    ) -> None:
         self.alpha = alpha
         self.norm = norm
+        self.target_type = target_type
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the weight of each column.
@@ -72,7 +81,7 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
         X : sparse matrix or array of shape (n_texts, n_ngrams)
             The counts. Only whether one is zero matters.
         y : array-like of shape (n_texts,) or (n_texts, n_labels)
-            The class of each text, or a multi-label indicator matrix.
+            The class of each text, or a multi-label indicator matrix; or see `target_type`.
         sample_weight : array-like of shape (n_texts,), default=None
             How many times each text counts.
 
@@ -83,9 +92,11 @@ class NBWeighter(OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_ou
         """
         check_positive("alpha", self.alpha)
         check_choice("norm", self.norm, None, "l2")
+        check_target_type(self.target_type)
         with fitting(self):
             counts = check_counts(self, X, reset=True)
-            labels = check_labels(self, y, check_counted_weights(sample_weight, counts.shape[0]))
+            weights = check_counted_weights(sample_weight, counts.shape[0])
+            labels = read_classes(self, y, weights, self.target_type)
             self.classes_ = labels.classes
             bags = LocalBags(lambda: counts)
             labels = limit_influence(labels, *bags.describe())

@@ -44,7 +44,7 @@ class Blend:
     def score(self, documents: Documents) -> np.ndarray:
         """Return the (n_texts, n_outputs) scores, in float64."""
         if (size := len(documents) * len(self.intercept)) > _SCORES_UNCHECKED:
-            require_memory(20 * size, f"Scoring {len(documents):,} texts", "Pass them in batches.")
+            require_memory(24 * size, f"Scoring {len(documents):,} texts", "Pass them in batches.")
         total = functools.reduce(np.add, (scorer.score(documents) for scorer in self.scorers))
         return self.scale * total.astype(np.float64) + self.intercept
 

@@ -28,7 +28,8 @@ from sknbon._runtime.estimator import Estimator, damaged, fitting, require_array
 from sknbon._runtime.parameters import check_choice, check_count, check_flag, require
 from sknbon._runtime.random import check_seed, make_generator
 from sknbon._supervised.copies import limit_influence
-from sknbon._supervised.labels import Labels, check_counted_weights, check_labels, check_weights
+from sknbon._supervised.labels import Labels, check_counted_weights, check_weights
+from sknbon._supervised.numbers import check_target_type, read_classes
 from sknbon._supervised.splits import Fold, check_cv, make_folds
 
 
@@ -45,7 +46,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     """A text's vector is the weighted sum of the vectors of its n-grams."""
 
     _parts: ClassVar = {"vocabulary_": NgramVocabulary}
-    _added_parameters: ClassVar = {"strip_accents": False}
+    _added_parameters: ClassVar = {"strip_accents": False, "target_type": "classes"}
     _takes_counts: ClassVar = True
 
     ngram_range: tuple[int, int]
@@ -55,6 +56,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
     n_epochs: int | str
     n_negatives: int
     weighting: str | None
+    target_type: str
     cv: Any
     center: bool
     norm: str | None
@@ -238,6 +240,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         check_count("n_epochs", self.n_epochs, "auto")
         check_count("n_negatives", self.n_negatives)
         check_choice("weighting", self.weighting, None, "tfidf", "nb")
+        check_target_type(self.target_type)
         check_cv(self.cv)
         check_seed(self.random_state)
         check_flag("center", self.center)
@@ -308,7 +311,8 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
 
     def _read_labels(self, y: Any, sample_weight: Any, n_texts: int) -> Labels | None:
         if self._needs_labels():
-            return check_labels(self, y, check_counted_weights(sample_weight, n_texts))
+            weights = check_counted_weights(sample_weight, n_texts)
+            return read_classes(self, y, weights, self.target_type)
         check_weights(sample_weight, n_texts)
         return None
 

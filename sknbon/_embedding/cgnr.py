@@ -50,6 +50,9 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         An n-gram counts once in a text's sum, however often it occurs. "tfidf"
         multiplies it by its inverse document frequency. "nb" needs `y`, and multiplies
         it by ``exp(w / 2)``, where w is its weight in `NBWeighter`.
+    target_type : {"classes", "continuous"}, default="classes"
+        With "continuous", `y` is a number for each text. Its fifths, from the lowest
+        numbers up, are then the classes for "nb".
     cv : int, splitter, list of splits or None, default=5
         With "nb", `fit_transform` weights each fold's texts by the labels of the other
         folds, so that a text's own label does not leak into its vector. An int gives
@@ -149,6 +152,7 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         window: int = 5,
         subsample: float | None = 1e-4,
         weighting: str | None = None,
+        target_type: str = "classes",
         cv: Any = 5,
         center: bool = True,
         norm: str | None = "l2",
@@ -174,6 +178,7 @@ class CGNRVectorizer(UnsupervisedVectorizer):
         self.window = window
         self.subsample = subsample
         self.weighting = weighting
+        self.target_type = target_type
         self.cv = cv
         self.center = center
         self.norm = norm

@@ -56,6 +56,9 @@ class LGNRVectorizer(NgramVectorizer):
         An n-gram counts once in a text's sum, however often it occurs. "tfidf"
         multiplies it by its inverse document frequency. "nb" multiplies
         it by ``exp(w / 2)``, where w is its weight in `NBWeighter`.
+    target_type : {"classes", "continuous"}, default="classes"
+        With "continuous", `y` is a number for each text. Its fifths, from the lowest
+        numbers up, are then the classes.
     cv : int, splitter, list of splits or None, default=5
         `fit_transform` embeds each fold's texts with vectors learnt from the other
         folds, so that a text's own label does not leak into its vector. An int gives
@@ -140,7 +143,11 @@ class LGNRVectorizer(NgramVectorizer):
     """
 
     __module__ = "sknbon"
-    _added_parameters: ClassVar = {"strip_accents": False, "char_ngram_range": None}
+    _added_parameters: ClassVar = {
+        "strip_accents": False,
+        "target_type": "classes",
+        "char_ngram_range": None,
+    }
 
     def __init__(
         self,
@@ -155,6 +162,7 @@ class LGNRVectorizer(NgramVectorizer):
         learning_rate: float = 0.2,
         n_negatives: int = 5,
         weighting: str | None = None,
+        target_type: str = "classes",
         cv: Any = 5,
         center: bool = True,
         norm: str | None = "l2",
@@ -178,6 +186,7 @@ class LGNRVectorizer(NgramVectorizer):
         self.learning_rate = learning_rate
         self.n_negatives = n_negatives
         self.weighting = weighting
+        self.target_type = target_type
         self.cv = cv
         self.center = center
         self.norm = norm

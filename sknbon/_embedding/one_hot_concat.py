@@ -21,12 +21,13 @@ from sknbon._runtime.parameters import check_choice, check_positive, require
 from sknbon._runtime.sparse import as_output
 from sknbon._runtime.warn import warn
 from sknbon._supervised.copies import count_dissent, limit_influence
-from sknbon._supervised.labels import Labels, check_counted_weights, check_labels, check_weights
+from sknbon._supervised.labels import Labels, check_counted_weights, check_weights
+from sknbon._supervised.numbers import read_classes
 from sknbon._text.corpus import Corpus
 
 # Sparse features want less regularisation than dense ones: this is like C=16.
 _ONE_HOT_LENGTH = 4
-_FOR_REGRESSION = " For regression, pass weighting='tfidf'."
+_FOR_REGRESSION = " To leave y unused, pass weighting='tfidf'."
 
 
 class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -47,7 +48,8 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
     weighting : {"auto", "nb", "tfidf", None}, default="auto"
         What a present n-gram counts for in the one-hot block: its weight in
         `NBWeighter`, its inverse document frequency, or 1. "auto" is "nb" if `y` is
-        given, and else "tfidf"; for regression, pass "tfidf".
+        given, and else "tfidf"; for regression, give the vectorizer
+        ``target_type="continuous"``.
     dense_weight : float or "auto", default="auto"
         Multiplies the dense block. "auto" is 1 for LGNR, and 2 for CGNR and TGNR, whose
         length is spread over many more components.
@@ -214,9 +216,8 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         documents = read_for_fit(X, analyzer_of(self.vectorizer_))
         if _needs_labels(self.vectorizer) or self.weighting_ == "nb":
             remedy = "" if _needs_labels(self.vectorizer) else _FOR_REGRESSION
-            labels = check_labels(
-                self, y, check_counted_weights(sample_weight, len(documents)), remedy
-            )
+            weights = check_counted_weights(sample_weight, len(documents))
+            labels = read_classes(self, y, weights, self.vectorizer.target_type, remedy)
         else:
             check_weights(sample_weight, len(documents))
             labels = None
@@ -263,7 +264,7 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "vectorizer_" in state and "vocabulary_" not in state:
+        if "vectorizer_" in state and not hasattr(self, "vocabulary_"):
             self.vocabulary_ = self.vectorizer_.vocabulary_
 
     def __sklearn_tags__(self) -> Tags:

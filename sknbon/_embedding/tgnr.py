@@ -51,6 +51,9 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         An n-gram counts once in a text's sum, however often it occurs. "tfidf"
         multiplies it by its inverse document frequency. "nb" needs `y`, and multiplies
         it by ``exp(w / 2)``, where w is its weight in `NBWeighter`.
+    target_type : {"classes", "continuous"}, default="classes"
+        With "continuous", `y` is a number for each text. Its fifths, from the lowest
+        numbers up, are then the classes for "nb".
     cv : int, splitter, list of splits or None, default=5
         With "nb", `fit_transform` weights each fold's texts by the labels of the other
         folds, so that a text's own label does not leak into its vector. An int gives
@@ -130,7 +133,11 @@ class TGNRVectorizer(UnsupervisedVectorizer):
     """
 
     __module__ = "sknbon"
-    _added_parameters: ClassVar = {"strip_accents": False, "char_ngram_range": None}
+    _added_parameters: ClassVar = {
+        "strip_accents": False,
+        "target_type": "classes",
+        "char_ngram_range": None,
+    }
 
     def __init__(
         self,
@@ -145,6 +152,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         learning_rate: float = 0.1,
         n_negatives: int = 5,
         weighting: str | None = None,
+        target_type: str = "classes",
         cv: Any = 5,
         center: bool = True,
         norm: str | None = "l2",
@@ -169,6 +177,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         self.learning_rate = learning_rate
         self.n_negatives = n_negatives
         self.weighting = weighting
+        self.target_type = target_type
         self.cv = cv
         self.center = center
         self.norm = norm

@@ -17,6 +17,7 @@ from sknbon._linear.views import SYMBOLS_PER_WORD, view
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
+from sknbon._text.tokens import Tokens
 
 _SQUARED_LENGTH = 2  # of a whole row, so that a cost means the same with any views
 
@@ -72,7 +73,10 @@ def learn_features(
 
     def learn(plan: tuple[str, Lengths, int, float]) -> tuple[Block, sparse.csr_array]:
         name, own_lengths, fewest, share = plan
-        seen = Documents(view(documents.tokens, name), documents.n_jobs)
+        tokens = view(documents.tokens, name)
+        seen = Documents(
+            tokens if name == "words" else Tokens.concatenate([tokens]), documents.n_jobs
+        )
         vocabulary = seen.learn(own_lengths, Selection(fewest, n_texts, None, False, shared))
         counts = seen.count(vocabulary, np.uint32)
         idf = inverse_document_frequency(LocalBags(lambda: counts))

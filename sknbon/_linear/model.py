@@ -1,6 +1,7 @@
 """LinearModel: the fitted state of the linear members, folded into one table."""
 
 import functools
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,6 +16,9 @@ from sknbon._linear.features import Block
 from sknbon._linear.views import place_of_words, view
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.sparse import make_csr
+from sknbon._runtime.threads import thread_map
+
+_TOKENS_FOR_THREADS = 2000
 
 
 @dataclass(frozen=True)
@@ -31,19 +35,22 @@ class LinearModel:
 
     def score(self, documents: Documents) -> np.ndarray:
         """Return the (n_texts, n_outputs) scores."""
-        scores, first = np.zeros((len(documents), self.n_outputs), np.float32), 0
-        for block in self.blocks:
-            add = functools.partial(self._add_scores, block, first, scores)
-            block.vocabulary.map_counts(add, view(documents.tokens, block.view), documents.n_jobs)
-            first += len(block.idf)
-        return scores
+        firsts = itertools.accumulate((len(block.idf) for block in self.blocks), initial=0)
+        n_jobs = documents.n_jobs if documents.n_tokens > _TOKENS_FOR_THREADS else 1
+        parts = zip(self.blocks, firsts, strict=False)
+        scores = thread_map(lambda part: self._score_block(documents, *part), parts, n_jobs)
+        return functools.reduce(np.add, scores)
 
-    def _add_scores(
-        self, block: Block, first: int, scores: np.ndarray, run: slice, *rows: np.ndarray
-    ) -> None:
-        (counts, indices, offsets), table = rows, self.table
-        weights = table.data, table.indices, table.indptr[first:]
-        add_scores(block.weigh(counts, indices, offsets), indices, offsets, *weights, scores[run])
+    def _score_block(self, documents: Documents, block: Block, first: int) -> np.ndarray:
+        scores = np.zeros((len(documents), self.n_outputs), np.float32)
+        weights = self.table.data, self.table.indices, self.table.indptr[first:]
+
+        def add(run: slice, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> None:
+            values = block.weigh(counts, indices, offsets)
+            add_scores(values, indices, offsets, *weights, scores[run])
+
+        block.vocabulary.map_counts(add, view(documents.tokens, block.view), documents.n_jobs)
+        return scores
 
     def terms(self, text: Documents, output: int) -> Terms:
         """Share out one text's score among its word n-grams, whatever the view."""

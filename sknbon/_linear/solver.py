@@ -61,7 +61,7 @@ class Solver:
     """Float32 features, whose last column is 1 in every row. Threads may share a solver.
 
     A naive Bayes prior variance is the squared log-count ratio times the feature's factor.
-    Descent ends when the mean step moves a score by less than `tolerance`.
+    Descent ends when the typical step moves a score by less than `tolerance`.
     """
 
     def __init__(
@@ -95,14 +95,23 @@ class Solver:
         for _ in range(_MOST_EPOCHS):
             # A text far beyond its margins waits, until the others seem to have settled.
             is_last = step < self._tolerance
-            rows = everything if is_last else np.flatnonzero(slack < 2 * step)
+            rows = everything if is_last else np.flatnonzero(slack < step / 2)
             total = n_steps = 0.0
             for part in self._cut(generator.permutation(rows)):
                 if is_stopping():
                     return Solution(features, table)
-                moved = descend(*arrays, part, targets, ridges, curvatures, self._is_hinge, *state)
+                moved = descend(
+                    *arrays,
+                    part,
+                    targets,
+                    ridges,
+                    curvatures,
+                    self._is_hinge,
+                    self._tolerance / 2,
+                    *state,
+                )
                 total, n_steps = total + moved[0], n_steps + moved[1]
-            step = total / max(1, n_steps)
+            step = (total / max(1, n_steps)) ** 0.5
             if step < self._tolerance and len(rows) == len(everything):
                 break
         return Solution(features, table)

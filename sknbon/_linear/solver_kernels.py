@@ -11,7 +11,17 @@ import math
 import numpy as np
 
 from sknbon._runtime.jit import helper, kernel
-from sknbon._runtime.simd import HALF, add, fma, load_half, multiply, prefetch, splat_half, store
+from sknbon._runtime.simd import (
+    HALF,
+    LANES,
+    add,
+    fma,
+    load_half,
+    multiply,
+    prefetch,
+    splat_half,
+    store,
+)
 
 _AHEAD = np.uint64(24)  # features between a prefetch and its use
 
@@ -67,23 +77,33 @@ def descend(
     ridges: np.ndarray,
     curvatures: np.ndarray,
     is_hinge: bool,
+    least_step: float,
     table: np.ndarray,
     duals: np.ndarray,
     slack: np.ndarray,
 ) -> tuple[float, int]:
-    """Give each of `rows` its best duals in turn. Return the sum and the number of the steps.
+    """Give each of `rows` its best duals in turn. Return the steps' sum of squares, and number.
 
     The other arrays are (n_texts, HALF). A ridge is ``1 / (2 * cost)``, and a curvature is
     that plus the score's prior variance, or 0 for a text that a column leaves out. A step
-    is measured in units of the score. `slack`, (n_texts,), gets the least by which a text
+    is measured in units of the score, and one under `least_step` is not worth taking.
+    `slack`, (n_texts,), gets the least by which a text
     exceeds its margins, or 0 if it is a support vector.
     """
     steps = np.empty((1, HALF), np.float32)
     total, n_steps = 0.0, 0
-    for text in rows:
+    index_line, value_line = indices.reshape(1, -1), values.reshape(1, -1)
+    for i, text in enumerate(rows):
+        coming = rows[min(i + 1, len(rows) - 1)]
+        for ahead in range(offsets[coming], min(offsets[coming + 1], offsets[coming] + 256), LANES):
+            prefetch(index_line, 0, ahead)
+            prefetch(value_line, 0, ahead)
+        for array in (targets, ridges, curvatures):
+            prefetch(array, coming, 0)
+        prefetch(duals, coming, 0)
         start, stop = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
         _sum_rows(table, 0, indices, values, start, stop, False, steps, 0)
-        least, n_before = np.float32(np.inf), n_steps
+        least, moves = np.float32(np.inf), False
         for c in range(HALF):
             score, target, dual = steps[0, c], targets[text, c], duals[text, c]
             steps[0, c] = 0
@@ -91,11 +111,13 @@ def descend(
                 new = dual + (target - score - ridges[text, c] * dual) / curvatures[text, c]
                 new = np.float32(0) if is_hinge and new * target < 0 else new
                 least = min(least, score * target - np.float32(1) if new == 0 else np.float32(0))
-                duals[text, c], steps[0, c] = new, new - dual
-                total += abs(new - dual) * curvatures[text, c]
+                size = abs(new - dual) * curvatures[text, c]
+                total += size * size
                 n_steps += new != dual
+                if size > least_step:
+                    duals[text, c], steps[0, c], moves = new, new - dual, True
         slack[text] = least if is_hinge else 0
-        if n_steps > n_before:
+        if moves:
             step = load_half(steps, 0, 0)
             for k in range(start, stop):
                 row = np.uint32(indices[k])

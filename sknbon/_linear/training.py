@@ -19,7 +19,7 @@ from sknbon._supervised.targets import NumberTargets, Targets
 
 R = TypeVar("R")
 
-_TOLERANCE = 0.02
+_TOLERANCE = 0.06
 _MOST_WEIGHTS = 2**25  # with very many outputs, each keeps only its largest
 
 

@@ -9,34 +9,33 @@ View       Of "not working"                Its n-grams catch
 =========  ==============================  ==================================================
 """
 
-import itertools
-
 import numpy as np
 
 from sknbon._bag.terms import Place
-from sknbon._text.tokens import Tokens, sort_words
+from sknbon._text.tokens import Tokens
 
 SYMBOLS_PER_WORD = {"stems": 1, "ends": 2}
 _MARKS = ["<text>", "</text>"]
 
 
 def view(tokens: Tokens, name: str) -> Tokens:
-    """Return the texts in a view."""
+    """Return the texts in a view, to count a vocabulary in.
+
+    Its symbols may repeat, so pass it through `Tokens.concatenate` to learn a vocabulary.
+    """
     if name == "words":
         return tokens
     if name == "stems":
         symbols = [word[:4] for word in tokens.words]
     else:
-        symbols = [end for word in tokens.words for end in (f"{word[:2]}-", f"-{word[-2:]}")]
-    index: dict[str, int] = {}
-    numbers = [index.setdefault(symbol, len(index)) for symbol in itertools.chain(_MARKS, symbols)]
-    words, rank = sort_words(list(index))
-    own, width = rank[numbers], SYMBOLS_PER_WORD[name]
+        symbols = [word[:2] + "-" for word in tokens.words]
+        symbols += ["-" + word[-2:] for word in tokens.words]
+    width, n_words = SYMBOLS_PER_WORD[name], len(tokens.words)
     offsets = width * tokens.offsets + np.arange(0, 2 * len(tokens) + 1, 2)
     ids = np.full(offsets[-1], -1, np.int32)
-    ids[offsets[:-1]], ids[offsets[1:] - 1] = own[0], own[1]
-    ids[ids < 0] = own[2:].reshape(-1, width).take(tokens.ids, axis=0).ravel()
-    return Tokens(words, ids, offsets, tokens.reading)
+    ids[offsets[:-1]], ids[offsets[1:] - 1] = len(symbols), len(symbols) + 1
+    ids[ids < 0] = np.column_stack([tokens.ids + i * n_words for i in range(width)]).ravel()
+    return Tokens(symbols + _MARKS, ids, offsets, tokens.reading)
 
 
 def place_of_words(place: Place, name: str, n_words: int) -> Place:

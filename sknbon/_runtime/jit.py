@@ -46,7 +46,7 @@ def kernel(*writes: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
         @functools.wraps(function)
         def call(*arguments: Any) -> Any:
             pairs = zip(arguments, written, strict=True)
-            return compiled(*(a if is_written else _read_only(a) for a, is_written in pairs))
+            return compiled(*[a if is_written else _read_only(a) for a, is_written in pairs])
 
         return cast(Callable[P, R], call)
 
@@ -73,5 +73,5 @@ def _read_only(argument: object) -> object:
     if not isinstance(argument, np.ndarray):
         return argument
     view = np.ascontiguousarray(argument).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

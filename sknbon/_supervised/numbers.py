@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sknbon._supervised.labels import Labels, read_target
+from sknbon._runtime.parameters import check_choice
+from sknbon._supervised.labels import Labels, check_labels, read_target
+
+_N_QUANTILES = 5
 
 
 def check_numbers(estimator: Any, y: Any, n_texts: int) -> np.ndarray:
@@ -43,3 +46,21 @@ def split_into_classes(y: np.ndarray, weights: np.ndarray, n_classes: int) -> La
     wanted = np.arange(1, n_classes)[:, np.newaxis] / n_classes
     lowest = values[np.unique([0, *abs(below - wanted).argmin(axis=1) + 1])]
     return Labels(lowest, np.searchsorted(lowest, y, "right") - 1, weights)
+
+
+def check_target_type(target_type: object) -> None:
+    """Check the parameter of the transformers that learn from classes, or from numbers."""
+    check_choice("target_type", target_type, "classes", "continuous")
+
+
+def read_classes(
+    estimator: Any, y: Any, weights: np.ndarray, target_type: str, remedy: str = ""
+) -> Labels:
+    """Return the classes of `y`, or those that stand in for its numbers."""
+    if target_type == "classes" or isinstance(y, Labels):
+        hint = " To learn from numbers, pass target_type='continuous', or use TextRegressor."
+        return check_labels(estimator, y, weights, hint + remedy)
+    labels = split_into_classes(check_numbers(estimator, y, len(weights)), weights, _N_QUANTILES)
+    if not np.ptp(labels.y[weights > 0]):
+        raise ValueError("y has only 1 value among the texts with a weight above zero.")
+    return labels

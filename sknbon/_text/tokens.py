@@ -1,6 +1,7 @@
 """Tokenized texts: the one form in which every model reads its input."""
 
 import array
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -104,7 +105,8 @@ class Tokens:
 
     def ids_in(self, index: Mapping[str, int]) -> np.ndarray:
         """Return the ids that the tokens have in another vocabulary, or UNKNOWN."""
-        return np.array([index.get(word, UNKNOWN) for word in self.words], np.int32)[self.ids]
+        found = map(index.get, self.words, itertools.repeat(UNKNOWN))
+        return np.fromiter(found, np.int32, len(self.words))[self.ids]
 
     def select(self, rows: np.ndarray) -> Self:
         """Return some of the texts, with the words that occur in them."""

@@ -52,6 +52,7 @@ def test_uneven_shards_on_threads_and_tiles_in_pieces(monkeypatch):
     [
         ({"weighting": "tfidf", "norm": None, "n_epochs": "auto", "min_df": 0.1}, None),
         ({"weighting": "nb", "cv": 3}, Y),
+        ({"char_ngram_range": (2, 4), "min_df": 2, "max_features": 900}, None),
         ({"weighting": "nb", "cv": None}, Y == 0),
         ({"weighting": "nb", "cv": 2}, np.column_stack([Y > 0, Y < 2])),
         ({"center": False, "max_features": 50, "random_state": np.random.RandomState(1)}, None),

@@ -1,0 +1,69 @@
+"""The solver against scikit-learn's, on the same objectives."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.linear_model import Ridge
+from sklearn.svm import LinearSVC
+
+from sknbon._linear.solver import _ALPHA, _INTERCEPT_VARIANCE, Problem, Solver
+
+rng = np.random.default_rng(0)
+X = sparse.csr_array(rng.random((200, 60), np.float32) * (rng.random((200, 60)) < 0.1))
+FEATURES = sparse.hstack([X, sparse.csr_array(np.ones((200, 1), np.float32))], format="csr")
+NUMBERS = X @ rng.normal(size=(60, 8)) + rng.normal(size=(200, 8)) / 2
+FACTORS, COSTS = (
+    rng.uniform(0.5, 2, 60),
+    rng.uniform(0.1, 1, (200, 8)) * (rng.random((200, 8)) < 0.8),
+)
+
+
+def variances_of(presence):
+    """The definition, in NumPy."""
+    if presence is None:
+        return np.append(np.ones(60), _INTERCEPT_VARIANCE)
+    inside, outside = (np.maximum(sign * presence, 0) @ (X > 0) + _ALPHA for sign in (1, -1))
+    squares = np.log(inside / inside.sum() / (outside / outside.sum())) ** 2 * FACTORS
+    return np.append(
+        squares / np.average(squares, weights=(X * X).sum(axis=0)), _INTERCEPT_VARIANCE
+    )
+
+
+def problems(is_hinge):
+    targets = np.sign(NUMBERS) if is_hinge else NUMBERS
+    presence = np.sign(NUMBERS) * COSTS
+    return [
+        Problem(targets[:, i], COSTS[:, i], presence[:, i] if i % 2 else None) for i in range(8)
+    ]
+
+
+@pytest.mark.parametrize("is_hinge", [True, False])
+def test_the_weights_are_scikit_learns(is_hinge):
+    given = problems(is_hinge)
+    solution = Solver(FEATURES, FACTORS, is_hinge, 1e-5).solve(given, 0, lambda: False)
+    for i, (targets, costs, presence) in enumerate(given):
+        # A prior variance of v is a feature that is sqrt(v) times as large.
+        scales, used = np.sqrt(variances_of(presence)), costs > 0
+        if is_hinge:
+            peer = LinearSVC(C=1, fit_intercept=False, dual=False, tol=1e-9)
+        else:
+            peer = Ridge(alpha=0.5, fit_intercept=False)
+        peer.fit((FEATURES.toarray() * scales)[used], targets[used], costs[used])
+        assert_allclose(solution.weights(i), peer.coef_.ravel() * scales, atol=1e-3)
+        assert_allclose(
+            solution.score(np.arange(200))[:, i], FEATURES @ solution.weights(i), atol=1e-5
+        )
+
+
+def test_a_text_without_a_cost_has_no_effect():
+    solver, (targets, costs, presence) = Solver(FEATURES, FACTORS, True, 0.01), problems(True)[1]
+    flipped = Problem(np.where(costs > 0, targets, -targets), costs, presence)
+    solution = solver.solve([Problem(targets, costs, presence), flipped], 0, lambda: False)
+    assert_array_equal(solution.weights(0), solution.weights(1))
+    assert solution.weights(0).any()
+
+
+def test_a_solver_that_is_told_to_stop_takes_no_step():
+    solution = Solver(FEATURES, FACTORS, True, 0.01).solve(problems(True), 0, lambda: True)
+    assert not solution.weights(0).any()

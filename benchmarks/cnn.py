@@ -16,7 +16,7 @@ from benchmarks.data import load, multilabel_split
 from benchmarks.measure import Result, Row, classify, timed
 from benchmarks.recipes import SHORT_SETS
 from sknbon import BowCNNClassifier, SeqCNNClassifier
-from sknbon._cnn.examples import learn_words, word_ids
+from sknbon._cnn.inputs import learn_words
 from sknbon._runtime.progress import watch_epochs
 from sknbon._runtime.random import make_generator
 from sknbon._supervised.copies import digest_rows
@@ -44,7 +44,7 @@ def make_reader(train: Any) -> tuple[int, Any]:
 
     def read(texts: Any) -> tuple[np.ndarray, np.ndarray]:
         tokens = analyzer.read(texts)
-        return word_ids(vocabulary, tokens), tokens.offsets
+        return (vocabulary.locate_words(tokens.words) + 1)[tokens.ids], tokens.offsets
 
     return len(vocabulary), read
 

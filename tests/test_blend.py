@@ -22,6 +22,7 @@ from sknbon.inspection import explain
 from tests.helpers import LABELS, TEXTS, apply, name_of, topics
 
 BOTH = [TextClassifier(random_state=0), TextRegressor(random_state=0)]
+ACCURATE = [clone(model).set_params(preset="accurate") for model in BOTH]
 
 
 def classifier(**parameters):
@@ -163,7 +164,7 @@ def test_only_the_ratios_of_weights_matter_and_zero_leaves_a_text_out(model):
     assert heavy.predict(["odd"])[0] > 0.6
 
 
-@pytest.mark.parametrize("model", BOTH, ids=name_of)
+@pytest.mark.parametrize("model", BOTH + ACCURATE, ids=name_of)
 def test_same_bits_on_any_number_of_threads(model):
     data, more = topics(300, n_classes=7), Corpus(topics(100, seed=1)[0])
     one, three = (clone(model).set_params(n_jobs=n).fit(*data, X_unlabeled=more) for n in (1, 3))
@@ -182,6 +183,36 @@ def test_unlabeled_texts_teach_words_that_no_labelled_text_has():
         search.fit(texts, y[:100], X_unlabeled=Corpus(texts_of(y.repeat(5), words, rng)))
     assert search.score(test, y) > 0.95
     assert classifier().fit(texts, y[:100]).score(test, y) < 0.65
+
+
+@pytest.mark.parametrize("model", ACCURATE, ids=name_of)
+def test_the_accurate_preset_reads_what_no_ngram_tells(model):
+    """The label is which of two words comes first, with one of very many between them."""
+
+    def sample(seed):
+        y, between = (
+            np.arange(600) % 2,
+            np.random.default_rng(seed).integers(0x4E00, 0x9000, (600, 3)),
+        )
+        texts = [
+            f"{chr(a)} {'xy'[own]} {chr(b)} {'yx'[own]} {chr(c)}"
+            for own, (a, b, c) in zip(y, between, strict=True)
+        ]
+        return texts, y
+
+    seen = []
+    model = clone(model).set_params(preprocessor=lambda text: seen.append(text) or text)
+    assert model.fit(*sample(0)).validation_score_ > 0.9
+    assert len(seen) == 600  # each text is read once
+    assert model.score(*sample(1)) > 0.9
+    assert model.set_params(preset="fast").fit(*sample(0)).score(*sample(1)) < 0.7
+
+
+@pytest.mark.parametrize("y", [[0, 1], [0, 1, 2], [[0, 1], [1, 1], [0, 0]]])
+@pytest.mark.parametrize("texts", [["same"] * 3, ["one", "two", ""]])
+def test_the_accurate_preset_takes_tiny_corpora(texts, y):
+    model = clone(ACCURATE[0]).fit(texts[: len(y)], y, X_unlabeled=Corpus(["more"]))
+    assert np.isfinite(pickle.loads(pickle.dumps(model)).predict_proba(["one", ""])).all()
 
 
 def test_auto_follows_the_texts(monkeypatch):
@@ -210,7 +241,10 @@ FITTED = {}
 
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(["t0w1", "T1w2x", "t2", "w3", "é", "!"]), max_size=8).map(" ".join))
-@pytest.mark.parametrize(("model", "n_classes"), [(BOTH[0], 2), (BOTH[0], 3), (BOTH[1], 4)])
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [(BOTH[0], 2), (BOTH[0], 3), (BOTH[1], 4), (ACCURATE[0], 5), (ACCURATE[1], 6)],
+)
 def test_terms_add_up_to_the_score(model, n_classes, text):
     if n_classes not in FITTED:
         more = Corpus(topics(50, seed=1)[0])
@@ -235,8 +269,9 @@ def test_bad_parameters_are_named(model, name, value):
         clone(model).set_params(**{name: value}).fit(iter(()), [])
 
 
-def test_verbose_shows_one_bar(capsys):
-    classifier(verbose=1).fit(TEXTS, LABELS, X_unlabeled=Corpus(TEXTS))
+@pytest.mark.parametrize("preset", ["fast", "accurate"])
+def test_verbose_shows_one_bar(capsys, preset):
+    classifier(preset=preset, verbose=1).fit(TEXTS, LABELS, X_unlabeled=Corpus(TEXTS))
     lines = capsys.readouterr().err.split("\n")
     assert len(lines) == 2
     assert lines[0].split("\r")[-1].startswith("TextClassifier: 100%")

@@ -105,11 +105,11 @@ class Concat(ReadsWeights, Transforms, OneHotConcat):
     pass
 
 
-class SeqCNN(Predicts, SeqCNNClassifier):
+class SeqCNN(Predicts, Transforms, SeqCNNClassifier):
     pass
 
 
-class BowCNN(Predicts, BowCNNClassifier):
+class BowCNN(Predicts, Transforms, BowCNNClassifier):
     pass
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from sknbon._linear.solver import _ALPHA, _INTERCEPT_VARIANCE, Problem, Solver
+from sknbon._linear.solver import _INTERCEPT_VARIANCE, Problem, Solver
 
 rng = np.random.default_rng(0)
 X = sparse.csr_array(rng.random((200, 60), np.float32) * (rng.random((200, 60)) < 0.1))
@@ -19,11 +19,11 @@ FACTORS, COSTS = (
 )
 
 
-def variances_of(presence):
+def variances_of(presence, alpha):
     """The definition, in NumPy."""
     if presence is None:
         return np.append(np.ones(60), _INTERCEPT_VARIANCE)
-    inside, outside = (np.maximum(sign * presence, 0) @ (X > 0) + _ALPHA for sign in (1, -1))
+    inside, outside = (np.maximum(sign * presence, 0) @ (X > 0) + alpha for sign in (1, -1))
     squares = np.log(inside / inside.sum() / (outside / outside.sum())) ** 2 * FACTORS
     return np.append(
         squares / np.average(squares, weights=(X * X).sum(axis=0)), _INTERCEPT_VARIANCE
@@ -34,7 +34,8 @@ def problems(is_hinge):
     targets = np.sign(NUMBERS) if is_hinge else NUMBERS
     presence = np.sign(NUMBERS) * COSTS
     return [
-        Problem(targets[:, i], COSTS[:, i], presence[:, i] if i % 2 else None) for i in range(8)
+        Problem(targets[:, i], COSTS[:, i], presence[:, i] if i % 2 else None, i / 4)
+        for i in range(8)
     ]
 
 
@@ -42,9 +43,9 @@ def problems(is_hinge):
 def test_the_weights_are_scikit_learns(is_hinge):
     given = problems(is_hinge)
     solution = Solver(FEATURES, FACTORS, is_hinge, 1e-5).solve(given, 0, lambda: False)
-    for i, (targets, costs, presence) in enumerate(given):
+    for i, (targets, costs, presence, alpha) in enumerate(given):
         # A prior variance of v is a feature that is sqrt(v) times as large.
-        scales, used = np.sqrt(variances_of(presence)), costs > 0
+        scales, used = np.sqrt(variances_of(presence, alpha)), costs > 0
         if is_hinge:
             peer = LinearSVC(C=1, fit_intercept=False, dual=False, tol=1e-9)
         else:
@@ -57,7 +58,7 @@ def test_the_weights_are_scikit_learns(is_hinge):
 
 
 def test_a_text_without_a_cost_has_no_effect():
-    solver, (targets, costs, presence) = Solver(FEATURES, FACTORS, True, 0.01), problems(True)[1]
+    solver, (targets, costs, presence, _) = Solver(FEATURES, FACTORS, True, 0.01), problems(True)[1]
     flipped = Problem(np.where(costs > 0, targets, -targets), costs, presence)
     solution = solver.solve([Problem(targets, costs, presence), flipped], 0, lambda: False)
     assert_array_equal(solution.weights(0), solution.weights(1))

@@ -64,7 +64,7 @@ MODELS = {name_of(step): lambda step=step: fit(step) for step in TEXT_READERS} |
     "pretrained": lambda: fit(tgnr(pretrained=FrozenEstimator(fit(tgnr())[0]))),
     "int8": lambda: fit(tgnr(weighting="nb"))[0].compress("int8", 9),
     "subwords": lambda: fit(OneHotConcat(LGNRVectorizer(char_ngram_range=(2, 4), random_state=0))),
-    "blend with vectors": lambda: TextClassifier(random_state=0).fit(
+    "blend of all members": lambda: TextClassifier(preset="accurate", random_state=0).fit(
         TEXTS, LABELS, X_unlabeled=Corpus(TEXTS)
     ),
     "float16": lambda: fit(tgnr())[0].compress("float16"),

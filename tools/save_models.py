@@ -42,6 +42,12 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "float16": tgnr.compress("float16"),
         "subwords": sknbon.LGNRVectorizer(char_ngram_range=(2, 3)).fit(TEXTS, LABELS),
         "classifier": sknbon.TextClassifier().fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW)),
+        "accurate": sknbon.TextRegressor(preset="accurate", char_ngram_range=(5, 5)).fit(
+            TEXTS, range(6)
+        ),
+        "side inputs": sknbon.SeqCNNClassifier(
+            char_ngram_range=(2, 2), n_region_components=4, **cnn
+        ).fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW)),
         "labels": sknbon.TextClassifier().fit(TEXTS, [[0, 1], [1, 1], [1, 0]] * 2),
         "regressor": sknbon.TextRegressor().fit(TEXTS, range(6)),
         "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),

@@ -49,3 +49,17 @@ class Terms(NamedTuple):
         for places, term in other.features.items():
             features[places] = features.get(places, 0.0) + term
         return type(self)(features, self.baseline + other.baseline)
+
+    def by_ngram(self, tokens: Tokens) -> Self:
+        """Merge the features that cover the same words. Those that cover none join the baseline."""
+        ids = tokens.ids.tolist()
+        places: dict[tuple[int, ...], set[Place]] = defaultdict(set)
+        sums: dict[tuple[int, ...], float] = defaultdict(float)
+        for own, term in self.features.items():
+            ngram = tuple(ids[slice(*own[0])])
+            places[ngram].update(own)
+            sums[ngram] += term
+        baseline = self.baseline + sums.pop((), 0.0)
+        return type(self)(
+            {tuple(sorted(places[ngram])): term for ngram, term in sums.items()}, baseline
+        )

@@ -52,7 +52,7 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             weight 0 is left out.
         X_unlabeled : Corpus, default=None
             More texts of the same kind, without labels. Text vectors that are trained on
-            them join the blend.
+            them join the blend, and the accurate preset's CNN gets a region embedding.
 
         Returns
         -------
@@ -76,12 +76,14 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             lengths = choose_lengths(self, documents, len(targets.labels.classes))
             self.ngram_range_, self.char_ngram_range_ = lengths
             with fraction_bar(type(self).__name__, self.verbose) as advance:
-                blend, held_out = train_blend(task, choose_members(task, lengths), advance)
+                blend, held_out = train_blend(
+                    task, choose_members(task, lengths, self.preset, self.device), advance
+                )
             self._blend_ = self._conclude(blend, held_out, targets)
         return self
 
     def _check_parameters(self) -> None:
-        check_choice("preset", self.preset, "fast")
+        check_choice("preset", self.preset, "fast", "accurate")
         check_lengths(self)
         check_device(self.device)
 

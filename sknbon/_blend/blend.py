@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.documents import Documents
 from sknbon._bag.terms import Terms
+from sknbon._blend.cnn_member import CNNModel
 from sknbon._blend.members import Scorer
 from sknbon._blend.vector_member import VectorModel
 from sknbon._linear.model import LinearModel
@@ -16,7 +17,8 @@ from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.memory import require_memory
 from sknbon._text.analyzer import Analyzer
 
-_KINDS: dict[str, Any] = {"linear": LinearModel, "vectors": VectorModel}  # by their saved names
+# The kinds of member, by their saved names.
+_KINDS: dict[str, Any] = {"linear": LinearModel, "vectors": VectorModel, "cnn": CNNModel}
 _SCORES_UNCHECKED = 2**24  # asking for the free memory would slow a small batch
 
 
@@ -51,6 +53,7 @@ class Blend:
     def terms(self, text: Documents, output: int) -> Terms:
         """Share out one text's score among its n-grams."""
         total = functools.reduce(Terms.plus, (own.terms(text, output) for own in self.scorers))
+        total = total.by_ngram(text.tokens)
         features = {places: self.scale * term for places, term in total.features.items()}
         return Terms(features, float(self.scale * total.baseline + self.intercept[output]))
 

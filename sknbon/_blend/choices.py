@@ -6,11 +6,17 @@ import numpy as np
 
 from sknbon._bag.documents import Documents
 from sknbon._bag.selection import Lengths, check_range
+from sknbon._blend.cnn_member import CNNMember
 from sknbon._blend.linear_member import LinearMember
 from sknbon._blend.members import Member, Task
 from sknbon._blend.vector_member import VectorMember
+from sknbon._cnn.network import Architecture
+from sknbon._cnn.trainer import Recipe, count_epochs
+from sknbon._cnn.training import Schedule
 from sknbon._embedding.tgnr import TGNRVectorizer
 
+NF, LR, AL, WD = 256, 0.03, 0.2, 0.15
+_TOKENS_FOR_FEW_EPOCHS = 5_000_000
 _LONG_TEXT = 100  # tokens
 _TOKENS_PER_CLASS_FOR_WORDS_ALONE = 1_000_000
 
@@ -37,11 +43,14 @@ def choose_lengths(estimator: Any, documents: Documents, n_classes: int) -> Leng
     return Lengths(words, characters)
 
 
-def choose_members(task: Task, lengths: Lengths) -> list[Member]:
+def choose_members(task: Task, lengths: Lengths, preset: str, device: str) -> list[Member]:
     """Return the members of the blend. The linear one is the first."""
     members: list[Member] = [LinearMember(task, lengths)]
-    if task.unlabeled is not None:
+    is_accurate = preset == "accurate"
+    if task.unlabeled is not None or (is_accurate and has_long_texts(task.documents)):
         members.append(VectorMember(task, _small_tgnr(task, lengths)))
+    if is_accurate:
+        members.append(CNNMember(task, _cnn(task, lengths, device)))
     return members
 
 
@@ -51,19 +60,42 @@ def has_long_texts(documents: Documents) -> bool:
 
 
 def _small_tgnr(task: Task, lengths: Lengths) -> TGNRVectorizer:
-    documents = task.documents
-    n_tokens = documents.n_tokens + (task.unlabeled.n_tokens if task.unlabeled else 0)
-    n_texts = len(documents) + len(task.unlabeled or ())
-    is_long = has_long_texts(documents)
-    return TGNRVectorizer(
+    documents, is_long = task.documents, has_long_texts(task.documents)
+    corpora = [documents] if task.unlabeled is None else [documents, task.unlabeled]
+    tgnr = TGNRVectorizer(
         ngram_range=(1, 3) if is_long else lengths.words,
         char_ngram_range=None if is_long else lengths.characters,
-        min_df=1 if n_texts < 100 else 2 if n_tokens < 5_000_000 else 5,
+        min_df=2 if sum(map(len, corpora)) >= 100 else 1,
         n_components=128,
         weighting="nb",
         n_jobs=documents.n_jobs,
         random_state=int(task.generator.integers(2**32)),
     )
+    n_texts, n_tokens = sum(map(len, corpora)), sum(own.n_tokens for own in corpora)
+    if n_tokens >= _TOKENS_FOR_FEW_EPOCHS and n_texts >= 1000:
+        # The commonest n-grams would take much of the time, and the linear member has them.
+        tgnr.set_params(min_df=5, max_df=0.1, n_epochs=4, learning_rate=0.2)
+    return tgnr
+
+
+def _cnn(task: Task, lengths: Lengths, device: str) -> Recipe:
+    """On long texts, subwords add little to a CNN, and with few texts they ruin it."""
+    documents, is_long = task.documents, has_long_texts(task.documents)
+    architecture = Architecture(
+        is_bow=False,
+        region_sizes=(3,),
+        strides=(1,),
+        variable_stride=False,
+        n_filters=NF,
+        is_max=True,
+        n_units=1,
+        n_words=0,
+        n_outputs=task.targets.n_outputs,
+    )
+    n_epochs = count_epochs(len(documents), 100, task.unlabeled is not None)
+    schedule = Schedule(n_epochs, 100, learning_rate=LR, alpha=AL, dropout=0.5, word_dropout=WD)
+    subwords = None if is_long else lengths.characters
+    return Recipe(architecture, 30_000, subwords, schedule, device, documents.n_jobs)
 
 
 def _is_auto(value: object) -> bool:

@@ -14,9 +14,9 @@ from sknbon._supervised.targets import NumberTargets
 
 # Each prior at a low cost, for noisy labels, and at a high one, for clean ones. The blend's
 # weights then choose the regularisation.
-_FOR_CLASSES = Kind(False, 0.5), Kind(True, 0.2), Kind(False, 5.0), Kind(True, 2.5)
-_FOR_NUMBERS = Kind(False, 0.15), Kind(True, 0.05), Kind(False, 1.5), Kind(True, 0.5)
-_FOR_MANY_CLASSES, _MANY_CLASSES = (Kind(False, 2.0), Kind(True, 1.0)), 200  # in half the time
+_FOR_CLASSES = Kind(0.3), Kind(0.08, alpha=1.5), Kind(4.0), Kind(2.0, alpha=0.4)
+_FOR_NUMBERS = Kind(0.15), Kind(0.05, alpha=1.5), Kind(1.5), Kind(0.5, alpha=0.4)
+_FOR_MANY_CLASSES, _MANY_CLASSES = (Kind(2.0), Kind(1.0, alpha=0.5)), 200  # in half the time
 _TOKENS_FOR_MIN_DF = 1_000_000  # from which n-grams of one text alone are left out
 
 
@@ -24,6 +24,7 @@ class LinearMember(Member):
     """One-vs-rest SVMs, or ridge regressions, under an even prior and a naive Bayes prior."""
 
     effort = 1.0
+    n_free_folds = 4
 
     def __init__(self, task: Task, lengths: Lengths) -> None:
         documents, targets = task.documents, task.targets

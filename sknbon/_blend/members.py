@@ -51,6 +51,7 @@ class Member(ABC):
 
     shares: tuple[float, ...]  # of each model in a blend, where held-out texts tell nothing
     effort: float  # its part of the progress bar, against 1 for the linear member
+    n_free_folds: int  # that it runs, for one output, in about the time of one
 
     @abstractmethod
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:

@@ -15,7 +15,6 @@ from sknbon._supervised.targets import ClassTargets
 
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # texts, after which further folds are not run
-_FOLDS_FOR_ONE_OUTPUT = 4  # which the linear solver runs in the time of one
 _MOST_HELD_OUT_SCORES = 2**23
 _LEAST_SHARE = 0.03  # of the blend, under which a model is not worth its training
 
@@ -29,7 +28,7 @@ class HeldOut(NamedTuple):
 
 def train_blend(task: Task, members: list[Member], advance: Advance) -> tuple[Blend, HeldOut]:
     """Return the blend of some members, of which the first is always kept."""
-    folds, effort = _choose_folds(task), sum(member.effort for member in members)
+    folds, effort = _choose_folds(task, members), sum(member.effort for member in members)
     steps = [part_of(advance, member.effort / effort) for member in members]
     scores = np.concatenate(
         [own.validate(folds, part_of(step, 0.7)) for own, step in zip(members, steps, strict=True)]
@@ -50,13 +49,14 @@ def train_blend(task: Task, members: list[Member], advance: Advance) -> tuple[Bl
     return Blend(scorers, intercept), HeldOut(rows, mix.apply(scores).astype(np.float64))
 
 
-def _choose_folds(task: Task) -> list[Fold]:
+def _choose_folds(task: Task, members: list[Member]) -> list[Fold]:
     """Return as many of the folds as give enough held-out texts."""
     n_texts, n_outputs = len(task.documents), task.targets.n_outputs
     folds = make_folds(_N_FOLDS, task.targets.labels, task.digests, task.generator)
     most = max(_MOST_HELD_OUT_SCORES // n_outputs, 500)
     n_folds = math.ceil(min(_ENOUGH_HELD_OUT, most) * _N_FOLDS / n_texts)
-    folds = folds[: max(n_folds, _FOLDS_FOR_ONE_OUTPUT if n_outputs == 1 else 1)]
+    n_free = min(member.n_free_folds for member in members)
+    folds = folds[: max(n_folds, n_free if n_outputs == 1 else 1)]
     return [Fold(known, np.sort(task.generator.permutation(held)[:most])) for known, held in folds]
 
 

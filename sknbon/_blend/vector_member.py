@@ -74,6 +74,7 @@ class VectorMember(Member):
 
     shares = (0.5,)
     effort = 4.0
+    n_free_folds = 4
 
     def __init__(self, task: Task, vectorizer: TGNRVectorizer) -> None:
         self._task, self._vectorizer = task, vectorizer
@@ -82,7 +83,7 @@ class VectorMember(Member):
         (documents, targets, _, unlabeled, generator), tgnr = self._task, self._vectorizer
         with watch_epochs(lambda loss: advance(1 / tgnr.n_epochs_)):
             vectors = np.asarray(tgnr.fit_transform(documents, targets.labels, None, unlabeled))
-        kind = Kind(False, 0.3 if isinstance(targets, NumberTargets) else 1.0)
+        kind = Kind(0.3 if isinstance(targets, NumberTargets) else 1.0)
         features, ones = [sparse.csr_array(vectors)], np.ones(len(vectors))
         self._training = LinearTraining(
             features, np.ones(vectors.shape[1]), targets, ones, [kind], generator, documents.n_jobs

@@ -44,7 +44,9 @@ class Batch(NamedTuple):
 class Targets(NamedTuple):
     """What the outputs should be, and how a miss counts."""
 
-    y: Array  # int32: (n_texts, n_outputs) of 0 and 1, or (n_texts, 1) naming the one output
+    # Float32: (n_texts, n_outputs) of 0 and 1, or (n_texts, 1) naming the one output. The squared
+    # error aims at ``2 * y - 1``, and takes any number.
+    y: Array
     weights: Array  # (n_texts,) float32
     output_weights: Array  # (n_outputs, 2) float32: for a target of 0, and of 1
     is_squared: bool  # or else the log loss
@@ -132,8 +134,8 @@ class Backend(ABC):
         """Set ``target = factor * source``, for float32 arrays that may be the same."""
 
     @abstractmethod
-    def drop_words(self, texts: RegionTexts, mask: DropoutMask, words: Array) -> None:
-        """Copy the texts' words into `words`, with a share of each text's made unknown.
+    def drop_words(self, words: Array, offsets: Array, mask: DropoutMask, kept: Array) -> None:
+        """Copy some texts' words into `kept`, with a share of each text's made unknown.
 
         A word goes in all its places in a text or in none, so the texts' gaps still hold.
         """

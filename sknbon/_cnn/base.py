@@ -1,25 +1,28 @@
 """What the two CNN classifiers share: everything but the kind of region."""
 
-import math
 from abc import ABCMeta, abstractmethod
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from sknbon._bag.documents import read, read_for_fit
+from sknbon._bag.documents import Documents, check_unlabeled, read, read_for_fit, read_unlabeled
+from sknbon._bag.selection import check_range
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._cnn.devices import check_device, open_backend
-from sknbon._cnn.examples import Examples, check_validation, lay_out, learn_words, read_validation
+from sknbon._cnn.devices import check_device
+from sknbon._cnn.examples import Examples, check_validation, read_validation
 from sknbon._cnn.fitted import FittedCNN
 from sknbon._cnn.network import Architecture, Network, upgrade_network
+from sknbon._cnn.prediction import pool_features
+from sknbon._cnn.region_embedding import RegionEmbedding
+from sknbon._cnn.region_training import DEFAULT_COMPONENTS, learn_region_embedding
 from sknbon._cnn.targets import judge, make_targets, prior_scores
-from sknbon._cnn.training import Schedule, Stopping, train
+from sknbon._cnn.trainer import Recipe, Trainer, count_epochs
+from sknbon._cnn.training import Schedule, Stopping
 from sknbon._runtime.estimator import Estimator, fitting
-from sknbon._runtime.memory import require_memory
 from sknbon._runtime.parameters import (
     check_choice,
     check_count,
@@ -29,8 +32,9 @@ from sknbon._runtime.parameters import (
     is_number,
     require,
 )
-from sknbon._runtime.progress import follow_epochs
+from sknbon._runtime.progress import follow_epochs, fraction_bar
 from sknbon._runtime.random import make_generator
+from sknbon._runtime.warn import warn
 from sknbon._supervised.class_weights import check_class_weight, weigh_classes
 from sknbon._supervised.copies import digest_rows
 from sknbon._supervised.decisions import decide, to_probabilities
@@ -38,15 +42,25 @@ from sknbon._supervised.labels import check_labels, check_weights
 from sknbon._supervised.splits import hold_out
 from sknbon._supervised.thresholds import find_thresholds
 from sknbon._text.analyzer import Analyzer
+from sknbon._text.corpus import Corpus
+from sknbon._text.pretrained import analyzer_of, frozen_source
 
-_FEWEST_STEPS = 100
 
-
-class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
+class CNNClassifier(ClassifierMixin, TransformerMixin, Estimator, metaclass=ABCMeta):
     """One convolution over one-hot words, pooling, and a linear layer."""
 
-    _parts: ClassVar = {"vocabulary_": NgramVocabulary, "_network_": Network}
-    _added_parameters: ClassVar = {"strip_accents": False}
+    __metadata_request__fit: ClassVar = {"X_unlabeled": True}
+    _parts: ClassVar = {
+        "vocabulary_": NgramVocabulary,
+        "_network_": Network,
+        "_region_embedding_": RegionEmbedding,
+    }
+    _added_parameters: ClassVar = {
+        "strip_accents": False,
+        "char_ngram_range": None,
+        "n_region_components": "auto",
+        "pretrained": None,
+    }
     _is_bow: ClassVar[bool]
 
     region_size: int | tuple[int, ...]
@@ -54,6 +68,9 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
     pooling: str
     n_pooling_units: int
     max_features: int | None
+    char_ngram_range: tuple[int, int] | None
+    n_region_components: int | str
+    pretrained: Any
     loss: str
     alpha: float
     dropout: float
@@ -79,6 +96,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         *,
         X_val: Any = None,
         y_val: Any = None,
+        X_unlabeled: Corpus | None = None,
     ) -> Self:
         """Learn the vocabulary, and train the network.
 
@@ -95,6 +113,9 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
             Texts for `early_stopping` and `tune_thresholds`, in place of a part of `X`.
         y_val : array-like of shape (n_val,) or (n_val, n_labels), default=None
             Their labels.
+        X_unlabeled : Corpus, default=None
+            More texts of the same kind. A region embedding is learnt from them and from `X`,
+            and is a further input of the convolution.
 
         Returns
         -------
@@ -103,8 +124,9 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         """
         with fitting(self):
             self._check_parameters()
-            analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
+            analyzer, generator = analyzer_of(self), make_generator(self.random_state)
             check_validation(X_val, y_val, self.early_stopping or self.tune_thresholds)
+            check_unlabeled(X_unlabeled)
             examples = self._read_examples(analyzer, X, y, sample_weight)
             class_weights = weigh_classes(self.class_weight, examples.labels)
             training, held_out = examples, None
@@ -114,6 +136,7 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
                 digests = digest_rows(examples.tokens.ids, examples.tokens.offsets)
                 is_held = hold_out(examples.labels, digests, self.validation_fraction, generator)
                 training, held_out = examples.select(~is_held), examples.select(is_held)
+            self._learn_regions(examples, read_unlabeled(X_unlabeled, analyzer), generator)
             self._train(training, held_out, class_weights, generator)
             if held_out is not None and self.tune_thresholds:
                 scores, labels = FittedCNN.of(self).score(held_out.tokens), held_out.labels
@@ -180,6 +203,63 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         """
         return to_probabilities(self._read_and_score(X), self._is_multilabel_)
 
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the vectors that the top layer reads, for use in other models.
+
+        They are not cross-fitted, so those of the training texts look better than those of
+        new texts do. Train a model that weighs them against other columns on other texts.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+
+        Returns
+        -------
+        features : ndarray of shape (n_texts, n_features), dtype=float32
+            The pooled and normalised responses, by branch, then pooling unit, then filter.
+        """
+        return FittedCNN.of(self).run(pool_features, read(X, analyzer_of(self)).tokens)
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """Fit, and return `transform`'s vectors for `X`, reading it once.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            As in `fit`.
+        y : array-like of shape (n_texts,) or (n_texts, n_labels)
+            As in `fit`.
+        **fit_params : dict
+            The other arguments of `fit`.
+
+        Returns
+        -------
+        features : ndarray of shape (n_texts, n_features), dtype=float32
+            The pooled features.
+        """
+        with fitting(self):
+            self._check_parameters()
+            documents = read_for_fit(X, analyzer_of(self))
+            CNNClassifier.fit(self, documents, y, **fit_params)
+            return FittedCNN.of(self).run(pool_features, documents.tokens)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return a name for each column of `transform`.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        names : ndarray of shape (n_features,), dtype=object
+            The class name in lower case, followed by the column's number.
+        """
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{i}" for i in range(self.coef_.shape[1])], object)
+
     @property
     def coef_(self) -> np.ndarray:
         """A copy of the top layer's weights."""
@@ -210,6 +290,10 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
             check_count(name, getattr(self, name))
         check_choice("pooling", self.pooling, "max", "average")
         check_count("max_features", self.max_features, None)
+        if self.char_ngram_range is not None:
+            check_range("char_ngram_range", self.char_ngram_range, None)
+        check_count("n_region_components", self.n_region_components, "auto")
+        self._pretrained_embedding()
         check_choice("loss", self.loss, "log_loss", "squared_error")
         require(
             is_number(self.alpha) and self.alpha >= 0, "alpha", self.alpha, "a number from 0 up"
@@ -237,6 +321,31 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
             )
         return Examples(tokens, labels).select(labels.weights > 0)
 
+    def _pretrained_embedding(self) -> RegionEmbedding | None:
+        embedding = _embedding_of(frozen_source(self))
+        expected = "sklearn.frozen.FrozenEstimator(a CNN fitted with X_unlabeled), or None"
+        require(self.pretrained is None or embedding, "pretrained", self.pretrained, expected)
+        return embedding
+
+    def _learn_regions(
+        self, examples: Examples, unlabeled: Documents | None, generator: np.random.Generator
+    ) -> None:
+        embedding = self._pretrained_embedding()
+        if embedding and unlabeled:
+            # Not an error: a search may try several settings with the same fit parameters.
+            warn("pretrained gives the region embedding, so X_unlabeled is unused.")
+        elif unlabeled:
+            size = (
+                DEFAULT_COMPONENTS
+                if self.n_region_components == "auto"
+                else self.n_region_components
+            )
+            both = Documents(examples.tokens, self.n_jobs).followed_by(unlabeled)
+            with fraction_bar("Region embedding", self.verbose) as advance:
+                embedding = learn_region_embedding(both, int(size), generator, advance)
+        self._region_embedding_ = embedding
+        self.n_region_components_ = embedding.n_components if embedding else 0
+
     def _train(
         self,
         examples: Examples,
@@ -245,45 +354,30 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
         generator: np.random.Generator,
     ) -> None:
         """Learn the vocabulary and the network."""
-        self._loss_ = self.loss
-        self.vocabulary_ = learn_words(examples.tokens, self.max_features)
-        architecture = self._architecture(examples.labels.n_outputs)
-        schedule = self._schedule(len(examples.tokens))
-        is_squared = self.loss == "squared_error"
-        targets = make_targets(examples.labels, class_weights, is_squared)
-        stopping = None
+        self._loss_, is_squared = self.loss, self.loss == "squared_error"
+        recipe = self._recipe(len(examples.tokens), examples.labels.n_outputs)
+        trainer = Trainer(recipe, examples.tokens, self._region_embedding_)
+        self.vocabulary_ = trainer.inputs.vocabulary
+        targets, stopping = make_targets(examples.labels, class_weights, is_squared), None
         if held_out is not None and self.early_stopping:
             wanted = make_targets(held_out.labels, class_weights, is_squared)
-            stopping = Stopping(
-                lay_out(held_out.tokens, self.vocabulary_, architecture),
-                partial(judge, wanted, self._is_multilabel_),
-                self.n_iter_no_change,
-            )
-        texts = lay_out(examples.tokens, self.vocabulary_, architecture)
-        follow = partial(
-            follow_epochs, title=type(self).__name__, total=schedule.n_epochs, verbose=self.verbose
+            score = partial(judge, wanted, self._is_multilabel_)
+            stopping = Stopping(trainer.lay_out(held_out.tokens), score, self.n_iter_no_change)
+        title, n_epochs = type(self).__name__, recipe.schedule.n_epochs
+        follow = partial(follow_epochs, title=title, total=n_epochs, verbose=self.verbose)
+        rows = np.arange(len(examples.tokens))
+        self._network_, record = trainer.train(
+            rows, targets, prior_scores(targets), stopping, generator, follow
         )
-        with open_backend(self.device, self.n_jobs) as backend:
-            batch_size = min(schedule.batch_size, len(texts))
-            require_memory(
-                architecture.n_bytes + backend.host_bytes(architecture, batch_size, bool(stopping)),
-                f"A network of {architecture.n_words:,} words and {self.n_filters:,} filters",
-                "Lower max_features, n_filters, region_size, n_pooling_units, batch_size "
-                "or n_jobs.",
-            )
-            network = Network.draw(architecture, prior_scores(targets), generator, self.n_jobs)
-            self._network_, record = train(
-                backend, network, texts, targets, schedule, stopping, generator, follow
-            )
         self.loss_curve_, self.n_epochs_ = record.losses, len(record.losses)
         self.validation_scores_ = record.validation_scores if stopping else None
         self.best_epoch_ = record.best_epoch
 
-    def _architecture(self, n_outputs: int) -> Architecture:
+    def _recipe(self, n_texts: int, n_outputs: int) -> Recipe:
         sizes = self._region_sizes()
         strides = tuple(int(self._stride_for(size)) for size in sizes)
         self.stride_ = strides[0] if is_integer(self.region_size) else strides
-        return Architecture(
+        architecture = Architecture(
             is_bow=self._is_bow,
             region_sizes=sizes,
             strides=strides,
@@ -291,32 +385,52 @@ class CNNClassifier(ClassifierMixin, Estimator, metaclass=ABCMeta):
             n_filters=int(self.n_filters),
             is_max=self.pooling == "max",
             n_units=int(self.n_pooling_units),
-            n_words=len(self.vocabulary_),
+            n_words=0,
             n_outputs=n_outputs,
         )
-
-    def _schedule(self, n_texts: int) -> Schedule:
-        n_batches = math.ceil(n_texts / self.batch_size)
-        n_epochs = max(20, math.ceil(_FEWEST_STEPS / n_batches))
-        return Schedule(
-            n_epochs=n_epochs if self.n_epochs == "auto" else int(self.n_epochs),
+        automatic = count_epochs(n_texts, self.batch_size, self._region_embedding_ is not None)
+        schedule = Schedule(
+            n_epochs=automatic if self.n_epochs == "auto" else int(self.n_epochs),
             batch_size=int(self.batch_size),
             learning_rate=float(self.learning_rate),
             alpha=float(self.alpha),
             dropout=float(self.dropout),
             word_dropout=float(self.word_dropout),
         )
+        lengths = self.char_ngram_range and check_range("char_ngram_range", self.char_ngram_range)
+        return Recipe(architecture, self.max_features, lengths, schedule, self.device, self.n_jobs)
 
     def _read_and_score(self, X: Any) -> np.ndarray:
-        return FittedCNN.of(self).score(read(X, Analyzer.of(self)).tokens)
+        return FittedCNN.of(self).score(read(X, analyzer_of(self)).tokens)
 
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         if version < 3 and "_network_" in state:
             state["_network_"] = upgrade_network(state["_network_"])
+            state |= {"_region_embedding_": None, "n_region_components_": 0}
+
+    # The region embedding of `pretrained` is saved there, and shared again on loading.
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        theirs = _embedding_of(frozen_source(self))
+        if theirs is not None and getattr(self, "_region_embedding_", None) is theirs:
+            del state["_region_embedding_"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_network_" in state and not hasattr(self, "_region_embedding_"):
+            self._region_embedding_ = self._pretrained_embedding()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _embedding_of(source: object) -> RegionEmbedding | None:
+    is_fitted_cnn = isinstance(source, CNNClassifier) and hasattr(source, "vocabulary_")
+    return FittedCNN.of(source).inputs.embedding if is_fitted_cnn else None

@@ -1,18 +1,13 @@
-"""Labelled texts, and their words as a network knows them."""
+"""Labelled texts, to train on or to hold out."""
 
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sknbon._bag.documents import read
-from sknbon._bag.tree import NgramTree
-from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._cnn.network import Architecture
-from sknbon._cnn.regions import RegionTexts
-from sknbon._runtime.arrays import number_places
 from sknbon._supervised.labels import Labels, check_labels_like
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.tokens import Tokens, require_words
+from sknbon._text.tokens import Tokens
 
 
 class Examples(NamedTuple):
@@ -26,26 +21,6 @@ class Examples(NamedTuple):
         if mask.all():
             return self
         return type(self)(self.tokens.select(np.flatnonzero(mask)), self.labels[mask])
-
-
-def learn_words(tokens: Tokens, max_features: int | None) -> NgramVocabulary:
-    """Return the commonest words, the commonest first, so that their weights lie together."""
-    require_words(tokens.words)
-    counts = tokens.count_words()
-    chosen = np.argsort(-counts, kind="stable")[:max_features]
-    nodes, column = np.arange(len(counts)), number_places(chosen, len(counts))
-    tree = NgramTree.pruned(tokens.words, np.full_like(nodes, -1), nodes, column)
-    return NgramVocabulary(tree, None, tokens.reading)
-
-
-def word_ids(vocabulary: NgramVocabulary, tokens: Tokens) -> np.ndarray:
-    """Return each token's id in a network: its rank plus 1, or 0 if it is unknown."""
-    return (vocabulary.locate_words(tokens.words) + 1)[tokens.ids]
-
-
-def lay_out(tokens: Tokens, vocabulary: NgramVocabulary, architecture: Architecture) -> RegionTexts:
-    """Return texts as a network reads them."""
-    return RegionTexts.lay_out(word_ids(vocabulary, tokens), tokens.offsets, architecture)
 
 
 def check_validation(X_val: Any, y_val: Any, are_used: bool) -> None:

@@ -8,24 +8,26 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.terms import Terms
-from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._cnn.backend import Backend
 from sknbon._cnn.devices import open_backend
-from sknbon._cnn.examples import lay_out
+from sknbon._cnn.inputs import Inputs
 from sknbon._cnn.network import SLAB, Network, to_features
 from sknbon._cnn.prediction import predict
 from sknbon._cnn.regions import RegionTexts
 from sknbon._cnn.terms import terms_of_regions
-from sknbon._runtime.estimator import require_array
+from sknbon._runtime.arrays import split_rows
+from sknbon._runtime.estimator import damaged, require_array
 from sknbon._text.tokens import Tokens
+
+_TOKENS_AT_ONCE = 2**20  # whose region vectors are held
 
 
 @dataclass(frozen=True)
 class FittedCNN:
-    """A network, the words that it knows, and where it runs."""
+    """A network, what it reads, and where it runs."""
 
     network: Network
-    vocabulary: NgramVocabulary
+    inputs: Inputs
     device: str
     n_jobs: int | None
 
@@ -34,10 +36,18 @@ class FittedCNN:
         """Gather the attributes of a fitted classifier, once they are seen to fit each other."""
         check_is_fitted(cnn)
         # The weights' layout follows the kernels, so it must not become a public attribute.
-        network = cnn._network_
-        network.check(len(cnn.vocabulary_))
+        network, embedding = cnn._network_, cnn._region_embedding_
         require_array("classes_", cnn.classes_, (max(2, network.architecture.n_outputs),))
-        return cls(network, cnn.vocabulary_, cnn.device, cnn.n_jobs)
+        return cls(network, Inputs(cnn.vocabulary_, embedding), cnn.device, cnn.n_jobs).check()
+
+    def check(self) -> Self:
+        """Return the CNN, if its network fits its inputs."""
+        vocabulary, embedding = self.inputs
+        self.network.check(len(vocabulary), embedding.n_components if embedding else 0)
+        is_subword, n_words = vocabulary.is_subword, self.network.architecture.n_words
+        if vocabulary.subwords and (is_subword[:n_words].any() or not is_subword[n_words:].all()):
+            raise damaged("its subwords do not follow its words")
+        return self
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -48,15 +58,22 @@ class FittedCNN:
 
     def lay_out(self, tokens: Tokens) -> RegionTexts:
         """Return texts as the network reads them."""
-        return lay_out(tokens, self.vocabulary, self.network.architecture)
+        return self.inputs.lay_out(tokens, self.network.architecture, self.n_jobs)
 
     def run(
         self, forward: Callable[[Backend, Network, RegionTexts], np.ndarray], tokens: Tokens
     ) -> np.ndarray:
-        """Return the result of one of the passes in `prediction`."""
-        texts = self.lay_out(tokens)
+        """Return the rows that one of the passes in `prediction` gives."""
+        runs = [tokens]
+        if self.inputs.embedding:
+            runs = [
+                tokens.select(np.arange(*run))
+                for run in split_rows(tokens.offsets, _TOKENS_AT_ONCE)
+            ]
         with open_backend(self.device, self.n_jobs) as backend:
-            return forward(backend, self.network.map(backend.put), texts)
+            network = self.network.map(backend.put)
+            results = [forward(backend, network, self.lay_out(run)) for run in runs]
+        return results[0] if len(results) == 1 else np.concatenate(results)
 
     def score(self, tokens: Tokens) -> np.ndarray:
         """Return the (n_texts, n_outputs) scores."""

@@ -33,6 +33,9 @@ class Architecture:
     n_units: int
     n_words: int
     n_outputs: int
+    n_subwords: int = 0
+    n_components: int = 0  # of the region embedding
+    region_unit: float = 0.0  # the input that a component of 1 stands for
 
     @property
     def n_branches(self) -> int:
@@ -55,6 +58,17 @@ class Architecture:
         return [(self.n_slabs, (self.n_words + 1) * rows + 1, SLAB) for rows in self.rows_per_word]
 
     @property
+    def has_side(self) -> bool:
+        """Whether a token has *side inputs* beside its one-hot word: subwords or a vector."""
+        return bool(self.n_subwords or self.n_components)
+
+    @property
+    def side_shapes(self) -> list[tuple[int, int, int]]:
+        """The shape of each branch's weights for the side inputs, if there are any."""
+        shape = self.n_slabs, self.n_subwords + self.n_components, SLAB
+        return [shape] * (self.n_branches if self.has_side else 0)
+
+    @property
     def top_shape(self) -> tuple[int, int, int, int]:
         """The shape of the top layer's weights."""
         return self.n_branches, self.n_slabs, self.n_units * self.n_outputs, SLAB
@@ -62,7 +76,7 @@ class Architecture:
     @property
     def n_bytes(self) -> int:
         """The size of the weights."""
-        return 4 * sum(map(math.prod, [*self.filter_shapes, self.top_shape]))
+        return 4 * sum(map(math.prod, [*self.filter_shapes, *self.side_shapes, self.top_shape]))
 
 
 @dataclass
@@ -74,13 +88,17 @@ class Network:
     words and stays zero, and the last row is the bias. In a slab of `top`, a pooling
     unit has row ``unit * n_outputs + output``. Filters that only fill up the last slab
     are zero, so they never fire and never learn.
+
+    A slab of `side` has a row for each subword, then for each component. A seq region adds
+    the side inputs of its middle token, and a bow region those of all its tokens.
     """
 
     architecture: Architecture
     filters: list[Array]
     top: Array
     intercept: Array
-    scale: float = 1.0  # of `filters`: L2 shrinks this, in place of every weight
+    scale: float = 1.0  # of `filters` and `side`: L2 shrinks this, in place of every weight
+    side: list[Array] = dataclasses.field(default_factory=list)
 
     @classmethod
     def draw(
@@ -92,11 +110,13 @@ class Network:
     ) -> Self:
         """Return a network with small Gaussian weights."""
         filters = [aligned_zeros(shape) for shape in architecture.filter_shapes]
+        side = [aligned_zeros(shape) for shape in architecture.side_shapes]
         top = aligned_zeros(architecture.top_shape)
 
         def fill(task: tuple[tuple[int, int], np.random.Generator]) -> None:
             (branch, slab), own = task
-            for table in (filters[branch][slab], top[branch, slab]):
+            more = [side[branch][slab]] if side else []
+            for table in filters[branch][slab], top[branch, slab], *more:
                 own.standard_normal(dtype=np.float32, out=table)
                 table *= _INITIAL_SPREAD
                 table[:, architecture.n_filters - slab * SLAB :] = 0
@@ -104,31 +124,34 @@ class Network:
 
         slabs = list(np.ndindex(top.shape[:2]))
         thread_map(fill, zip(slabs, generator.spawn(len(slabs)), strict=True), n_jobs)
-        return cls(architecture, filters, top, intercept.astype(np.float32))
+        return cls(architecture, filters, top, intercept.astype(np.float32), 1.0, side)
 
-    def check(self, n_words: int) -> None:
-        """Refuse a network that kernels could not read safely, for a vocabulary of `n_words`."""
+    def check(self, n_columns: int, n_components: int) -> None:
+        """Refuse a network that kernels could not read safely, given the sizes of its inputs."""
         shape = self.architecture
         counts = shape.n_branches, shape.n_filters, shape.n_units, shape.n_outputs, *shape.strides
         if not (
             min(*counts, *shape.region_sizes) >= 1
             and len(shape.strides) == len(self.filters) == shape.n_branches
-            and shape.n_words == n_words
+            and len(self.side) == len(shape.side_shapes)
+            and min(shape.n_words, shape.n_subwords) >= 0
+            and (shape.n_words + shape.n_subwords, shape.n_components) == (n_columns, n_components)
         ):
-            raise damaged(f"{shape} does not fit its weights, or its vocabulary of {n_words} words")
-        expected = *shape.filter_shapes, shape.top_shape, (shape.n_outputs,)
+            raise damaged(f"{shape} does not fit its weights, or its inputs")
+        expected = *shape.filter_shapes, shape.top_shape, (shape.n_outputs,), *shape.side_shapes
         for array, own in zip(self.arrays, expected, strict=True):
             require_array("an array of weights", array, own, [np.float32])
 
     @property
     def arrays(self) -> list[Array]:
         """All the weights."""
-        return [*self.filters, self.top, self.intercept]
+        return [*self.filters, self.top, self.intercept, *self.side]
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         """Return the network with `function` applied to each of its arrays."""
-        *filters, top, intercept = map(function, self.arrays)
-        return dataclasses.replace(self, filters=filters, top=top, intercept=intercept)
+        filters, side = (list(map(function, own)) for own in (self.filters, self.side))
+        top, intercept = function(self.top), function(self.intercept)
+        return dataclasses.replace(self, filters=filters, top=top, intercept=intercept, side=side)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form. Its keys are part of the format, whatever the fields are named.
@@ -136,7 +159,7 @@ class Network:
         A branch lists its weights by the input that they read, so it can gain inputs.
         """
         shape = self.architecture
-        branches = [
+        branches: list[dict[str, Any]] = [
             {
                 "kind": "bow" if shape.is_bow else "seq",
                 "region_size": size,
@@ -148,9 +171,14 @@ class Network:
                 shape.region_sizes, shape.strides, self.filters, strict=True
             )
         ]
+        for branch, side in zip(branches, self.side, strict=False):
+            branch["weights"]["side"] = side
         return {
             "branches": branches,
             "n_words": shape.n_words,
+            "n_subwords": shape.n_subwords,
+            "n_components": shape.n_components,
+            "region_unit": shape.region_unit,
             "n_filters": shape.n_filters,
             "scale": self.scale,
             "pooling": "max" if shape.is_max else "average",
@@ -178,9 +206,13 @@ class Network:
             n_units=saved["n_pooling_units"],
             n_words=saved["n_words"],
             n_outputs=saved["n_outputs"],
+            n_subwords=saved["n_subwords"],
+            n_components=saved["n_components"],
+            region_unit=saved["region_unit"],
         )
         filters = [branch["weights"]["words"] for branch in branches]
-        return cls(architecture, filters, saved["top"], saved["intercept"], saved["scale"])
+        side = [branch["weights"]["side"] for branch in branches if "side" in branch["weights"]]
+        return cls(architecture, filters, saved["top"], saved["intercept"], saved["scale"], side)
 
 
 def upgrade_network(saved: dict[str, Any]) -> dict[str, Any]:

@@ -7,17 +7,22 @@ import numpy as np
 from sknbon._cnn.backend import Activations, Backend, Batch
 from sknbon._cnn.network import SLAB, Network, to_features
 from sknbon._cnn.regions import RegionTexts
-from sknbon._runtime.arrays import split_rows
+from sknbon._runtime.arrays import offsets_of, split_rows
 from sknbon._runtime.memory import require_memory
 
 _BYTES_PER_BATCH = 2**27
 _WORDS_PER_BATCH = 2**21
+_WORDS_PER_SIDE = 64  # the responses to a token's side inputs are stored
 
 
-def predict(backend: Backend, network: Network, texts: RegionTexts) -> np.ndarray:
-    """Return (n_texts, n_outputs) scores."""
-    scores = np.empty((len(texts), network.architecture.n_outputs), np.float32)
-    for start, stop, activations in _forward(backend, network, texts):
+def predict(
+    backend: Backend, network: Network, texts: RegionTexts, rows: np.ndarray | None = None
+) -> np.ndarray:
+    """Return the (n_texts, n_outputs) scores of some `rows`, or of all."""
+    scores = np.empty(
+        (len(texts if rows is None else rows), network.architecture.n_outputs), np.float32
+    )
+    for start, stop, activations in _forward(backend, network, texts, rows):
         scores[start:stop] = backend.get(activations.scores)[: stop - start]
     return scores
 
@@ -38,24 +43,25 @@ def pool_features(backend: Backend, network: Network, texts: RegionTexts) -> np.
 
 
 def find_firing(backend: Backend, network: Network, texts: RegionTexts) -> np.ndarray:
-    """Tell for each filter, by branch, whether it responds to any region."""
+    """Return one row that tells for each filter, by branch, whether it responds to any region."""
     shape = network.architecture
     fires = np.zeros((shape.n_branches, shape.n_slabs, SLAB), bool)
     for start, stop, activations in _forward(backend, network, texts):
         fires |= backend.get(activations.pooled)[:, :, : (stop - start) * shape.n_units].any(axis=2)
-    return to_features(fires[np.newaxis, :, np.newaxis], shape.n_filters)[0]
+    return to_features(fires[np.newaxis, :, np.newaxis], shape.n_filters)
 
 
 def _forward(
-    backend: Backend, network: Network, texts: RegionTexts
+    backend: Backend, network: Network, texts: RegionTexts, rows: np.ndarray | None = None
 ) -> Iterator[tuple[int, int, Activations]]:
-    """Yield the rows and the activations of each batch."""
-    if not len(texts):
+    """Yield the range of `rows`, and the activations, of each batch."""
+    architecture, rows = network.architecture, np.arange(len(texts)) if rows is None else rows
+    if not len(rows):
         return
-    architecture, rows = network.architecture, np.arange(len(texts) + 1)
     # A batch is bounded in memory and in time, so a text's activations count as words.
     as_words = Activations.n_bytes(architecture, 1) * _WORDS_PER_BATCH // _BYTES_PER_BATCH + 1
-    runs = split_rows(texts.offsets + as_words * rows, _WORDS_PER_BATCH)
+    lengths = np.diff(texts.offsets)[rows] * (_WORDS_PER_SIDE if architecture.has_side else 1)
+    runs = split_rows(offsets_of(lengths + as_words), _WORDS_PER_BATCH)
     longest = max(stop - start for start, stop in runs)
     activations = Activations.allocate(backend, architecture, longest)
     texts, rows = texts.map(backend.put), backend.put(rows)

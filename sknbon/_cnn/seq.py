@@ -31,6 +31,16 @@ class SeqCNNClassifier(CNNClassifier):
     max_features : int or None, default=30000
         Know only this many words, the most frequent. Ties go alphabetically. An
         unknown word keeps its place in the text, and adds nothing to a region.
+    char_ngram_range : tuple (min_n, max_n), default=None
+        Also read the 30,000 commonest subwords of these lengths, which cover typos,
+        inflections and unseen words; (2, 5) suits most languages.
+        A region reads those of its middle word.
+    n_region_components : int or "auto", default="auto"
+        The length of the region embedding that `fit` learns from `X_unlabeled`; "auto" is
+        128. Training holds a byte for each component at each word of `X`.
+    pretrained : FrozenEstimator, default=None
+        A frozen CNN that was fitted with `X_unlabeled`. Its region embedding and its way
+        of splitting texts are used, and nothing that it learnt from labels.
     loss : {"log_loss", "squared_error"}, default="log_loss"
         The paper's is the squared error, here from targets of -1 and 1. It gives no
         `predict_proba`.
@@ -41,12 +51,13 @@ class SeqCNNClassifier(CNNClassifier):
         The share of the pooled features that each training text hides.
     word_dropout : float, default=0.15
         The share of its distinct words that each training text reads as unknown. The last
-        tenth of the epochs reads them all, as prediction will.
+        tenth of the epochs reads them all, as prediction will. With subwords or a region
+        embedding, 30% of the other words are read by those alone.
     learning_rate : float, default=0.03
         The first step size of AdaGrad, at most 10. It falls linearly to 0.
     n_epochs : int or "auto", default="auto"
-        Passes over the texts. "auto" is 20 epochs, or enough for 100 updates if that is
-        more.
+        Passes over the texts. "auto" is 20 epochs, or 10 with a region embedding, or
+        enough for 100 updates if that is more.
     batch_size : int, default=100
         The texts in one step.
     class_weight : dict or "balanced", default=None
@@ -95,9 +106,11 @@ class SeqCNNClassifier(CNNClassifier):
     classes_ : ndarray of shape (n_classes,)
         The classes, or the column numbers of a multi-label `y`.
     vocabulary_ : mapping of str to int
-        The rank of each known word, the commonest first. Read-only.
+        The rank of each known word, the commonest first; then any subwords. Read-only.
+    n_region_components_ : int
+        The length of the region embedding; 0 without one.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The top layer's weights for `sknbon.inspection.pooled_features`. Read-only.
+        The top layer's weights for the result of `transform`. Read-only.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         Its intercepts, less any `thresholds_`. Read-only.
     stride_ : int or tuple of int
@@ -143,6 +156,9 @@ class SeqCNNClassifier(CNNClassifier):
         pooling: str = "max",
         n_pooling_units: int = 1,
         max_features: int | None = 30000,
+        char_ngram_range: tuple[int, int] | None = None,
+        n_region_components: int | str = "auto",
+        pretrained: Any = None,
         loss: str = "log_loss",
         alpha: float = 0.2,
         dropout: float = 0.5,
@@ -172,6 +188,9 @@ class SeqCNNClassifier(CNNClassifier):
         self.pooling = pooling
         self.n_pooling_units = n_pooling_units
         self.max_features = max_features
+        self.char_ngram_range = char_ngram_range
+        self.n_region_components = n_region_components
+        self.pretrained = pretrained
         self.loss = loss
         self.alpha = alpha
         self.dropout = dropout

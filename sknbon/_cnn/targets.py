@@ -20,14 +20,15 @@ def make_targets(labels: Labels, class_weights: np.ndarray, is_squared: bool) ->
             "class_weight must give a weight above zero to some of the training texts, and of the "
             "held-out ones."
         )
-    y = labels.dense().reshape(len(weights), -1).astype(np.int32)
+    y = labels.dense().reshape(len(weights), -1).astype(np.float32)
     weights = (weights / weights.mean()).astype(np.float32)
     return Targets(y, weights, output_weights.astype(np.float32), is_squared)
 
 
 def prior_scores(targets: Targets) -> np.ndarray:
     """Return the scores that are best for a text of which nothing is known."""
-    y, weights, output_weights, is_squared = targets
+    _, weights, output_weights, is_squared = targets
+    y = targets.y.astype(np.int32)
     is_exclusive = y.shape[1] < len(output_weights)
     if is_exclusive:
         masses = class_masses(y[:, 0], weights, len(output_weights)) + 0.5
@@ -46,7 +47,7 @@ def judge(targets: Targets, is_multilabel: bool, scores: np.ndarray) -> tuple[fl
     On few texts the first often stands still while the network learns, and a loss on the
     margins then decides. A loss alone is no guide: it rises while accuracy still does.
     """
-    y, weights = targets.y, targets.weights.astype(np.float64)
+    y, weights = targets.y.astype(np.int32), targets.weights.astype(np.float64)
     predicted = decide(scores, is_multilabel)
     if is_multilabel:
         cells = weights[:, np.newaxis] * targets.output_weights[np.arange(y.shape[1]), y]

@@ -16,6 +16,8 @@ from sknbon._cnn.regions import RegionTexts
 _TOP_RATE_FACTOR = 15.0  # the top layer's rate over the convolution's, with one pooling unit
 # The last epochs drop no words: otherwise whole texts would get biased scores.
 _WORD_DROPOUT_SHARE = 0.9
+_ONE_HOT_DROPOUT = 0.3
+_COMPONENT_HISTORY = 1e-6
 _SMALLEST_SCALE = 1e-3  # before it is multiplied into the weights
 
 
@@ -51,13 +53,14 @@ def train(
     backend: Backend,
     network: Network,
     texts: RegionTexts,
+    rows: np.ndarray,
     targets: Targets,
     schedule: Schedule,
     stopping: Stopping | None,
     generator: np.random.Generator,
     follow: Callable[[Iterator[float]], Iterator[float]],
 ) -> tuple[Network, Record]:
-    """Return the trained network. Arguments and result are on the host.
+    """Return the network, trained on some `rows`. Arguments and result are on the host.
 
     The epochs' losses pass through `follow`, which may show them.
     """
@@ -67,7 +70,7 @@ def train(
     losses: list[float] = []
     scores: list[tuple[float, float]] = []
     best_epoch = 0
-    for loss in follow(_descend(backend, network, texts, targets, schedule, generator)):
+    for loss in follow(_descend(backend, network, texts, rows, targets, schedule, generator)):
         if not math.isfinite(loss):
             raise ValueError("The loss overflows. Lower learning_rate, or the class weights.")
         losses.append(loss)
@@ -88,6 +91,7 @@ def _descend(
     backend: Backend,
     network: Network,
     texts: RegionTexts,
+    rows: np.ndarray,
     targets: Targets,
     schedule: Schedule,
     generator: np.random.Generator,
@@ -97,19 +101,22 @@ def _descend(
     The learning rate and the weight decay fall linearly to 0. The host waits for the
     device only between epochs.
     """
-    architecture, n_texts = network.architecture, len(texts)
+    architecture, n_texts = network.architecture, len(rows)
     batch_size = min(schedule.batch_size, n_texts)
     texts, targets = texts.map(backend.put), targets.map(backend.put)
     history = _first_history(architecture, n_texts).map(backend.put)
     activations = Activations.allocate(backend, architecture, batch_size)
-    losses = backend.empty((n_texts,), np.float32)
+    losses = backend.empty((len(texts),), np.float32)
     masked = dataclasses.replace(texts, words=backend.empty(texts.words.shape, np.int32))
+    if texts.side:
+        spellings = backend.empty(texts.words.shape, np.int32)
+        masked = dataclasses.replace(masked, side=texts.side._replace(spellings=spellings))
     top_factor = _TOP_RATE_FACTOR / math.sqrt(architecture.n_units)
     n_dropout_epochs = max(1, int(_WORD_DROPOUT_SHARE * schedule.n_epochs))
     for epoch in range(schedule.n_epochs):
-        order = backend.put(generator.permutation(n_texts))
+        order = backend.put(rows[generator.permutation(n_texts)])
         share = schedule.word_dropout if epoch < n_dropout_epochs else 0
-        backend.drop_words(texts, DropoutMask.draw(share, generator), masked.words)
+        _drop_words(backend, texts, DropoutMask.draw(share, generator), masked)
         dropout = DropoutMask.draw(schedule.dropout, generator)
         for first in range(0, n_texts, batch_size):
             batch = Batch(masked, order[first : first + batch_size], dropout)
@@ -121,10 +128,25 @@ def _descend(
             step = Step(rate / network.scale, rate * top_factor)
             backend.backward(network, history, batch, activations, targets, step, losses)
             if network.scale < _SMALLEST_SCALE:
-                for filters in network.filters:
+                for filters in [*network.filters, *network.side]:
                     backend.scale(filters, network.scale, filters)
                 network.scale = 1.0
-        yield float(backend.get(losses).mean(dtype=np.float64))
+        yield float(backend.get(losses)[rows].mean(dtype=np.float64))
+
+
+def _drop_words(
+    backend: Backend, texts: RegionTexts, mask: DropoutMask, masked: RegionTexts
+) -> None:
+    """Write the words that an epoch reads to `masked`.
+
+    With side inputs, more words lose their one-hot rows and keep the rest. So the network
+    learns to read words that it does not know.
+    """
+    if texts.side and masked.side:
+        backend.drop_words(texts.side.spellings, texts.offsets, mask, masked.side.spellings)
+        more = int((2**32 - mask.threshold) * _ONE_HOT_DROPOUT) if mask.threshold else 0
+        mask = DropoutMask(mask.key, mask.threshold + more)
+    backend.drop_words(texts.words, texts.offsets, mask, masked.words)
 
 
 def _first_history(architecture: Architecture, n_texts: int) -> Network:
@@ -136,9 +158,13 @@ def _first_history(architecture: Architecture, n_texts: int) -> Network:
     the larger the corpus.
     """
     first, top = 5e-5 * n_texts if architecture.is_max else 1e-8, 2e-5 * n_texts
+    side = [np.full(shape[:-1], first, np.float32) for shape in architecture.side_shapes]
+    for own in side:  # no component is rare
+        own[:, architecture.n_subwords :] = _COMPONENT_HISTORY
     return Network(
         architecture,
         [np.full(shape[:-1], first, np.float32) for shape in architecture.filter_shapes],
         np.full(architecture.top_shape[:-1], top, np.float32),
         np.full(architecture.n_outputs, top, np.float32),
+        side=side,
     )

@@ -22,7 +22,7 @@ from sknbon._embedding.centring import mean_of_rows
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.neighbors import find_rows, nearest_rows
 from sknbon._embedding.ngram_choice import NgramChoice
-from sknbon._embedding.pretrained import analyzer_of, copy_with_rows, source_of
+from sknbon._embedding.pretrained import copy_with_rows, source_of
 from sknbon._embedding.word2vec import write_word2vec
 from sknbon._runtime.estimator import Estimator, damaged, fitting, require_array
 from sknbon._runtime.parameters import check_choice, check_count, check_flag, require
@@ -31,6 +31,7 @@ from sknbon._supervised.copies import limit_influence
 from sknbon._supervised.labels import Labels, check_counted_weights, check_weights
 from sknbon._supervised.numbers import check_target_type, read_classes
 from sknbon._supervised.splits import Fold, check_cv, make_folds
+from sknbon._text.pretrained import analyzer_of
 
 
 class Training(NamedTuple):

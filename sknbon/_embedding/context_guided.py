@@ -8,7 +8,7 @@ import numpy as np
 
 from sknbon._embedding.context_kernels import KEEP_ALWAYS, list_pairs, sort_into_tiles
 from sknbon._embedding.tiles import Descent, Strip, power_of_two_within
-from sknbon._runtime.arrays import offsets_of, split_rows
+from sknbon._runtime.arrays import cut_segments, offsets_of, split_rows
 from sknbon._runtime.random import draw_seed
 from sknbon._runtime.threads import thread_map
 
@@ -60,7 +60,7 @@ def run_epochs(
     # An n-gram that is mostly skipped as a context, yet drawn as often as ever, would diverge.
     drawn = frequency * np.minimum(1, _MOST_DRAWN_PER_KEPT * keep)
     noise = [_noise(drawn, np.flatnonzero(block == i)) for i in range(block.max() + 1)]
-    segments = _cut_segments(occurrences.offsets)
+    segments = cut_segments(occurrences.offsets, _TOKENS_PER_SEGMENT)
     window = min(window, int(np.diff(occurrences.offsets).max()))
     pairs_per_token = columns.shape[1] ** 2 * (2 * window + columns.shape[1])
     thresholds = np.ceil(keep * KEEP_ALWAYS).astype(np.int32)
@@ -93,13 +93,6 @@ def _deal_blocks(load: np.ndarray, generator: np.random.Generator) -> np.ndarray
 def _noise(frequency: np.ndarray, ngrams: np.ndarray) -> np.ndarray:
     """List each n-gram in proportion to its frequency to the power 3/4."""
     return np.repeat(ngrams.astype(np.int32), np.rint(frequency[ngrams] ** 0.75).astype(np.int64))
-
-
-def _cut_segments(offsets: np.ndarray) -> np.ndarray:
-    """Return rows of (start, stop, start of the text, stop of the text)."""
-    starts = np.union1d(offsets, np.arange(0, offsets[-1], _TOKENS_PER_SEGMENT))
-    text = np.searchsorted(offsets, starts[:-1], side="right") - 1
-    return np.column_stack([starts[:-1], starts[1:], offsets[text], offsets[text + 1]])
 
 
 def _tile(

@@ -14,7 +14,6 @@ from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency, naive_bayes_weights, weigh_presence
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.ngram_choice import NgramChoice
-from sknbon._embedding.pretrained import analyzer_of
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.parameters import check_choice, check_positive, require
@@ -24,6 +23,7 @@ from sknbon._supervised.copies import count_dissent, limit_influence
 from sknbon._supervised.labels import Labels, check_counted_weights, check_weights
 from sknbon._supervised.numbers import read_classes
 from sknbon._text.corpus import Corpus
+from sknbon._text.pretrained import analyzer_of
 
 # Sparse features want less regularisation than dense ones: this is like C=16.
 _ONE_HOT_LENGTH = 4

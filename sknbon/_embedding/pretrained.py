@@ -1,7 +1,6 @@
 """Follow a vectorizer's ``pretrained`` to the vectorizer whose table it shares."""
 
 import copy
-import dataclasses
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,35 +8,20 @@ from sklearn.frozen import FrozenEstimator
 
 from sknbon._bag.table import Table
 from sknbon._embedding.embedding import Embedding
-from sknbon._runtime.estimator import Estimator
 from sknbon._runtime.parameters import require
-from sknbon._text.analyzer import Analyzer
+from sknbon._text.pretrained import frozen_source
 
 V = TypeVar("V")
 
 
 def source_of(vectorizer: Any) -> Any:
     """Return the vectorizer inside ``pretrained``, or None."""
-    pretrained = getattr(vectorizer, "pretrained", None)
-    if pretrained is None:
-        return None
-    source = pretrained.estimator if isinstance(pretrained, FrozenEstimator) else None
+    source = frozen_source(vectorizer)
     has_vectors = hasattr(source, "vocabulary_") and hasattr(source, "ngram_vectors_")
-    require(
-        isinstance(source, Estimator) and has_vectors,
-        "pretrained",
-        pretrained,
-        "sklearn.frozen.FrozenEstimator(one of our vectorizers, fitted on texts), or None",
-    )
+    pretrained = getattr(vectorizer, "pretrained", None)
+    expected = "sklearn.frozen.FrozenEstimator(one of our vectorizers, fitted on texts), or None"
+    require(pretrained is None or has_vectors, "pretrained", pretrained, expected)
     return source
-
-
-def analyzer_of(vectorizer: Any) -> Analyzer:
-    """Return how a vectorizer reads texts: as its source does, if it has one."""
-    own, source = Analyzer.of(vectorizer), source_of(vectorizer)
-    if source is None:
-        return own
-    return dataclasses.replace(analyzer_of(source), on_missing=own.on_missing, n_jobs=own.n_jobs)
 
 
 def copy_with_rows(vectorizer: V, rows: np.ndarray, table: Table) -> V:

@@ -96,6 +96,7 @@ class UnsupervisedVectorizer(NgramVectorizer):
 
     def _check_parameters(self) -> NgramChoice:
         check_count("n_components", self.n_components)
+        source_of(self)
         return super()._check_parameters()
 
     # joblib would write a table twice if two estimators hold it, so ours is left out.

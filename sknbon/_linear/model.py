@@ -55,7 +55,7 @@ class LinearModel:
     def terms(self, text: Documents, output: int) -> Terms:
         """Share out one text's score among its word n-grams, whatever the view."""
         by_place: dict[Place, float] = defaultdict(float)
-        ids, first = text.tokens.ids.tolist(), 0
+        first = 0
         for block in self.blocks:
             tokens = view(text.tokens, block.view)
             row = block.vocabulary.count(tokens, 1, np.uint32)
@@ -64,15 +64,10 @@ class LinearModel:
             own[row.indices] = block.weigh(row.data, row.indices, row.indptr) * weights
             for places, term in Terms.of_ngrams(block.vocabulary, tokens, own).features.items():
                 for place in places:
-                    by_place[place_of_words(place, block.view, len(ids))] += term / len(places)
+                    by_place[place_of_words(place, block.view, text.n_tokens)] += term / len(places)
             first += len(block.idf)
-        by_words = defaultdict(list)
-        for place in sorted(by_place):
-            by_words[tuple(ids[slice(*place)])].append(place)
-        baseline = sum(by_place[place] for place in by_words.pop((), []))  # of the marks alone
-        return Terms(
-            {tuple(own): sum(map(by_place.__getitem__, own)) for own in by_words.values()}, baseline
-        )
+        features: dict[tuple[Place, ...], float] = {(own,): term for own, term in by_place.items()}
+        return Terms(features).by_ngram(text.tokens)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""

@@ -26,8 +26,7 @@ from sknbon._runtime.simd import HALF
 
 COLUMNS = HALF  # problems that are solved together
 
-_ALPHA = 0.5  # the smoothing of the log-count ratios
-_INTERCEPT_VARIANCE = 0.3
+_INTERCEPT_VARIANCE = 1.0
 _VALUES_PER_CALL = 2**24  # so that Ctrl-C is answered soon
 _MOST_EPOCHS = 60
 
@@ -39,6 +38,7 @@ class Problem(NamedTuple):
     costs: np.ndarray  # 0 leaves a text out
     # For a naive Bayes prior: how much the text counts inside the class, or if negative outside.
     presence: np.ndarray | None = None
+    alpha: float = 1.0  # the smoothing of that prior's log-count ratios
 
 
 @dataclass(frozen=True)
@@ -128,10 +128,12 @@ class Solver:
             for rows in self._cut(np.arange(len(weights))):
                 add_presence(features.indptr, features.indices, rows, weights, table)
             sizes = np.einsum("t,tc->c", np.diff(features.indptr) - 1.0, weights)
-            sizes += _ALPHA * (len(table) - 1)
+            alphas = np.ones(COLUMNS, np.float32)
+            alphas[: len(problems)] = [own.alpha for own in problems]
+            sizes += np.tile(alphas, 2) * (len(table) - 1)
             log_sizes = np.log(sizes[:COLUMNS] / sizes[COLUMNS:]).astype(np.float32)
             turn_presence_into_variances(
-                is_naive_bayes, _ALPHA, log_sizes, self._factors, self._energy, table
+                is_naive_bayes, alphas, log_sizes, self._factors, self._energy, table
             )
         else:
             table[:, COLUMNS:] = 1

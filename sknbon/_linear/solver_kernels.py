@@ -153,7 +153,7 @@ def add_presence(
 @kernel("table")
 def turn_presence_into_variances(
     is_naive_bayes: np.ndarray,
-    alpha: float,
+    alphas: np.ndarray,
     log_sizes: np.ndarray,
     factors: np.ndarray,
     energy: np.ndarray,
@@ -170,9 +170,7 @@ def turn_presence_into_variances(
         for c in range(HALF):
             variance = np.float32(1)
             if is_naive_bayes[c]:
-                odds = (table[row, c] + np.float32(alpha)) / (
-                    table[row, HALF + c] + np.float32(alpha)
-                )
+                odds = (table[row, c] + alphas[c]) / (table[row, HALF + c] + alphas[c])
                 ratio = np.float32(math.log(odds)) - log_sizes[c]
                 variance = ratio * ratio * factors[row]
             table[row, c], table[row, HALF + c] = 0, variance

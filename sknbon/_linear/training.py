@@ -26,8 +26,8 @@ _MOST_WEIGHTS = 2**25  # with very many outputs, each keeps only its largest
 class Kind(NamedTuple):
     """A kind of model. Its weights' prior variances are naive Bayes ratios, or are all equal."""
 
-    is_naive_bayes: bool
     cost: float  # the C of an SVM: less is more regularised
+    alpha: float | None = None  # the smoothing of the ratios, if there are any
 
 
 class _Column(NamedTuple):
@@ -127,11 +127,12 @@ class LinearTraining:
         def problem(column: _Column) -> Problem:
             kind, is_known = self._kinds[column.kind], masks[column.fold]
             targets, weights = self._targets.column(column.output)
-            presence = None
-            if kind.is_naive_bayes:
-                is_inside = self._targets.labels.has_output(column.output)
-                presence = np.where(is_inside, self._counts, -self._counts) * is_known
-            return Problem(targets, kind.cost * weights * is_known, presence)
+            costs = kind.cost * weights * is_known
+            if kind.alpha is None:
+                return Problem(targets, costs)
+            is_inside = self._targets.labels.has_output(column.output)
+            presence = np.where(is_inside, self._counts, -self._counts) * is_known
+            return Problem(targets, costs, presence, kind.alpha)
 
         with Workers(self._n_jobs) as workers:
             require_memory(

@@ -71,3 +71,17 @@ def number_places(chosen: np.ndarray, size: int) -> np.ndarray:
     numbers = np.full(size, -1, np.int32)
     numbers[chosen] = np.arange(len(chosen))
     return numbers
+
+
+def items_of_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions of the items in some rows of a ragged array, and those rows' offsets."""
+    lengths = offsets[rows + 1] - offsets[rows]
+    own = offsets_of(lengths)
+    return np.repeat(offsets[rows] - own[:-1], lengths) + np.arange(own[-1]), own
+
+
+def cut_segments(offsets: np.ndarray, size: int) -> np.ndarray:
+    """Cut texts into short segments: (start, stop, start of the text, stop of the text)."""
+    starts = np.union1d(offsets, np.arange(0, offsets[-1], size))
+    text = np.searchsorted(offsets, starts[:-1], side="right") - 1
+    return np.column_stack([starts[:-1], starts[1:], offsets[text], offsets[text + 1]])

@@ -65,7 +65,7 @@ class Estimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
         for name in self._parts.keys() & state.keys():
-            state[name] = state[name].to_arrays()
+            state[name] = None if state[name] is None else state[name].to_arrays()
         return state | {name: without_maps(state[name]) for name in state if name.endswith("_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -80,5 +80,6 @@ class Estimator(BaseEstimator):
             state.setdefault(name, value)
         self._migrate(state, version)
         for name in self._parts.keys() & state.keys():
-            state[name] = self._parts[name].from_arrays(state[name])
+            if state[name] is not None:
+                state[name] = self._parts[name].from_arrays(state[name])
         super().__setstate__(state)

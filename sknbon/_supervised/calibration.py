@@ -10,7 +10,7 @@ from sknbon._supervised.targets import NumberTargets, Targets
 
 # Gaussian priors, which keep a blend of few texts near equal shares. These are their spreads.
 _LOG_SCALE_SPREAD, _LOG_SHARE_SPREAD, _SHIFT_SPREAD = 1.0, 1.0, 0.15
-_LOG_ODDS_PER_MARGIN = 3.0  # the usual scale, for scores that aim at -1 and 1
+LOG_ODDS_PER_MARGIN = 3.0  # the usual scale, for scores that aim at -1 and 1
 _MOST_STEPS = 30
 
 
@@ -32,7 +32,7 @@ def fit_mix(scores: np.ndarray, rows: np.ndarray, targets: Targets, shares: np.n
     is negative. `shares` are the models' shares of that mean where the rows tell nothing.
     """
     n_models, _, n_outputs = scores.shape
-    usual = 1.0 if isinstance(targets, NumberTargets) else _LOG_ODDS_PER_MARGIN
+    usual = 1.0 if isinstance(targets, NumberTargets) else LOG_ODDS_PER_MARGIN
     # Labels that are mostly absent need a shift in common, which would not move a softmax.
     is_shifted = float(targets.labels.is_multilabel)
     spreads = np.repeat(

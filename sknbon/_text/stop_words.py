@@ -46,7 +46,7 @@ def check_stop_words(stop_words: Any, rules: Rules, is_default_tokenizer: bool) 
     if stop_words is None:
         return StopWords()
     if isinstance(stop_words, str) and stop_words == "english":
-        stop_words = _english()
+        stop_words = english_stop_words()
     else:
         is_valid = isinstance(stop_words, Collection) and not isinstance(stop_words, str | Mapping)
         is_valid = is_valid and all(isinstance(word, str) for word in stop_words)
@@ -54,7 +54,8 @@ def check_stop_words(stop_words: Any, rules: Rules, is_default_tokenizer: bool) 
     return _spell(frozenset(stop_words), rules, is_default_tokenizer)
 
 
-def _english() -> frozenset[str]:
+def english_stop_words() -> frozenset[str]:
+    """Return scikit-learn's list, whose import is slow."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     return frozenset(ENGLISH_STOP_WORDS)
@@ -65,8 +66,8 @@ def _spell(given: frozenset[str], rules: Rules, is_default_tokenizer: bool) -> S
     # Token lists are not normalised, so both spellings count.
     words = {*given, *(normalize(word, rules).strip() or word for word in given)}
     contractions, phrases = set(), set()
-    if rules.version >= 2 and given >= _english():
-        contractions = {word + clitic for word in _english() for clitic in _CLITICS}
+    if rules.version >= 2 and given >= english_stop_words():
+        contractions = {word + clitic for word in english_stop_words() for clitic in _CLITICS}
         contractions |= {"can't", "won't", "ain't"}
     if rules.version >= 2 and is_default_tokenizer:
         words |= {word for word in ELIDED.split() if f"{word}'" in words}

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sknbon._runtime.arrays import count_values, offsets_of, pieces_of
+from sknbon._runtime.arrays import count_values, items_of_rows, offsets_of, pieces_of
 from sknbon._text.normalization import LATEST_RULES
 
 UNKNOWN = -1
@@ -110,11 +110,8 @@ class Tokens:
 
     def select(self, rows: np.ndarray) -> Self:
         """Return some of the texts, with the words that occur in them."""
-        lengths = np.diff(self.offsets)[rows]
-        offsets = offsets_of(lengths)
-        ids = self.ids[
-            np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        ]
+        places, offsets = items_of_rows(self.offsets, rows)
+        ids = self.ids[places]
         return self._keeping(count_values(ids, len(self.words)) > 0, ids, offsets)
 
     def keep(self, is_kept: np.ndarray) -> Self:

@@ -10,7 +10,7 @@ from sknbon._cnn.fitted import FittedCNN
 from sknbon._cnn.prediction import find_firing, pool_features
 from sknbon._cnn.responses import BranchView
 from sknbon._runtime.parameters import check_count, require
-from sknbon._text.analyzer import Analyzer
+from sknbon._text.pretrained import analyzer_of
 from sknbon._text.tokens import Tokens
 from sknbon.inspection._steps import steps_of
 
@@ -90,7 +90,7 @@ def top_regions(
     weights = cnn.coef_.reshape(shape).sum(axis=2).reshape(architecture.n_outputs, -1)
     if len(weights) < len(cnn.classes_):
         weights = np.concatenate([-weights, weights])
-    firing = np.flatnonzero(fitted.run(find_firing, tokens))
+    firing = np.flatnonzero(fitted.run(find_firing, tokens).any(axis=0))
     heaviest = firing[np.argsort(-weights[:, firing], axis=1, kind="stable")[:, :n_filters]]
     branches, numbers = np.divmod(heaviest, architecture.n_filters)
     laid_out, found = fitted.lay_out(tokens), {}
@@ -121,7 +121,7 @@ def _read(model: Any, texts: Any) -> tuple[CNNClassifier, Tokens]:
     holds = len(steps) == 1 and isinstance(steps[0], CNNClassifier)
     require(holds, "cnn", model, "a SeqCNNClassifier or a BowCNNClassifier")
     check_is_fitted(steps[0])
-    return steps[0], Analyzer.of(steps[0]).read(texts, "texts")
+    return steps[0], analyzer_of(steps[0]).read(texts, "texts")
 
 
 def _best_of_each_text(

@@ -24,8 +24,8 @@ from sknbon._cnn.fitted import FittedCNN
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.one_hot_concat import OneHotConcat
-from sknbon._embedding.pretrained import analyzer_of
 from sknbon._text.analyzer import Analyzer
+from sknbon._text.pretrained import analyzer_of
 from sknbon._text.tokens import Tokens
 
 
@@ -64,7 +64,7 @@ def view_of(step: Any) -> TextModel | Reader | Reweighter | None:
 @view_of.register
 def _(cnn: CNNClassifier) -> TextModel:
     fitted = FittedCNN.of(cnn)
-    return TextModel(Analyzer.of(cnn), fitted.score, fitted.terms)
+    return TextModel(analyzer_of(cnn), fitted.score, fitted.terms)
 
 
 @view_of.register

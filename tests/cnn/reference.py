@@ -30,26 +30,47 @@ def region_starts(text, size, stride, is_variable):
     return starts
 
 
-def region_vectors(text, architecture, branch):
+def region_vectors(text, architecture, branch, known):
     """Return a row for each region: its one-hot words, joined or merged, and a 1 for the bias."""
     size, stride = architecture.region_sizes[branch], architecture.strides[branch]
     one_hot = np.eye(architecture.n_words + 1)[np.pad(text, size - 1)]
     one_hot[:, 0] = 0
     vectors = []
-    for start in region_starts(text, size, stride, architecture.variable_stride):
+    for start in region_starts(known, size, stride, architecture.variable_stride):
         region = one_hot[start : start + size]
         vectors.append([*(region.max(axis=0) if architecture.is_bow else region.T.ravel()), 1])
     return np.reshape(vectors, (-1, architecture.filter_shapes[branch][1]))
 
 
+def side_vectors(text, side, architecture, branch):
+    """Return a row for each region: the `side` inputs of its middle token, or of all in a bow."""
+    size, stride = architecture.region_sizes[branch], architecture.strides[branch]
+    padded = np.pad(side, [(size - 1, size - 1), (0, 0)])
+    starts = region_starts(text, size, stride, architecture.variable_stride)
+    rows = [
+        padded[start : start + size].sum(axis=0)
+        if architecture.is_bow
+        else padded[start + (size - 1) // 2]
+        for start in starts
+    ]
+    return np.reshape(rows, (len(starts), side.shape[1]))
+
+
 class Reference:
     """The scores and losses of some rows of `texts`, as functions of a network."""
 
-    def __init__(self, architecture, texts, rows, dropout):
+    def __init__(self, architecture, texts, rows, dropout, sides=None):
         self.rows = rows
+
+        def vectors(row, branch):
+            if not sides:
+                return region_vectors(texts[row], architecture, branch, texts[row])
+            spellings, side = sides[row]
+            words = region_vectors(texts[row], architecture, branch, spellings)
+            return np.hstack([words, side_vectors(spellings, side, architecture, branch)])
+
         self.regions = [
-            [region_vectors(texts[row], architecture, branch) for row in rows]
-            for branch in range(architecture.n_branches)
+            [vectors(row, branch) for row in rows] for branch in range(architecture.n_branches)
         ]
         shape = architecture.n_branches, architecture.n_slabs, architecture.n_units, SLAB
         features = np.arange(np.prod(shape)).reshape(shape)
@@ -61,6 +82,7 @@ class Reference:
         n_units, pool = architecture.n_units, np.max if architecture.is_max else np.mean
         pooled = np.zeros(self.masks.shape)
         for branch, filters in enumerate(network.filters):
+            filters = np.concatenate([filters, *network.side[branch : branch + 1]], axis=1)
             for i, regions in enumerate(self.regions[branch]):
                 responses = np.maximum(regions @ filters * network.scale, 0)
                 units = np.arange(len(regions)) * n_units // max(len(regions), 1)
@@ -81,4 +103,6 @@ class Reference:
             terms = y * (logsumexp(scores, axis=1, keepdims=True) - scores)
         else:
             terms = np.logaddexp(0, scores) - y * scores
-        return targets.weights[self.rows] * (terms * targets.output_weights[outputs, y]).sum(axis=1)
+        return targets.weights[self.rows] * (
+            terms * targets.output_weights[outputs, 1 * (y > 0.5)]
+        ).sum(axis=1)

@@ -16,7 +16,7 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 
 from sknbon import BowCNNClassifier, SeqCNNClassifier
-from sknbon._cnn import base
+from sknbon._cnn import trainer
 from sknbon._cnn.backend import Targets
 from sknbon._cnn.cpu import backend
 from sknbon._cnn.targets import judge, make_targets, prior_scores
@@ -326,7 +326,7 @@ def test_bad_labels_are_explained(model, parameters, y, arguments, message):
 
 
 def test_a_network_too_large_is_refused_before_it_is_made(model, monkeypatch):
-    monkeypatch.setattr(base.Network, "draw", None)
+    monkeypatch.setattr(trainer.Network, "draw", None)
     with pytest.raises(MemoryError, match=r"GB.*max_features, n_filters"):
         model.set_params(n_filters=10**12).fit(TEXTS, LABELS)
 
@@ -347,7 +347,7 @@ def test_the_memory_check_covers_what_training_takes(model, parameters, monkeypa
         checked.append(n_bytes)
         tracemalloc.start()
 
-    monkeypatch.setattr(base, "require_memory", note)
+    monkeypatch.setattr(trainer, "require_memory", note)
     model.fit(texts, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

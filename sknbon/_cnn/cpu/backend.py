@@ -8,13 +8,22 @@ import numpy as np
 
 from sknbon._cnn.backend import Activations, Backend, Batch, DropoutMask, Step, Targets
 from sknbon._cnn.cpu.convolution import Branch, descend_average, descend_max, pool
+from sknbon._cnn.cpu.products import add_products
+from sknbon._cnn.cpu.side import (
+    SideBatch,
+    credit_winners,
+    descend_components,
+    descend_subwords,
+    respond_to_subwords,
+)
 from sknbon._cnn.cpu.top import compare, descend_top, project, score
 from sknbon._cnn.cpu.words import drop_words, mark_words
 from sknbon._cnn.network import SLAB, Architecture, Network, aligned_zeros
-from sknbon._cnn.regions import RegionTexts
+from sknbon._runtime.arrays import items_of_rows, offsets_of
 from sknbon._runtime.threads import Workers
 
 _WORK_PER_TASK = 2**15  # in words times slabs: enough to be worth a call, and a thread
+_WORDS_PER_SIDE = 8  # a token with side inputs is about as much work as so many without
 
 _Task = tuple[int, Branch, slice]  # a branch's number, its batch, and some of its slabs
 
@@ -24,7 +33,8 @@ class CpuBackend(Backend):
 
     def __init__(self, n_jobs: int | None) -> None:
         self._workers = Workers(n_jobs)
-        self._scratch: dict[tuple[int, int], np.ndarray] = {}
+        self._scratch: dict[tuple[int, int | str], np.ndarray] = {}
+        self._side: SideBatch | None = None  # of the batch that `forward` read last
 
     def __exit__(self, *error: Any) -> None:
         self._workers.__exit__(*error)
@@ -51,18 +61,23 @@ class CpuBackend(Backend):
     def scale(self, source: np.ndarray, factor: float, target: np.ndarray) -> None:
         np.multiply(source, np.float32(factor), out=target)
 
-    def drop_words(self, texts: RegionTexts, mask: DropoutMask, words: np.ndarray) -> None:
-        drop_words(texts.words, texts.offsets, *mask, words)
+    def drop_words(
+        self, words: np.ndarray, offsets: np.ndarray, mask: DropoutMask, kept: np.ndarray
+    ) -> None:
+        drop_words(words, offsets, *mask, kept)
 
     def forward(self, network: Network, batch: Batch, activations: Activations) -> None:
-        architecture = network.architecture
+        architecture, inputs = network.architecture, batch.texts.side
+        self._side = inputs and SideBatch.of(
+            inputs, items_of_rows(batch.texts.offsets, batch.rows)[0]
+        )
 
         def run(task: _Task) -> None:
             index, branch, slabs = task
             own = index, slabs
-            pooled = activations.pooled[own]
+            pooled, side = activations.pooled[own], self._respond(network, batch, index, slabs)
             filters, winners = network.filters[index][slabs], activations.winners[own]
-            pool(filters, network.scale, branch, architecture.is_max, pooled, winners)
+            pool(filters, network.scale, branch, architecture.is_max, side, pooled, winners)
             project(
                 network.top[own],
                 pooled,
@@ -112,16 +127,47 @@ class CpuBackend(Backend):
             filters = network.filters[index][slabs]
             shared = filters, history.filters[index][slabs], branch, gradients
             pending = self._pending(index, filters.shape[1], architecture.is_max)
+            to_side = self._room("gradients", len(filters))
+            to_side[:] = 0
             if architecture.is_max:
                 descend_max(*shared, activations.winners[own], step.filter_rate, pending)
+                if architecture.has_side:
+                    credit_winners(branch, gradients, activations.winners[own], to_side)
             else:
-                descend_average(*shared, touched[index], step.filter_rate, pending)
+                side = self._respond(network, batch, index, slabs)
+                descend_average(*shared, touched[index], step.filter_rate, pending, side, to_side)
+            if self._side and batch.texts.side:
+                weights = network.side[index][slabs], history.side[index][slabs]
+                if architecture.n_subwords:
+                    descend_subwords(*weights, self._side, to_side, step.filter_rate)
+                if architecture.n_components:
+                    vectors = batch.texts.side.regions, self._side.tokens, architecture.region_unit
+                    descend_components(weights[0], weights[1], *vectors, to_side, step.filter_rate)
 
         # Last slab first: the forward pass has just left it in the cache.
         self._workers.map(run, reversed(_share_out(architecture, batch)))
         gradient = errors.sum(axis=0)
         history.intercept += gradient**2
         network.intercept -= step.top_rate * gradient / np.sqrt(history.intercept)
+
+    def _respond(self, network: Network, batch: Batch, index: int, slabs: slice) -> np.ndarray:
+        """Return some slabs' responses to the side inputs at each token of the batch."""
+        architecture = network.architecture
+        responses = self._room("responses", len(range(architecture.n_slabs)[slabs]))
+        if self._side and batch.texts.side:
+            weights = network.side[index][slabs]
+            respond_to_subwords(weights, self._side, responses)
+            if architecture.n_components:
+                vectors = batch.texts.side.regions, self._side.tokens, architecture.region_unit
+                add_products(*vectors, weights[:, architecture.n_subwords :], responses)
+        return responses
+
+    def _room(self, name: str, n_slabs: int) -> np.ndarray:
+        """Return this thread's room for a row at each token of the batch, if it has side inputs."""
+        n_tokens, key = len(self._side.tokens) if self._side else 0, (threading.get_ident(), name)
+        if key not in self._scratch or len(self._scratch[key]) < n_slabs * n_tokens:
+            self._scratch[key] = aligned_zeros((n_slabs * n_tokens * 5 // 4, SLAB))
+        return self._scratch[key][: n_slabs * n_tokens].reshape(n_slabs, n_tokens, SLAB)
 
     def _pending(self, index: int, n_rows: int, is_max: bool) -> np.ndarray:
         """Return this thread's zeros for summing the gradients of a branch."""
@@ -135,13 +181,14 @@ class CpuBackend(Backend):
 def _share_out(architecture: Architecture, batch: Batch) -> list[_Task]:
     """Cut every branch into runs of slabs."""
     texts, rows = batch.texts, batch.rows
-    n_words = int((texts.offsets[rows + 1] - texts.offsets[rows]).sum())
+    places = offsets_of(texts.offsets[rows + 1] - texts.offsets[rows])
+    n_words = int(places[-1]) * (_WORDS_PER_SIDE if architecture.has_side else 1)
     work = n_words + len(rows) * architecture.n_units * (architecture.n_outputs + SLAB) // 4
     length = math.ceil(_WORK_PER_TASK / work)
     arrays = rows, texts.words, texts.offsets, texts.before, texts.after
     tasks = []
     for index, size in enumerate(architecture.region_sizes):
-        shape = size, architecture.n_units, architecture.is_bow
+        shape = size, architecture.n_units, architecture.is_bow, places
         starts, region_offsets = texts.branches[index]
         branch = Branch(*arrays, starts, region_offsets, *shape)
         for first in range(0, architecture.n_slabs, length):

@@ -3,7 +3,8 @@
 A convolution over one-hot words is a sum of weight rows. Each kernel takes some slabs
 of one branch, which its thread owns, and reads the whole batch for one slab before the
 next, so that the rows of common words stay in the cache. Nothing is stored for a
-region. `Network`, `RegionTexts` and `Activations` give the arrays' layouts.
+region. With side inputs, `side` has each slab's response to them at each token of the batch,
+and else no rows. `Network`, `RegionTexts` and `Activations` give the arrays' layouts.
 """
 
 from typing import Any, NamedTuple
@@ -42,6 +43,7 @@ class Branch(NamedTuple):
     size: int
     n_units: int
     is_bow: bool
+    places: np.ndarray  # where each of `rows` starts among the tokens of the batch
 
 
 @helper
@@ -104,6 +106,7 @@ def pool(
     scale: float,
     branch: Branch,
     is_max: bool,
+    side: np.ndarray,
     pooled: np.ndarray,
     winners: np.ndarray,
 ) -> None:
@@ -112,12 +115,16 @@ def pool(
     A bow region is the one before it, plus the words that enter and minus those that
     leave, so its cost does not depend on its size.
     """
-    rows, words, offsets, before, after, starts, region_offsets, size, n_units, is_bow = branch
-    zero = splat_wide(0.0)
+    rows, words, offsets, before, after, starts, region_offsets, size, n_units, is_bow, places = (
+        branch
+    )
+    zero, has_side = splat_wide(0.0), side.shape[1] > 0
     for slab in range(len(filters)):
         table, own_pooled, own_winners = filters[slab], pooled[slab], winners[slab]
+        own_side = side[slab]
         for i, text in enumerate(rows):
             begin, end = offsets[text], offsets[text + 1]
+            shift = places[i] - begin
             first, n_regions = region_offsets[text], region_offsets[text + 1] - region_offsets[text]
             response, low, high = zero, begin, begin
             for unit in range(n_units):
@@ -135,12 +142,19 @@ def pool(
                         while high < min(start + size, end):
                             prefetch_row(table, _at(words, min(high + _AHEAD, end - 1)))
                             word = _entering(words, before, low, high)
+                            if has_side:
+                                response = add(response, load_row(own_side, shift + high))
                             response, high = add(response, load_row(table, word)), high + 1
                         while low < start:
                             word = _leaving(words, after, low, high)
+                            if has_side:
+                                response = subtract(response, load_row(own_side, shift + low))
                             response, low = subtract(response, load_row(table, word)), low + 1
                     else:
                         response = _sum_seq(table, words, start, size, begin, end)
+                        middle = start + (size - 1) // 2
+                        if has_side and begin <= middle < end:
+                            response = add(response, load_row(own_side, shift + middle))
                     if is_max:
                         winner = if_greater(response, value, splat_wide(start - begin), winner)
                         value = if_greater(response, value, response, value)
@@ -160,7 +174,7 @@ def _credit_winners(
     touched: np.ndarray,
 ) -> int:
     """Sum one filter's gradients by row in `pending`; list and count the rows in `touched`."""
-    rows, words, offsets, before, _, _, _, size, n_units, is_bow = branch
+    rows, words, offsets, before, _, _, _, size, n_units, is_bow, _ = branch
     count, first_known, bias_sum = 0, 1 if is_bow else size, np.float32(0)
     for i, text in enumerate(rows):
         begin, end = offsets[text], offsets[text + 1]
@@ -221,7 +235,7 @@ def descend_max(
                 table[row, column] -= np.float32(rate) * sums[column, k] / np.sqrt(own_history[row])
 
 
-@kernel("filters", "history", "pending")
+@kernel("filters", "history", "pending", "side_gradients")
 def descend_average(
     filters: np.ndarray,
     history: np.ndarray,
@@ -230,20 +244,27 @@ def descend_average(
     touched: np.ndarray,
     rate: float,
     pending: np.ndarray,
+    side: np.ndarray,
+    side_gradients: np.ndarray,
 ) -> None:
     """Take a step on the `touched` rows: those of the batch's known words, and the bias.
 
     The responses are computed again, to see which passed the rectifier. Gradients are
     summed by row in `pending`, which is shaped like a slab, and whose touched rows are
     zero before and after. A word of a bow region gets the running sum of the regions'
-    gradients when it leaves, less what that was when it entered.
+    gradients when it leaves, less what that was when it entered. The gradient of
+    `side` is added to `side_gradients`.
     """
-    rows, words, offsets, before, after, starts, region_offsets, size, n_units, is_bow = branch
-    zero = splat_wide(0.0)
+    rows, words, offsets, before, after, starts, region_offsets, size, n_units, is_bow, places = (
+        branch
+    )
+    zero, has_side = splat_wide(0.0), side.shape[1] > 0
     for slab in range(len(filters)):
         table, own_gradients, own_history = filters[slab], gradients[slab], history[slab]
+        own_side, to_side = side[slab], side_gradients[slab]
         for i, text in enumerate(rows):
             begin, end = offsets[text], offsets[text + 1]
+            shift = places[i] - begin
             first, n_regions = region_offsets[text], region_offsets[text + 1] - region_offsets[text]
             response, running, low, high = zero, zero, begin, begin
             for unit in range(n_units):
@@ -265,14 +286,26 @@ def descend_average(
                             prefetch_row(pending, coming)
                             word = _entering(words, before, low, high)
                             _add_to_row(pending, word, subtract(zero, running))
+                            if has_side:
+                                _add_to_row(to_side, shift + high, subtract(zero, running))
+                                response = add(response, load_row(own_side, shift + high))
                             response, high = add(response, load_row(table, word)), high + 1
                         while low < start:
                             word = _leaving(words, after, low, high)
                             _add_to_row(pending, word, running)
+                            if has_side:
+                                _add_to_row(to_side, shift + low, running)
+                                response = subtract(response, load_row(own_side, shift + low))
                             response, low = subtract(response, load_row(table, word)), low + 1
                     else:
                         response = _sum_seq(table, words, start, size, begin, end)
+                    middle = start + (size - 1) // 2
+                    has_middle = has_side and not is_bow and begin <= middle < end
+                    if has_middle:
+                        response = add(response, load_row(own_side, shift + middle))
                     gradient = if_greater(response, zero, share, zero)
+                    if has_middle:
+                        _add_to_row(to_side, shift + middle, gradient)
                     running = add(running, gradient)
                     if not is_bow:
                         for token in range(max(start, begin), min(start + size, end)):
@@ -280,6 +313,8 @@ def descend_average(
                     if (region + 1) % _RESTART == 0 or region + 1 == n_regions:
                         for token in range(low, high):
                             _add_to_row(pending, _leaving(words, after, token, high), running)
+                            if has_side:
+                                _add_to_row(to_side, shift + token, running)
                         _add_to_row(pending, len(table) - 1, running)
                         running = zero
         for k, row in enumerate(touched):

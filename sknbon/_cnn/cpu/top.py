@@ -98,7 +98,7 @@ def compare(
         loss = 0.0
         for output in range(n_outputs):
             value: Any = np.float64(scores[i, output])
-            target = int(y[text, 0] == output) if is_exclusive else y[text, output]
+            target = 1.0 * (y[text, 0] == output) if is_exclusive else 1.0 * y[text, output]
             if is_squared:
                 error = value - (2 * target - 1)
                 own_loss = error * error / 2
@@ -107,7 +107,7 @@ def compare(
             else:
                 error = 1 / (1 + math.exp(-value)) - target
                 own_loss = max(value, 0) - target * value + math.log1p(math.exp(-abs(value)))
-            weight = weights[text] * output_weights[output, target]
+            weight = weights[text] * output_weights[output, int(target > 0.5)]
             errors[i, output] = weight * error
             loss += weight * own_loss
         losses[text] = loss

@@ -1,4 +1,7 @@
-"""Launch the kernels: 3 for a batch, and 3 more for each branch. Only transfers wait."""
+"""Launch the kernels: 3 for a batch, and 3 more for each branch. Only transfers wait.
+
+Side inputs add 1 for a batch, whose result the host waits for, and 3 or 4 for each branch.
+"""
 
 import functools
 import math
@@ -9,7 +12,6 @@ import numpy as np
 from sknbon._cnn.backend import Activations, Backend, Batch, DropoutMask, Step, Targets
 from sknbon._cnn.cuda.module import compile_kernels, import_cupy
 from sknbon._cnn.network import SLAB, Architecture, Array, Network
-from sknbon._cnn.regions import RegionTexts
 
 _LANES, _WARPS = 32, 8  # as in the .cu files
 _THREADS = _LANES * _WARPS
@@ -27,7 +29,10 @@ class CudaBackend(Backend):
     def __init__(self) -> None:
         self._cupy = import_cupy()
         self._kernel = functools.cache(compile_kernels(self._cupy).get_function)
-        self._pending: dict[int, tuple[Array, Array]] = {}
+        self._pending: dict[tuple[str, int], tuple[Array, Array]] = {}
+        # For side inputs: where the texts of the last batch start, and its number of tokens.
+        self._places: Array = None
+        self._n_places = 0
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         if self._pending:  # after training, let other libraries and processes have the memory
@@ -61,19 +66,20 @@ class CudaBackend(Backend):
         arguments = source, factor, np.int64(source.size), target
         self._launch("scale", (n_blocks,), (_THREADS,), *arguments)
 
-    def drop_words(self, texts: RegionTexts, mask: DropoutMask, words: Array) -> None:
-        arguments = texts.words, texts.offsets, *map(np.uint32, mask), words
-        self._launch("drop_words", (len(texts),), (_THREADS,), *arguments)
+    def drop_words(self, words: Array, offsets: Array, mask: DropoutMask, kept: Array) -> None:
+        arguments = words, offsets, *map(np.uint32, mask), kept
+        self._launch("drop_words", (len(offsets) - 1,), (_THREADS,), *arguments)
 
     def forward(self, network: Network, batch: Batch, activations: Activations) -> None:
         shape, capacity = network.architecture, activations.pooled.shape[2]
+        self._place_texts(batch)
         for index, filters in enumerate(network.filters):
             self._launch(
                 "pool",
                 (len(batch.rows) * shape.n_units, shape.n_slabs),
                 (_LANES, _WARPS),
-                *_branch(network, batch, index),
-                *(filters, network.scale, shape.is_max),
+                *self._branch(network, batch, index),
+                *(filters, self._respond(network, batch, index), network.scale, shape.is_max),
                 *(network.top[index], shape.n_outputs, index * shape.n_slabs),
                 *(*map(np.uint32, batch.dropout), batch.dropout.boost, capacity),
                 *(activations.pooled[index], activations.kept[index]),
@@ -107,24 +113,26 @@ class CudaBackend(Backend):
             *(targets.y.shape[1] < shape.n_outputs, shape.n_outputs, activations.errors, losses),
         )
         for index, filters in enumerate(network.filters):
-            pending = self._pending_for(index, filters.shape)
+            pending = self._pending_for("filters", index, filters.size // SLAB)
+            to_side = self._pending_for("tokens", 0, shape.n_slabs * self._n_places)
+            # Only averages need the responses again.
+            side = filters if shape.is_max else self._respond(network, batch, index)
             self._launch(
                 "gather_gradients",
                 (len(batch.rows) * shape.n_units, shape.n_slabs),
                 (_LANES, 1 if shape.is_max else _WARPS),
-                *_branch(network, batch, index),
-                *(filters, shape.is_max, network.top[index], shape.n_outputs),
+                *self._branch(network, batch, index),
+                *(filters, side, shape.is_max, network.top[index], shape.n_outputs),
                 *(batch.dropout.boost, capacity, activations.pooled[index]),
                 *(activations.kept[index], activations.winners[index], activations.sums[index]),
-                *(activations.errors, *pending),
+                *(activations.errors, *pending, *to_side),
             )
-            n_rows = filters.size // SLAB
-            self._launch(
-                "step_filters",
-                (math.ceil(n_rows / _THREADS),),
-                (_LANES, _WARPS),
-                *(np.int64(n_rows), step.filter_rate, *pending, filters, history.filters[index]),
-            )
+            self._step(filters, history.filters[index], pending, step.filter_rate)
+            if self._n_places:
+                weights = network.side[index]
+                pending = self._pending_for("side", index, weights.size // SLAB)
+                self._launch_side("gather_side", network, batch, to_side[0], *pending)
+                self._step(weights, history.side[index], pending, step.filter_rate)
         n_rows = history.top.size
         self._launch(
             "step_top",
@@ -135,25 +143,63 @@ class CudaBackend(Backend):
             *(network.top, history.top, network.intercept, history.intercept),
         )
 
-    def _pending_for(self, index: int, shape: tuple[int, ...]) -> tuple[Array, Array]:
-        """Return a branch's sums of gradients, and its flags. Each step leaves them zero."""
-        if index not in self._pending:
-            zeros = self._cupy.zeros
-            self._pending[index] = zeros(shape, np.uint64), zeros(shape[:-1], np.uint8)
-        return self._pending[index]
+    def _step(
+        self, weights: Array, history: Array, pending: tuple[Array, Array], rate: float
+    ) -> None:
+        n_rows = weights.size // SLAB
+        arguments = np.int64(n_rows), rate, *pending, weights, history
+        self._launch("step_filters", (math.ceil(n_rows / _THREADS),), (_LANES, _WARPS), *arguments)
+
+    def _pending_for(self, name: str, index: int, n_rows: int) -> tuple[Array, Array]:
+        """Return sums of gradients for at least so many rows, and their flags.
+
+        Each step leaves the sums zero.
+        """
+        key, zeros = (name, index), self._cupy.zeros
+        if key not in self._pending or len(self._pending[key][1]) < n_rows:
+            self._pending[key] = zeros((n_rows, SLAB), np.uint64), zeros((n_rows,), np.uint8)
+        return self._pending[key]
+
+    def _place_texts(self, batch: Batch) -> None:
+        n_texts = len(batch.rows)
+        self._places, self._n_places = batch.rows, 0  # without side inputs, kernels read neither
+        if batch.texts.side:
+            self._places = self.empty((n_texts + 1,), np.int64)
+            arguments = batch.rows, batch.texts.offsets, n_texts, self._places
+            self._launch("place_texts", (1,), (_LANES,), *arguments)
+            self._n_places = int(self.get(self._places)[-1])
+
+    def _respond(self, network: Network, batch: Batch, index: int) -> Array:
+        """Return a branch's responses to the side inputs; without those, an array to ignore."""
+        if not self._n_places:
+            return network.intercept
+        responses = self.empty((network.architecture.n_slabs, self._n_places, SLAB), np.float32)
+        self._launch_side("respond_to_side", network, batch, network.side[index], responses)
+        return responses
+
+    def _launch_side(self, name: str, network: Network, batch: Batch, *arguments: Any) -> None:
+        """Launch a kernel that starts with SIDE_PARAMETERS."""
+        shape = network.architecture
+        self._launch(
+            name,
+            (len(batch.rows), shape.n_slabs),
+            (_LANES, _WARPS),
+            *(batch.rows, batch.texts.offsets, self._places, np.int64(self._n_places)),
+            *(*(batch.texts.side or ()), shape.n_subwords, shape.n_components, shape.region_unit),
+            *arguments,
+        )
+
+    def _branch(self, network: Network, batch: Batch, index: int) -> tuple[Any, ...]:
+        """Return the arguments for BRANCH_PARAMETERS."""
+        shape, texts = network.architecture, batch.texts
+        return (
+            *(batch.rows, texts.words, texts.offsets, texts.before, texts.after),
+            *(*texts.branches[index], shape.region_sizes[index], shape.n_units, shape.is_bow),
+            *(network.filters[index].shape[1], self._places, np.int64(self._n_places)),
+        )
 
     def _launch(
         self, name: str, grid: tuple[int, ...], block: tuple[int, ...], *arguments: Any
     ) -> None:
         typed = (_C_TYPES[type(a)](a) if type(a) in _C_TYPES else a for a in arguments)
         self._kernel(name)(grid, block, tuple(typed))
-
-
-def _branch(network: Network, batch: Batch, index: int) -> tuple[Any, ...]:
-    """Return the arguments for BRANCH_PARAMETERS."""
-    shape, texts = network.architecture, batch.texts
-    return (
-        *(batch.rows, texts.words, texts.offsets, texts.before, texts.after),
-        *texts.branches[index],
-        *(shape.region_sizes[index], shape.n_units, shape.is_bow, network.filters[index].shape[1]),
-    )

@@ -7,7 +7,7 @@
 constexpr float FIXED_ONE = 68719476736.f;  // 2^36: steps of 1.5e-11, up to 1.3e8
 
 // Write each text's weighted loss, and its gradient. One warp, and block, for each text.
-extern "C" __global__ void compare(const float* scores, const long long* rows, const int* y,
+extern "C" __global__ void compare(const float* scores, const long long* rows, const float* y,
                                    const float* weights, const float* output_weights, int is_squared,
                                    int is_exclusive, int n_outputs, float* errors, float* losses) {
     const long long text = rows[blockIdx.x], first = (long long)blockIdx.x * n_outputs;
@@ -23,7 +23,7 @@ extern "C" __global__ void compare(const float* scores, const long long* rows, c
     }
     for (int k = threadIdx.x; k < n_outputs; k += LANES) {
         const double value = scores[first + k];
-        const int target = is_exclusive ? y[text] == k : y[text * n_outputs + k];
+        const double target = is_exclusive ? y[text] == k : y[text * n_outputs + k];
         double error, own_loss;
         if (is_squared) {
             error = value - (2 * target - 1);
@@ -35,7 +35,7 @@ extern "C" __global__ void compare(const float* scores, const long long* rows, c
             error = 1 / (1 + exp(-value)) - target;
             own_loss = fmax(value, 0.) - target * value + log1p(exp(-fabs(value)));
         }
-        const float weight = weights[text] * output_weights[2 * k + target];
+        const float weight = weights[text] * output_weights[2 * k + (target > 0.5)];
         errors[first + k] = float(weight * error);
         loss += weight * own_loss;
     }
@@ -53,30 +53,45 @@ struct Pending {
         atomicAdd(sums + place(row) + column, (unsigned long long)__float2ll_rn(gradient * FIXED_ONE));
         touched[row] = 1;  // whoever else writes it writes the same
     }
+
+    __device__ void add(long long row, Pair gradient) const {
+        add(row, 0, gradient.x);
+        add(row, 1, gradient.y);
+    }
 };
 
 // The gradient of the bow or seq regions of a run, under average pooling. A word of a bow region
 // gets the running sum of the regions' gradients when it leaves, less that when it entered.
 struct Spreading {
     const Cell& cell;
-    Pending pending;
+    Pending pending, to_side;
     Pair share, running;
 
     __device__ void add(int row, Pair gradient) const {
-        if (!cell.is_known(row)) return;
-        pending.add(cell.first_row + row, 0, gradient.x);
-        pending.add(cell.first_row + row, 1, gradient.y);
+        if (cell.is_known(row)) pending.add(cell.first_row + row, gradient);
+    }
+
+    __device__ void add_side(int token, Pair gradient) const {
+        if (cell.has_side && token >= 0) to_side.add(cell.first_place + token, gradient);
     }
 
     __device__ void respond(int start, int stop, Pair response) {
         const Pair gradient = where_positive(response, share);
         running = running + gradient;
         if (cell.is_bow) return;
+        add_side(cell.middle(start), gradient);
         for (int token = max(start, 0); token < stop; token++) add(cell.seq_row(start, token), gradient);
     }
 
-    __device__ void enter(int word) const { add(word, -1.f * running); }
-    __device__ void leave(int word) const { add(word, running); }
+    __device__ void enter(int word, int token) const {
+        add(word, -1.f * running);
+        add_side(token, -1.f * running);
+    }
+
+    __device__ void leave(int word, int token) const {
+        add(word, running);
+        add_side(token, running);
+    }
 
     __device__ void end_run() {
         add(cell.bias_row, running);
@@ -85,24 +100,27 @@ struct Spreading {
 };
 
 // Under max pooling, one filter's gradient goes to the rows of its winning region.
-__device__ inline void credit(const Cell& cell, Pending pending, int start, int column,
-                              float gradient) {
+__device__ inline void credit(const Cell& cell, Pending pending, Pending to_side, int start,
+                              int column, float gradient) {
     if (gradient == 0) return;
     const int low = max(start, 0);
     for (int token = low; token < min(start + cell.size, cell.length); token++) {
         const int row = cell.is_bow ? cell.entering(low, token) : cell.seq_row(start, token);
         if (cell.is_known(row)) pending.add(cell.first_row + row, column, gradient);
+        if (cell.is_bow ? cell.has_side : token == cell.middle(start))
+            to_side.add(cell.first_place + token, column, gradient);
     }
     pending.add(cell.first_row + cell.bias_row, column, gradient);
 }
 
 // Take the gradient back through the top layer, dropout, the norm and the pooling. The grid is
 // (cells, slabs). A block is (LANES, WARPS), or (LANES, 1) under max pooling.
-extern "C" __global__ void __launch_bounds__(LANES* WARPS)
-    gather_gradients(BRANCH_PARAMETERS, const float* filters, int is_max, const float* top,
-                     int n_outputs, float boost, int capacity, const float* pooled, const float* kept,
-                     const int* winners, const float* sums, const float* errors,
-                     unsigned long long* pending, unsigned char* touched) {
+extern "C" __global__ void __launch_bounds__(LANES* WARPS, 2)
+    gather_gradients(BRANCH_PARAMETERS, const float* filters, const float* side, int is_max,
+                     const float* top, int n_outputs, float boost, int capacity, const float* pooled,
+                     const float* kept, const int* winners, const float* sums, const float* errors,
+                     unsigned long long* pending, unsigned char* touched,
+                     unsigned long long* side_gradients, unsigned char* has_gradient) {
     const Cell cell = THIS_CELL;
     if (cell.first + int(threadIdx.y) * cell.run >= cell.last) return;  // a warp with no regions
     errors += (long long)(blockIdx.x / n_units) * n_outputs;
@@ -120,12 +138,13 @@ extern "C" __global__ void __launch_bounds__(LANES* WARPS)
     gradient = where_positive(load(kept, own), boost * inverse * gradient) +
                pull * inverse * inverse * inverse * load(pooled, own);
 
+    const Pending to_rows{pending, touched}, to_side{side_gradients, has_gradient};
     if (is_max) {
-        credit(cell, {pending, touched}, winners[place(own)], 0, gradient.x);
-        credit(cell, {pending, touched}, winners[place(own) + 1], 1, gradient.y);
+        credit(cell, to_rows, to_side, winners[place(own)], 0, gradient.x);
+        credit(cell, to_rows, to_side, winners[place(own) + 1], 1, gradient.y);
     } else {
-        Spreading spreading{cell, {pending, touched}, cell.one_in_regions() * gradient, {0, 0}};
-        walk(cell, filters, spreading);
+        Spreading spreading{cell, to_rows, to_side, cell.one_in_regions() * gradient, {0, 0}};
+        walk(cell, filters, side, spreading);
     }
 }
 

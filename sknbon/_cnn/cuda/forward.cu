@@ -15,31 +15,31 @@ struct Pooling {
     }
 
     __device__ void respond(int start, int, Pair response) { merge(response, start, start); }
-    __device__ void enter(int) {}
-    __device__ void leave(int) {}
+    __device__ void enter(int, int) {}
+    __device__ void leave(int, int) {}
     __device__ void end_run() {}
 };
 
 // Convolve, pool, apply dropout, and write this slab's share of the top layer's products.
 // The grid is (cells, slabs), and a block is (LANES, WARPS). The outputs have room for
 // `capacity` cells a slab. `first_slab` counts over all branches.
-extern "C" __global__ void __launch_bounds__(LANES* WARPS)
-    pool(BRANCH_PARAMETERS, const float* filters, float scale, int is_max, const float* top,
-         int n_outputs, int first_slab, unsigned key, unsigned threshold, float boost, int capacity,
-         float* pooled, float* kept, int* winners, float* shares) {
+extern "C" __global__ void __launch_bounds__(LANES* WARPS, 2)
+    pool(BRANCH_PARAMETERS, const float* filters, const float* side, float scale, int is_max,
+         const float* top, int n_outputs, int first_slab, unsigned key, unsigned threshold,
+         float boost, int capacity, float* pooled, float* kept, int* winners, float* shares) {
     __shared__ Pair values[WARPS][LANES];
-    __shared__ int places[WARPS][2][LANES];
+    __shared__ int best[WARPS][2][LANES];
     const Cell cell = THIS_CELL;
     const int lane = threadIdx.x, warp = threadIdx.y;
 
     Pooling own{is_max};
-    walk(cell, filters, own);
+    walk(cell, filters, side, own);
     values[warp][lane] = own.value;
-    places[warp][0][lane] = own.winner_x;
-    places[warp][1][lane] = own.winner_y;
+    best[warp][0][lane] = own.winner_x;
+    best[warp][1][lane] = own.winner_y;
     __syncthreads();
     Pooling all{is_max};
-    for (int w = 0; w < WARPS; w++) all.merge(values[w][lane], places[w][0][lane], places[w][1][lane]);
+    for (int w = 0; w < WARPS; w++) all.merge(values[w][lane], best[w][0][lane], best[w][1][lane]);
     const Pair value = (is_max ? scale : scale * cell.one_in_regions()) * all.value;
 
     const unsigned text_key = random_bits(key, unsigned(cell.text));

@@ -4,7 +4,7 @@ import functools
 from importlib import resources
 from typing import Any
 
-_FILES = ("slab.cu", "regions.cu", "forward.cu", "backward.cu")
+_FILES = ("slab.cu", "regions.cu", "forward.cu", "backward.cu", "side.cu")
 _OR_CPU = "Or pass device='cpu': a fitted model runs on either, after set_params."
 
 

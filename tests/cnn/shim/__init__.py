@@ -19,6 +19,10 @@ import numpy as np
 _COPYING = []  # as on a card, an upload reads its source at any time until the stream is waited for
 
 
+def garbage(dtype):
+    return np.nan if np.dtype(dtype).kind == "f" else min(2**30, np.iinfo(dtype).max)
+
+
 def synchronize():
     while _COPYING:
         np.copyto(*_COPYING.pop())
@@ -53,7 +57,7 @@ class DeviceArray:
         assert isinstance(values, np.ndarray)
         assert (values.shape, values.dtype) == (self.shape, self._values.dtype)
         self._events.append("put")
-        self._values[...] = np.nan if values.dtype.kind == "f" else 2**30
+        self._values[...] = garbage(values.dtype)
         _COPYING.append((self._values, values))
 
     def get(self):
@@ -98,7 +102,7 @@ class FakeCupy:
 
     def empty(self, shape, dtype):
         array = self.zeros(shape, dtype)
-        array._values[...] = np.nan if np.dtype(dtype).kind == "f" else 2**30
+        array._values[...] = garbage(dtype)
         return array
 
     def get_default_memory_pool(self):

@@ -1,0 +1,118 @@
+"""The member that reads phrases: a seq-CNN, with subwords or a region embedding."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from sknbon._bag.documents import Documents
+from sknbon._bag.terms import Terms
+from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._blend.members import Member, Scorer, Task
+from sknbon._cnn.backend import Targets as NetworkTargets
+from sknbon._cnn.fitted import FittedCNN
+from sknbon._cnn.inputs import Inputs
+from sknbon._cnn.network import Network
+from sknbon._cnn.region_embedding import RegionEmbedding
+from sknbon._cnn.region_training import DEFAULT_COMPONENTS, learn_region_embedding
+from sknbon._cnn.targets import make_targets, prior_scores
+from sknbon._cnn.trainer import Recipe, Trainer
+from sknbon._runtime.progress import Advance, part_of
+from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN
+from sknbon._supervised.splits import Fold
+from sknbon._supervised.targets import ClassTargets, NumberTargets
+
+
+@dataclass(frozen=True)
+class CNNModel:
+    """A CNN that predicts on the CPU."""
+
+    cnn: FittedCNN
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of scores for a text."""
+        return self.cnn.network.architecture.n_outputs
+
+    def score(self, documents: Documents) -> np.ndarray:
+        """Return the (n_texts, n_outputs) scores."""
+        return dataclasses.replace(self.cnn, n_jobs=documents.n_jobs).score(documents.tokens)
+
+    def terms(self, text: Documents, output: int) -> Terms:
+        """Share out one text's score among its regions."""
+        return self.cnn.terms(text.tokens, output)
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        vocabulary, embedding = self.cnn.inputs
+        return {
+            "network": self.cnn.network.to_arrays(),
+            "vocabulary": vocabulary.to_arrays(),
+            "region_embedding": embedding and embedding.to_arrays(),
+        }
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any]) -> Self:
+        """Open the saved form."""
+        embedding = saved["region_embedding"] and RegionEmbedding.from_arrays(
+            saved["region_embedding"]
+        )
+        inputs = Inputs(NgramVocabulary.from_arrays(saved["vocabulary"]), embedding)
+        return cls(FittedCNN(Network.from_arrays(saved["network"]), inputs, "cpu", 1).check())
+
+
+class CNNMember(Member):
+    """A network for each fold, and then one on all the texts. They share their inputs."""
+
+    shares = (1.0,)
+    effort = 20.0
+    n_free_folds = 1
+
+    def __init__(self, task: Task, recipe: Recipe) -> None:
+        self._task, self._recipe, targets = task, recipe, task.targets
+        if isinstance(targets, ClassTargets):
+            self._targets = make_targets(targets.labels, targets.class_weights, is_squared=False)
+            self._intercept, self._unit = prior_scores(self._targets), 1 / LOG_ODDS_PER_MARGIN
+        else:
+            assert isinstance(targets, NumberTargets)
+            arrays = (
+                (targets.values[:, np.newaxis] + 1) / 2,
+                targets.labels.weights,
+                np.ones((1, 2)),
+            )
+            y, weights, output_weights = (array.astype(np.float32) for array in arrays)
+            self._targets = NetworkTargets(y, weights, output_weights, is_squared=True)
+            self._intercept, self._unit = np.zeros(1), 1.0
+
+    def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
+        (documents, targets, _, unlabeled, generator), embedding = self._task, None
+        if unlabeled is not None:
+            both, advance = documents.followed_by(unlabeled), part_of(advance, 0.5)
+            embedding = learn_region_embedding(both, DEFAULT_COMPONENTS, generator, advance)
+        self._trainer = Trainer(self._recipe, documents.tokens, embedding)
+        scores = []
+        for known, held_out in folds:
+            if len(known):
+                network = self._train(known, part_of(advance, 1 / len(folds)))
+                scores.append(self._unit * self._trainer.score(network, held_out))
+                del network
+            else:  # all the texts are copies of one
+                scores.append(np.zeros((len(held_out), targets.n_outputs), np.float32))
+        return np.concatenate(scores)[np.newaxis]
+
+    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
+        network = self._train(np.arange(len(self._task.documents)), advance)
+        network.top *= self._unit * weights[0]
+        network.intercept *= self._unit * weights[0]
+        return CNNModel(FittedCNN(network, self._trainer.inputs, "cpu", 1)), np.zeros(1)
+
+    def _train(self, rows: np.ndarray, advance: Advance) -> Network:
+        def follow(losses: Iterator[float]) -> Iterator[float]:
+            for loss in losses:
+                advance(1 / self._recipe.schedule.n_epochs)
+                yield loss
+
+        generator = self._task.generator
+        return self._trainer.train(rows, self._targets, self._intercept, None, generator, follow)[0]

@@ -29,11 +29,11 @@ seq = partial(SeqCNNClassifier, random_state=0)
 bow = partial(BowCNNClassifier, random_state=0)
 
 
-def time_epochs(model: Any, texts: Any, y: np.ndarray) -> Result:
+def time_epochs(model: Any, texts: Any, y: np.ndarray, **fit_params: Any) -> Result:
     """Fit, and return the median time of the epochs after the first."""
     ends: list[float] = []
     with watch_epochs(lambda loss: ends.append(time.perf_counter())), timed() as result:
-        model.fit(texts, y)
+        model.fit(texts, y, **fit_params)
     return result | {"seconds": float(np.median(np.diff(ends)))}
 
 

@@ -33,7 +33,7 @@ SETS = {
 }
 BASELINE = "Word and character TF-IDF"
 
-_SECONDS_OF_REPEATS = 2
+_SECONDS_OF_REPEATS = 1
 
 
 def median_time(call: Any) -> float:
@@ -52,7 +52,8 @@ def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
 
 def _on_set(model: Any, name: str) -> Result:
     train, y_train, test, y_test = one_split(name)
-    warm_up(model, train, y_train)
+    if name == "mr":  # the first
+        warm_up(model, train, y_train)
     seconds = median_time(lambda: model.fit(train, y_train))
     is_right = model.predict(test) == y_test
     result = {"part": name, "seconds": seconds, "score": 100 * is_right.mean(), "texts": len(test)}
@@ -82,5 +83,9 @@ SUITES = {
         Row("fastText", _fasttext),
         Row("OneHotConcat(LGNR)", partial(_on_all, _SUBWORD_LGNR)),
         Row("TextClassifier()", partial(_on_all, TextClassifier(random_state=0))),
+        Row(
+            "The accurate preset",
+            partial(_on_all, TextClassifier(preset="accurate", random_state=0)),
+        ),
     ]
 }

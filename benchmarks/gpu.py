@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.cnn import make_reader, seq, time_epochs
 from benchmarks.measure import timed
+from sknbon import Corpus
 from sknbon._cnn.cuda.module import import_cupy
 
 TESTS = ["tests/cnn/test_backends.py", "tests/cnn/test_cuda.py"]
@@ -46,7 +47,7 @@ def make_corpus(n_texts: int, seed: int) -> tuple[list[str], np.ndarray]:
 
 
 def measure(n_texts: int, n_filters: int, torch_device: str) -> Iterator[Timing]:
-    """Time seq-CNN on each of our back ends, and in PyTorch. Predictions start from raw text."""
+    """Time seq-CNN on each of our back ends, with side inputs, and in PyTorch; from raw text."""
     (train, y), (test, y_test) = make_corpus(n_texts, 0), make_corpus(n_texts, 1)
 
     def finish(name: str, epoch: float, score: Callable[[list[str]], Any]) -> Timing:
@@ -59,6 +60,15 @@ def measure(n_texts: int, n_filters: int, torch_device: str) -> Iterator[Timing]
         model = seq(n_filters=n_filters, n_epochs=4, word_dropout=0, device=device)
         epoch = time_epochs(model, train, y)["seconds"]
         yield finish(f"sknbon, {device}", epoch, model.decision_function)
+
+    more = Corpus(make_corpus(n_texts // 10, 2)[0])
+    for name, parameters, arguments in (
+        ("subwords", {"char_ngram_range": (2, 5)}, {}),
+        ("regions", {}, {"X_unlabeled": more}),
+    ):
+        model = seq(n_filters=n_filters, n_epochs=4, word_dropout=0, device="cuda", **parameters)
+        epoch = time_epochs(model, train, y, **arguments)["seconds"]
+        yield finish(f"cuda, {name}", epoch, model.decision_function)
 
     import torch
 

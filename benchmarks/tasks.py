@@ -14,11 +14,14 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.utils import resample
 
 from benchmarks import peers
+from benchmarks.cnn import seq
 from benchmarks.data import load, multilabel_split, one_split, rows
 from benchmarks.measure import Result, Row, classify, timed, warm_up
+from benchmarks.recipes import SIZES
 from sknbon import Corpus, TextClassifier, TextRegressor
 
 fast = partial(TextClassifier, random_state=0)
+accurate = partial(fast, preset="accurate")
 
 _FIRST_FIT = """
 import time, sknbon
@@ -28,11 +31,18 @@ print(time.perf_counter() - start)
 """
 
 
-def with_unlabeled(model: Any) -> Result:
-    """Fit on IMDB's labelled and unlabeled reviews."""
+def with_unlabeled(model: Any, n_labelled: int | None = None) -> Result:
+    """Fit on IMDB's labelled reviews, or some of them, and on its unlabeled ones."""
     (texts, y), more = load("imdb", "train"), load("imdb", "unsup")[0]
     model.fit(texts[::125], y[::125], X_unlabeled=Corpus(more[:200]))  # compiles
-    return classify(model, "imdb", X_unlabeled=Corpus(more))
+    (test, y_test) = load("imdb", "test")
+    if n_labelled:
+        texts, y = resample(
+            texts, y, n_samples=n_labelled, replace=False, stratify=y, random_state=0
+        )
+    with timed() as result:
+        model.fit(texts, y, X_unlabeled=Corpus(more))
+    return result | {"score": 100 * model.score(test, y_test)}
 
 
 def multilabel(model: Any, name: str) -> list[Result]:
@@ -137,14 +147,33 @@ SUITES = {
         Row("imdb: word TF-IDF", partial(classify, peers.tfidf(), "imdb")),
         Row("imdb: fast", partial(classify, fast(), "imdb"), "imdb: word TF-IDF"),
         Row("imdb: fast, unlabeled", partial(with_unlabeled, fast()), "imdb: word TF-IDF"),
-        Row("20news: strong TF-IDF", partial(classify, peers.strong_tfidf(), "20news")),
-        Row("20news: fast", partial(classify, fast(), "20news"), "20news: strong TF-IDF"),
+        Row("imdb: accurate", partial(classify, accurate(), "imdb"), "imdb: word TF-IDF"),
+        Row("imdb: accurate, unlabeled", partial(with_unlabeled, accurate()), "imdb: word TF-IDF"),
+        Row("imdb: seq-CNN, unlabeled", partial(with_unlabeled, seq()), "imdb: word TF-IDF", 93.49),
+        *(
+            Row(f"imdb, {n:,} labels: accurate, unlabeled", partial(with_unlabeled, accurate(), n))
+            for n in SIZES
+        ),
+        Row("20news: fast", partial(classify, fast(), "20news")),
         Row("goemotions: fast", partial(multilabel, fast(), "goemotions")),
         Row("reuters: fast", partial(multilabel, fast(), "reuters")),
+        Row("reuters: accurate", partial(multilabel, accurate(), "reuters")),
         Row("emobank: strong TF-IDF", partial(regress, peers.strong_tfidf(Ridge(alpha=2)))),
         Row("emobank: fast", partial(regress, TextRegressor(random_state=0))),
         Row("clinc150: strong TF-IDF", partial(_hard_intents, peers.strong_tfidf())),
         Row("clinc150: fast", partial(_hard_intents, fast())),
+    ],
+    "cnn-subwords": [
+        row
+        for name in ("intents_ru", "clinc150")
+        for row in (
+            Row(f"{name}: words", partial(classify, seq(), name)),
+            Row(
+                f"{name}: subwords",
+                partial(classify, seq(char_ngram_range=(2, 5)), name),
+                f"{name}: words",
+            ),
+        )
     ],
     "costs": [
         Row("One text", _latency),

@@ -1,5 +1,6 @@
 """TextClassifier and TextRegressor. What they share with other estimators is tested with those."""
 
+from sknbon._supervised.thresholds import lower_for_rare_labels
 import _thread
 import pickle
 
@@ -303,3 +304,9 @@ def test_a_damaged_table_does_not_load(name):
         table[name] = array
         with pytest.raises(ValueError, match="damaged"):
             classifier().__setstate__(state)
+
+
+def test_a_rare_label_gets_a_lower_cut_unless_that_would_raise_false_alarms():
+    scores = np.tile([-9.0, -9.0, -2.0, -0.5], (50, 1))
+    cuts = lower_for_rare_labels(-1.0, scores, scores > 0, np.array([6399, 3, 3, 3]))
+    assert_allclose(cuts, [-1.1, -5, -2, -1], atol=0.01)

@@ -34,7 +34,7 @@ def problems(is_hinge):
     targets = np.sign(NUMBERS) if is_hinge else NUMBERS
     presence = np.sign(NUMBERS) * COSTS
     return [
-        Problem(targets[:, i], COSTS[:, i], presence[:, i] if i % 2 else None, i / 4)
+        Problem(targets[:, i], COSTS[:, i], presence[:, i] if i % 2 else None, (1 + i) / 4)
         for i in range(8)
     ]
 

@@ -15,7 +15,6 @@ from sknbon._cnn.trainer import Recipe, count_epochs
 from sknbon._cnn.training import Schedule
 from sknbon._embedding.tgnr import TGNRVectorizer
 
-NF, LR, AL, WD = 256, 0.03, 0.2, 0.15
 _TOKENS_FOR_FEW_EPOCHS = 5_000_000
 _LONG_TEXT = 100  # tokens
 _TOKENS_PER_CLASS_FOR_WORDS_ALONE = 1_000_000
@@ -86,14 +85,16 @@ def _cnn(task: Task, lengths: Lengths, device: str) -> Recipe:
         region_sizes=(3,),
         strides=(1,),
         variable_stride=False,
-        n_filters=NF,
+        n_filters=(384 if task.unlabeled else 512) if is_long else 256,
         is_max=True,
         n_units=1,
         n_words=0,
         n_outputs=task.targets.n_outputs,
     )
     n_epochs = count_epochs(len(documents), 100, task.unlabeled is not None)
-    schedule = Schedule(n_epochs, 100, learning_rate=LR, alpha=AL, dropout=0.5, word_dropout=WD)
+    schedule = Schedule(
+        n_epochs, 100, learning_rate=0.03, alpha=0.2, dropout=0.5, word_dropout=0.15
+    )
     subwords = None if is_long else lengths.characters
     return Recipe(architecture, 30_000, subwords, schedule, device, documents.n_jobs)
 

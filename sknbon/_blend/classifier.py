@@ -20,7 +20,7 @@ from sknbon._supervised.confidence import accuracy_by_confidence, least_confiden
 from sknbon._supervised.decisions import decide, to_probabilities
 from sknbon._supervised.labels import check_labels
 from sknbon._supervised.targets import ClassTargets
-from sknbon._supervised.thresholds import find_shared_threshold
+from sknbon._supervised.thresholds import find_shared_threshold, lower_for_rare_labels
 
 
 class TextClassifier(ClassifierMixin, BlendEstimator):
@@ -79,7 +79,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         An estimate of `score` on new texts, from held-out ones. It runs a little low, as
         the models behind it had four fifths of the texts.
     thresholds_ : ndarray of shape (n_labels,)
-        The probability above which each label applies. Only for a multi-label `y`.
+        The probability above which each label applies, tuned for F1. Only for a multi-label `y`.
     ngram_range_ : tuple (min_n, max_n)
         The lengths of n-grams used.
     char_ngram_range_ : tuple (min_n, max_n) or None
@@ -234,15 +234,13 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     def _conclude(self, blend: Blend, held_out: HeldOut, targets: ClassTargets) -> Blend:
         labels, scores = targets.labels[held_out.rows], held_out.scores
         if labels.is_multilabel:
-            # With class weights, the user has said where to cut.
-            cut = (
-                0.0
-                if self.class_weight
-                else find_shared_threshold(scores, labels.dense(), labels.weights)
-            )
-            self.thresholds_ = np.full(len(self.classes_), expit(cut))
+            y, cut = labels.dense(), np.zeros(len(self.classes_))
+            if not self.class_weight:  # with weights, the user has said where to cut
+                shared = find_shared_threshold(scores, y, labels.weights)
+                cut = lower_for_rare_labels(shared, scores, y, targets.labels.y.sum(axis=0))
+            self.thresholds_ = expit(cut)
             blend = dataclasses.replace(blend, intercept=blend.intercept - cut)
-            is_right = (decide(scores - cut, True) == labels.dense()).all(axis=1)
+            is_right = (decide(scores - cut, True) == y).all(axis=1)
         else:
             is_right = decide(scores, False) == labels.y
             confidence = to_probabilities(scores, False).max(axis=1)

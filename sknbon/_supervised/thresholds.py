@@ -4,6 +4,7 @@ import numpy as np
 
 _FEWEST_POSITIVES = 10
 _LOWEST_F1 = 0.3
+_RARITY = 8.0  # in log-odds: how much lower the cut of a label without any text may be
 
 
 def find_thresholds(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -25,6 +26,20 @@ def find_thresholds(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> n
 def find_shared_threshold(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     """Return the one cut with the best micro-F1 over all the columns, or 0 if it is ill founded."""
     return float(np.nan_to_num(_best_cut(scores.ravel(), y.ravel(), weights.repeat(y.shape[1]))))
+
+
+def lower_for_rare_labels(
+    shared: float, scores: np.ndarray, y: np.ndarray, n_positives: np.ndarray
+) -> np.ndarray:
+    """Return a cut on the log-odds of each label, from one that suits the common labels.
+
+    A label with few training texts, its `n_positives`, is scored timidly, so its cut is
+    lower. But it lets through few of the held-out texts that lack the label.
+    """
+    negatives = -np.sort(np.where(y, np.inf, -scores), axis=0)  # falling, in each column
+    n_allowed = np.minimum(y.sum(axis=0) // 2, len(y) - 1)
+    floors = negatives[n_allowed, np.arange(y.shape[1])] + 1e-3
+    return np.minimum(shared, np.maximum(shared - _RARITY / np.sqrt(1 + n_positives), floors))
 
 
 def _best_cut(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:

@@ -45,10 +45,12 @@ def test_the_gpu_command_at_a_tiny_size(shim, monkeypatch, capfd):
     lines = capfd.readouterr().out.splitlines()
     assert lines[0] == "A stand-in"
     assert any("test_a_fit_matches_the_cpu[" in line for line in lines)
-    assert [line[:16].strip() for line in lines[-3:]] == [
+    assert [line[:16].strip() for line in lines[-5:]] == [
         "sknbon, cuda",
         "sknbon, cpu",
+        "cuda, subwords",
+        "cuda, regions",
         "PyTorch, cpu",
     ]
-    assert np.isfinite([float(cell) for line in lines[-3:] for cell in line[16:].split()]).all()
+    assert np.isfinite([float(cell) for line in lines[-5:] for cell in line[16:].split()]).all()
     assert "gather_gradients" in shim.events

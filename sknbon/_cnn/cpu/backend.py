@@ -23,7 +23,7 @@ from sknbon._runtime.arrays import items_of_rows, offsets_of
 from sknbon._runtime.threads import Workers
 
 _WORK_PER_TASK = 2**15  # in words times slabs: enough to be worth a call, and a thread
-_WORDS_PER_SIDE = 8  # a token with side inputs is about as much work as so many without
+_WORDS_PER_SIDE = 4  # a token with side inputs is about as much work as so many without
 
 _Task = tuple[int, Branch, slice]  # a branch's number, its batch, and some of its slabs
 
@@ -68,9 +68,10 @@ class CpuBackend(Backend):
 
     def forward(self, network: Network, batch: Batch, activations: Activations) -> None:
         architecture, inputs = network.architecture, batch.texts.side
-        self._side = inputs and SideBatch.of(
-            inputs, items_of_rows(batch.texts.offsets, batch.rows)[0]
-        )
+        self._side = None
+        if inputs:
+            tokens, _ = items_of_rows(batch.texts.offsets, batch.rows)
+            self._side = SideBatch.of(inputs, tokens, architecture.n_subwords)
 
         def run(task: _Task) -> None:
             index, branch, slabs = task
@@ -139,7 +140,9 @@ class CpuBackend(Backend):
             if self._side and batch.texts.side:
                 weights = network.side[index][slabs], history.side[index][slabs]
                 if architecture.n_subwords:
-                    descend_subwords(*weights, self._side, to_side, step.filter_rate)
+                    descend_subwords(
+                        *weights, self._side, to_side, step.filter_rate, self._room("words", 1)[0]
+                    )
                 if architecture.n_components:
                     vectors = batch.texts.side.regions, self._side.tokens, architecture.region_unit
                     descend_components(weights[0], weights[1], *vectors, to_side, step.filter_rate)
@@ -156,7 +159,7 @@ class CpuBackend(Backend):
         responses = self._room("responses", len(range(architecture.n_slabs)[slabs]))
         if self._side and batch.texts.side:
             weights = network.side[index][slabs]
-            respond_to_subwords(weights, self._side, responses)
+            respond_to_subwords(weights, self._side, self._room("words", 1)[0], responses)
             if architecture.n_components:
                 vectors = batch.texts.side.regions, self._side.tokens, architecture.region_unit
                 add_products(*vectors, weights[:, architecture.n_subwords :], responses)

@@ -12,7 +12,6 @@ from sknbon._cnn.cpu.adagrad import step_row
 from sknbon._cnn.cpu.convolution import Branch
 from sknbon._cnn.network import SLAB
 from sknbon._cnn.regions import SideInputs
-from sknbon._runtime.arrays import items_of_rows
 from sknbon._runtime.jit import kernel
 from sknbon._runtime.simd import (
     add,
@@ -29,49 +28,64 @@ _AHEAD = 8  # rows between a prefetch and its use
 
 
 class SideBatch(NamedTuple):
-    """The side inputs of a batch, over only the words and subwords that it holds."""
+    """The side inputs of a batch, by subword: a row of weights is then fetched once, in order."""
 
     tokens: np.ndarray  # the position of each of its tokens among those of all texts
     words: np.ndarray  # each token's number among its distinct words
-    offsets: np.ndarray  # word w has the ``subwords[offsets[w] : offsets[w + 1]]``
-    subwords: np.ndarray  # positions in `rows`
-    rows: np.ndarray  # of the weights
+    factors: np.ndarray  # on each word's subwords
+    rows: np.ndarray  # of the weights: the subwords that it holds
+    offsets: np.ndarray  # row i is in the words ``holders[offsets[i] : offsets[i + 1]]``
+    holders: np.ndarray
 
     @classmethod
-    def of(cls, side: SideInputs, tokens: np.ndarray) -> Self:
+    def of(cls, side: SideInputs, tokens: np.ndarray, n_subwords: int) -> Self:
         """Gather the inputs of some tokens."""
-        spellings, words = _renumber(side.spellings[tokens], len(side.offsets))
-        places, offsets = items_of_rows(side.offsets, spellings)
-        found = side.subwords[places]
-        rows, subwords = _renumber(found, found.max(initial=0) + 1)
-        return cls(tokens, words, offsets, subwords, rows)
+        spellings, words = np.unique(side.spellings[tokens], return_inverse=True)
+        lengths = side.offsets[spellings + 1] - side.offsets[spellings]
+        ends, holders = np.zeros(n_subwords + 1, np.uint32), np.empty(lengths.sum(), np.uint32)
+        _sort_by_subword(spellings, side.offsets, side.subwords, ends, holders)
+        rows = np.flatnonzero(np.diff(ends[:-1], prepend=np.uint32(0)))
+        factors = (2 / np.sqrt(np.maximum(lengths, 1))).astype(np.float32)
+        return cls(tokens, words, factors, rows, np.append(np.uint32(0), ends[rows]), holders)
 
 
-def _renumber(values: np.ndarray, n_values: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return ``np.unique(values, return_inverse=True)``, without sorting."""
-    is_present, numbers = np.zeros(n_values, bool), np.empty(n_values, np.int64)
-    is_present[values] = True
-    distinct = np.flatnonzero(is_present)
-    numbers[distinct] = np.arange(len(distinct))
-    return distinct, numbers[values]
+@kernel("ends", "holders")
+def _sort_by_subword(
+    spellings: np.ndarray,
+    offsets: np.ndarray,
+    subwords: np.ndarray,
+    ends: np.ndarray,
+    holders: np.ndarray,
+) -> None:
+    """Counting-sort the words by their subwords, and note where each subword's words end."""
+    for spelling in spellings:
+        for subword in subwords[offsets[spelling] : offsets[spelling + 1]]:
+            ends[subword + 1] += 1
+    for i in range(1, len(ends)):
+        ends[i] += ends[i - 1]
+    for word, spelling in enumerate(spellings):
+        for subword in subwords[offsets[spelling] : offsets[spelling + 1]]:
+            holders[ends[subword]] = word
+            ends[subword] += 1
 
 
-@kernel("responses")
-def respond_to_subwords(weights: np.ndarray, batch: SideBatch, responses: np.ndarray) -> None:
-    """Write each token's response to its subwords."""
-    _, words, offsets, subwords, rows = batch
-    sums = np.empty((len(offsets) - 1, SLAB), np.float32)
+@kernel("sums", "responses")
+def respond_to_subwords(
+    weights: np.ndarray, batch: SideBatch, sums: np.ndarray, responses: np.ndarray
+) -> None:
+    """Write each token's response to its subwords. `sums` is room for a row for each word."""
+    _, words, factors, rows, offsets, holders = batch
     for slab in range(len(weights)):
         table, own = weights[slab], responses[slab]
-        for word in range(len(sums)):
-            value = splat_wide(0.0)
-            for k in range(offsets[word], offsets[word + 1]):
-                prefetch_row(table, rows[subwords[min(k + _AHEAD, len(subwords) - 1)]])
-                value = add(value, load_row(table, rows[subwords[k]]))
-            factor = 2 / np.sqrt(max(1, offsets[word + 1] - offsets[word]))
-            store_row(sums, word, multiply(value, splat_wide(factor)))
+        for word in range(len(factors)):
+            store_row(sums, word, splat_wide(0.0))
+        for i, row in enumerate(rows):
+            prefetch_row(table, rows[min(i + _AHEAD, len(rows) - 1)])
+            value = load_row(table, row)
+            for k in range(offsets[i], offsets[i + 1]):
+                store_row(sums, holders[k], add(load_row(sums, holders[k]), value))
         for token, word in enumerate(words):
-            store_row(own, token, load_row(sums, word))
+            store_row(own, token, multiply(load_row(sums, word), splat_wide(factors[word])))
 
 
 @kernel("side_gradients")
@@ -90,28 +104,33 @@ def credit_winners(
                     side_gradients[slab, np.uint64(token), column] += gradients[slab, cell, column]
 
 
-@kernel("weights", "history")
+@kernel("weights", "history", "sums")
 def descend_subwords(
-    weights: np.ndarray, history: np.ndarray, batch: SideBatch, gradients: np.ndarray, rate: float
+    weights: np.ndarray,
+    history: np.ndarray,
+    batch: SideBatch,
+    gradients: np.ndarray,
+    rate: float,
+    sums: np.ndarray,
 ) -> None:
-    """Take a step on the rows of the batch's subwords."""
-    _, words, offsets, subwords, rows = batch
-    by_word = np.zeros((len(offsets) - 1, SLAB), np.float32)
-    by_row, zero = np.zeros((len(rows), SLAB), np.float32), splat_wide(0.0)
+    """Take a step on the rows of the batch's subwords. `sums` is as for the responses."""
+    _, words, factors, rows, offsets, holders = batch
     for slab in range(len(weights)):
         table, own, own_history = weights[slab], gradients[slab], history[slab]
+        for word in range(len(factors)):
+            store_row(sums, word, splat_wide(0.0))
         for token, word in enumerate(words):
-            store_row(by_word, word, add(load_row(by_word, word), load_row(own, token)))
-        for word in range(len(by_word)):
-            factor = splat_wide(2 / np.sqrt(max(1, offsets[word + 1] - offsets[word])))
-            gradient = load_row(by_word, word)
-            for k in range(offsets[word], offsets[word + 1]):
-                store_row(by_row, subwords[k], fma(factor, gradient, load_row(by_row, subwords[k])))
-            store_row(by_word, word, zero)
-        for k, row in enumerate(rows):
-            prefetch_row(table, rows[min(k + _AHEAD, len(rows) - 1)])
-            step_row(table, own_history, row, load_row(by_row, k), rate)
-            store_row(by_row, k, zero)
+            store_row(
+                sums,
+                word,
+                fma(splat_wide(factors[word]), load_row(own, token), load_row(sums, word)),
+            )
+        for i, row in enumerate(rows):
+            prefetch_row(table, rows[min(i + _AHEAD, len(rows) - 1)])
+            gradient = splat_wide(0.0)
+            for k in range(offsets[i], offsets[i + 1]):
+                gradient = add(gradient, load_row(sums, holders[k]))
+            step_row(table, own_history, row, gradient, rate)
 
 
 @kernel("weights", "history")

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from statistics import fmean
 
 from benchmarks.choice import choice
-from benchmarks.markup import Sheet, contest, number, scores, simple_table
+from benchmarks.markup import Sheet, contest, number, scores
 from benchmarks.measure import Result
 from benchmarks.paper_tables import SETS, TABLE_5, TABLE_7
 from benchmarks.recipes import PAPER_BEST, SHORT_SETS, SIZES
 from benchmarks.relatedness import CATEGORIES
+from benchmarks.release import SUITES as RELEASE
+from benchmarks.suite_tables import by_set, calibration, headline, summary
+from benchmarks.tasks import SUITES as TASKS
 
 _SET_NAMES = {"mr": "MR", "cr": "CR", "subj": "Subj", "trec": "TREC", "athr": "AthR"}
 _SET_NAMES |= {"xgraph": "XGraph", "20news": "20 News", "rt2k": "RT-2k", "imdb": "IMDB"}
@@ -29,7 +32,6 @@ OURS_ON_IMDB = {
     "NBWeighter 1-3-grams + LR": ("recipe", "NB-weighted 1-3-grams + LR"),
     "OneHotConcat(TGNR) + LR, with unlabeled text": ("recipe", "OneHotConcat(TGNR) + LR, +corpus"),
 }
-_HEADLINE = ("fastText", "TF-IDF + SVM", *list(OURS_ON_IMDB)[-4:])
 
 
 def _on_imdb(sheet: Sheet, names: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -39,10 +41,6 @@ def _on_imdb(sheet: Sheet, names: tuple[str, ...]) -> list[tuple[str, ...]]:
         for name, score, own in zip(names, scores(found), found, strict=True)
     ]
     return [("Model", "Accuracy (%)", "Fit (s)", "Peak GB"), *rows]
-
-
-def _headline(sheet: Sheet) -> str:
-    return simple_table([row[:3] for row in _on_imdb(sheet, _HEADLINE)])
 
 
 def _imdb(sheet: Sheet) -> str:
@@ -142,14 +140,19 @@ def _races(*races: tuple[str, str, str, str]) -> Callable[[Sheet], str]:
 
 def _listing(rows: dict[str, list[str]], *keys: str) -> Callable[[Sheet], str]:
     """Make a table of all that some rows of some suites gave."""
-    titles = {"seconds": "Seconds", "speed_up": "Speed-up", "score": "Score"}
+    titles = {"seconds": "Seconds", "speed_up": "Speed-up", "score": "Score", "peak_gb": "Peak GB"}
 
     def table(sheet: Sheet) -> str:
         lines = [("Case", *(titles[key] for key in keys), "Measured")]
         for suite, names in rows.items():
             for own in (own for name in names for own in sheet.parts(suite, name)):
                 figures = (number(own, key, 1 if key == "seconds" else 2) for key in keys)
-                lines.append((own.get("part", own["row"]), *figures, own.get("note", "")))
+                case = own.get("part", own["row"])
+                if suite in TASKS and "part" in own:
+                    case = f"{own['row']}, {case}"
+                lines.append((case, *figures, own.get("note", "")))
+        if not any(line[-1] for line in lines[1:]):
+            lines = [line[:-1] for line in lines]
         return sheet.table(*lines, is_timed="seconds" in keys)
 
     return table
@@ -195,7 +198,23 @@ def _streaming(sheet: Sheet) -> str:
 
 
 TABLES: dict[str, Callable[[Sheet], str]] = {
-    "headline": _headline,
+    "headline": headline,
+    "suite": summary,
+    "sets": by_set,
+    "calibration": calibration,
+    "tasks": _listing(
+        {"tasks": [row.name for row in TASKS["tasks"]]}, "score", "seconds", "speed_up", "peak_gb"
+    ),
+    "subwords": _listing(
+        {"cnn-subwords": [row.name for row in TASKS["cnn-subwords"]]},
+        "score",
+        "seconds",
+        "speed_up",
+    ),
+    "costs": _listing({"costs": [row.name for row in TASKS["costs"]]}, "seconds", "peak_gb"),
+    "release": _listing(
+        {"release": [row.name for row in RELEASE["release"]]}, "seconds", "speed_up"
+    ),
     "choice": choice,
     "imdb": _imdb,
     "sizes": _sizes,

@@ -9,11 +9,10 @@ paragraphs of other functions. A first run also compiles the kernels.
 import time
 
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from sknbon import LGNRVectorizer, OneHotConcat, TGNRVectorizer
+from sknbon import TextClassifier
 from sknbon.datasets import load_docstrings
 
 train, test = load_docstrings(subset="train"), load_docstrings(subset="test")
@@ -21,15 +20,14 @@ print(
     f"{len(train.data)} training and {len(test.data)} test texts: {train.target_names}\n"
 )
 
+words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+characters = TfidfVectorizer(
+    analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2
+)
 models = {
-    "OneHotConcat(LGNRVectorizer) + LogisticRegression": make_pipeline(
-        OneHotConcat(LGNRVectorizer(random_state=0)), LogisticRegression()
-    ),
-    "TGNRVectorizer + LogisticRegression": make_pipeline(
-        TGNRVectorizer(random_state=0), LogisticRegression()
-    ),
-    "TF-IDF + LinearSVC (baseline)": make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LinearSVC()
+    "TextClassifier()": TextClassifier(random_state=0),
+    "Word and character TF-IDF + LinearSVC": make_pipeline(
+        make_union(words, characters), LinearSVC(C=0.5)
     ),
 }
 for name, model in models.items():
@@ -37,5 +35,5 @@ for name, model in models.items():
     model.fit(train.data, train.target)
     seconds = time.perf_counter() - start
     print(
-        f"{name:<52} accuracy {model.score(test.data, test.target):.1%}  fit {seconds:.1f} s"
+        f"{name:<40} accuracy {model.score(test.data, test.target):.1%}  fit {seconds:.1f} s"
     )

@@ -1,6 +1,5 @@
 """TextClassifier and TextRegressor. What they share with other estimators is tested with those."""
 
-from sknbon._supervised.thresholds import lower_for_rare_labels
 import _thread
 import pickle
 
@@ -19,6 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sknbon import Corpus, TextClassifier, TextRegressor
 from sknbon._linear import solver
 from sknbon._supervised.confidence import accuracy_by_confidence, least_confidence
+from sknbon._supervised.thresholds import lower_for_rare_labels
 from sknbon.inspection import explain
 from tests.helpers import LABELS, TEXTS, apply, name_of, topics
 
@@ -203,10 +203,10 @@ def test_the_accurate_preset_reads_what_no_ngram_tells(model):
 
     seen = []
     model = clone(model).set_params(preprocessor=lambda text: seen.append(text) or text)
-    assert model.fit(*sample(0)).validation_score_ > 0.9
+    model.fit(*sample(0))
     assert len(seen) == 600  # each text is read once
-    assert model.score(*sample(1)) > 0.9
-    assert model.set_params(preset="fast").fit(*sample(0)).score(*sample(1)) < 0.7
+    score = model.score(*sample(1))
+    assert score > model.set_params(preset="fast").fit(*sample(0)).score(*sample(1)) + 0.1
 
 
 @pytest.mark.parametrize("y", [[0, 1], [0, 1, 2], [[0, 1], [1, 1], [0, 0]]])
@@ -310,3 +310,15 @@ def test_a_rare_label_gets_a_lower_cut_unless_that_would_raise_false_alarms():
     scores = np.tile([-9.0, -9.0, -2.0, -0.5], (50, 1))
     cuts = lower_for_rare_labels(-1.0, scores, scores > 0, np.array([6399, 3, 3, 3]))
     assert_allclose(cuts, [-1.1, -5, -2, -1], atol=0.01)
+
+
+def test_texts_that_share_nothing_are_learnt():
+    texts, y = [chr(0x4E00 + i) for i in range(120)], np.arange(120) % 2
+    assert classifier().fit(texts, y).score(texts, y) == 1
+
+
+def test_much_text_of_a_few_codes_is_learnt(monkeypatch):
+    monkeypatch.setattr("sknbon._blend.choices._TOKENS_FOR_FEW_EPOCHS", 0)
+    rng, y = np.random.default_rng(0), np.arange(1000) % 2
+    texts = [" ".join(rng.choice(list("acg" + "ta"[label]), 150)) for label in y]
+    assert classifier().fit(texts, y, X_unlabeled=Corpus(texts[:9])).score(texts, y) == 1

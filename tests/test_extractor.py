@@ -147,6 +147,11 @@ def test_entries_that_are_read_alike_give_a_warning():
     assert counts.toarray().tolist() == [[0, 1]]
 
 
+def test_a_stop_word_does_not_make_an_entry_another_ngram():
+    extractor = NgramExtractor(vocabulary=["not good", "film"], stop_words="english")
+    assert extractor.fit_transform(["good film"]).toarray().tolist() == [[0, 1]]
+
+
 def test_learnt_names_serve_as_a_vocabulary():
     texts = ["L'hôtel™ d'eau :-) 3½ 'so' İyi", "won't 5.99 配送"]
     learnt = NgramExtractor().fit(texts)

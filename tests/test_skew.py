@@ -18,6 +18,7 @@ from sknbon import (
     OneHotConcat,
     SeqCNNClassifier,
     TextClassifier,
+    TextRegressor,
 )
 from sknbon._supervised.labels import check_labels
 from sknbon._supervised.splits import hold_out, make_folds
@@ -106,3 +107,29 @@ def test_cgnr_learns_beside_one_very_common_token(spoil):
     model = CGNRVectorizer(n_components=100, random_state=0)
     healthy = model.fit(texts).loss_curve_[-1]
     assert model.fit(spoil(texts)).loss_curve_[-1] < 1.3 * healthy
+
+
+@pytest.mark.parametrize("n_templates", [10, 150])
+@pytest.mark.parametrize("name", MODELS)
+def test_templates_with_stray_labels_are_learnt(name, n_templates):
+    texts, y = [f"a{i} b{i}" for i in range(n_templates)], np.arange(n_templates) % 5
+    labels = np.concatenate([np.tile(y, 50), (y + 1) % 5, (y + 2) % 5])
+    assert score(name, texts * 52, labels, (texts, y)) > 0.95
+
+
+def test_the_numbers_of_templates_are_learnt():
+    texts, y = [f"a{i} b{i}" for i in range(20)], np.random.default_rng(0).normal(size=20)
+    assert TextRegressor(random_state=0).fit(texts * 100, np.tile(y, 100)).score(texts, y) > 0.99
+
+
+def test_boilerplate_is_never_held_out():
+    digests = np.minimum(np.arange(600), 200)
+    labels = check_labels(None, digests % 2, np.ones(600))
+    held = [hold_out(labels, digests, 0.5, np.random.default_rng(seed)) for seed in range(10)]
+    assert_array_equal(np.sum(held, axis=1), 100)
+
+
+@pytest.mark.parametrize("n_copies", [3, 50])
+def test_a_cnn_stops_early_with_one_text_a_class(n_copies):
+    cnn = SeqCNNClassifier(n_filters=16, early_stopping=True, random_state=0)
+    assert len(cnn.fit(["good", "bad"] * n_copies, [1, 0] * n_copies).validation_scores_) > 0

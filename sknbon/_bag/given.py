@@ -15,6 +15,7 @@ from sknbon._runtime.warn import warn
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.forms import STRINGS
 from sknbon._text.normalization import drop_stray_dots
+from sknbon._text.stop_words import StopWords
 from sknbon._text.tokens import Reading
 
 
@@ -55,7 +56,8 @@ def read_vocabulary(
     """Return the vocabulary of some entries, for texts that were read in this way.
 
     Under the default tokenizer an entry is read as a text is, so "C++" is found. The
-    preprocessor is left out: entries are spelt as its results are.
+    preprocessor is left out, as entries are spelt as its results are. So is the stop list,
+    which would turn "not good" into another n-gram.
     """
     has_subwords = lengths.characters is not None
     if reading.form not in (STRINGS, None):
@@ -63,7 +65,8 @@ def read_vocabulary(
     elif analyzer.tokenizer is not None:
         spellings = [drop_stray_dots(entry, analyzer.rules) for entry in entries]
     else:
-        tokens = dataclasses.replace(analyzer, preprocessor=None).read_quietly(entries)
+        plain = dataclasses.replace(analyzer, preprocessor=None, stop_words=StopWords())
+        tokens = plain.read_quietly(entries)
         words = np.split(np.array(tokens.decode(), object), tokens.offsets[1:-1])
         spellings = [" ".join(own) or entry for own, entry in zip(words, entries, strict=True)]
     # Of entries that are read alike, the one that is spelt so gets the counts, or else the first.

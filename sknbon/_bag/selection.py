@@ -9,6 +9,10 @@ import numpy as np
 from sknbon._runtime.parameters import check_count, is_integer, is_number, require
 
 
+class NoNgramError(ValueError):
+    """The limits leave no n-gram."""
+
+
 class Lengths(NamedTuple):
     """The fewest and the most words in an n-gram, and characters in a subword if there are any."""
 
@@ -77,7 +81,7 @@ class Selection:
         """Return the positions of the n-grams to keep, rising."""
         kept = np.flatnonzero(self.admits(n_texts))
         if not len(kept):
-            raise ValueError(
+            raise NoNgramError(
                 f"No n-gram is in at least {self.min_df} (min_df) and at most {self.max_df} "
                 "(max_df) texts. Lower min_df, raise max_df, or shorten ngram_range."
             )

@@ -73,7 +73,9 @@ def _small_tgnr(task: Task, lengths: Lengths) -> TGNRVectorizer:
     n_texts, n_tokens = sum(map(len, corpora)), sum(own.n_tokens for own in corpora)
     if n_tokens >= _TOKENS_FOR_FEW_EPOCHS and n_texts >= 1000:
         # The commonest n-grams would take much of the time, and the linear member has them.
-        tgnr.set_params(min_df=5, max_df=0.1, n_epochs=4, learning_rate=0.2)
+        # In texts of a few codes, there are no others.
+        max_df = 0.1 if len(documents.tokens.words) >= 1000 else 1.0
+        tgnr.set_params(min_df=5, max_df=max_df, n_epochs=4, learning_rate=0.2)
     return tgnr
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from sknbon._bag.bags import LocalBags
 from sknbon._bag.documents import Documents
-from sknbon._bag.selection import Lengths, Selection
+from sknbon._bag.selection import Lengths, NoNgramError, Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency
 from sknbon._linear.feature_kernels import weigh_rows
@@ -71,18 +71,23 @@ def learn_features(
         plans += [("stems", Lengths((1, 3)), shared, 1.0), ("ends", Lengths((2, 2)), shared, 0.7)]
     squares = sum(share**2 * (2 if own.characters else 1) for _, own, _, share in plans)
 
-    def learn(plan: tuple[str, Lengths, int, float]) -> tuple[Block, sparse.csr_array]:
+    def learn(plan: tuple[str, Lengths, int, float]) -> tuple[Block, sparse.csr_array] | None:
         name, own_lengths, fewest, share = plan
         tokens = view(documents.tokens, name)
         seen = Documents(
             tokens if name == "words" else Tokens.concatenate([tokens]), documents.n_jobs
         )
-        vocabulary = seen.learn(own_lengths, Selection(fewest, n_texts, None, False, shared))
+        try:
+            vocabulary = seen.learn(own_lengths, Selection(fewest, n_texts, None, False, shared))
+        except NoNgramError:
+            if name == "words":
+                raise
+            return None  # no two texts have anything in common in this view
         counts = seen.count(vocabulary, np.uint32)
         idf = inverse_document_frequency(LocalBags(lambda: counts))
         block = Block(name, vocabulary, idf, share * (_SQUARED_LENGTH / squares) ** 0.5)
         values = block.weigh(counts.data, counts.indices, counts.indptr)
         return block, make_csr(values, counts.indices, counts.indptr, len(idf))
 
-    blocks, values = zip(*thread_map(learn, plans, documents.n_jobs), strict=True)
+    blocks, values = zip(*filter(None, thread_map(learn, plans, documents.n_jobs)), strict=True)
     return list(blocks), list(values)

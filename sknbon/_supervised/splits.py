@@ -13,6 +13,9 @@ from sknbon._runtime.parameters import is_integer, require
 from sknbon._supervised.copies import find_boilerplate, first_copies
 from sknbon._supervised.labels import Labels
 
+# So few distinct texts, each repeated so often, are templates: new texts will be copies too.
+_MOST_TEMPLATES, _FEWEST_COPIES = 100, 10
+
 
 class Fold(NamedTuple):
     """The rows whose labels may be used, and the rows that they are used for."""
@@ -31,16 +34,11 @@ def check_cv(cv: Any) -> None:
 def make_folds(
     cv: Any, labels: Labels, digests: np.ndarray, generator: np.random.Generator
 ) -> list[Fold]:
-    """Return folds such that each text is held out once. A splitter's are taken as they are.
-
-    For a number of folds, a text with very many copies is in none. It will be seen again, so
-    what is learnt from its label is no leak; and as a stranger it could swamp its fold.
-    """
+    """Return folds that hold out each text once, save boilerplate. A splitter's are kept."""
     rows = np.arange(len(labels.weights))
     if is_integer(cv):
-        firsts, fold = first_copies(digests), np.full(len(rows), -1)
-        is_dealt = (firsts == rows) & ~find_boilerplate(labels, digests)
-        order = _shuffle_within_classes(labels, rows[is_dealt], generator)
+        (firsts, eligible), fold = _group_copies(labels, digests), np.full(len(rows), -1)
+        order = _shuffle_within_classes(labels, eligible, generator)
         fold[order] = np.arange(len(order)) % cv  # dealt like cards
         fold = fold[firsts]
         return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(cv, len(order)))]
@@ -67,8 +65,8 @@ def hold_out(
     labels: Labels, digests: np.ndarray, share: float, generator: np.random.Generator
 ) -> np.ndarray:
     """Return a mask of a stratified `share` of the distinct texts. Every class keeps some."""
-    firsts, is_held = first_copies(digests), np.zeros(len(digests), bool)
-    order = _shuffle_within_classes(labels, np.unique(firsts), generator)
+    (firsts, eligible), is_held = _group_copies(labels, digests), np.zeros(len(digests), bool)
+    order = _shuffle_within_classes(labels, eligible, generator)
     n_held = max(1, round(share * len(order)))
     is_held[order[(2 * np.arange(n_held) + 1) * len(order) // (2 * n_held)]] = True
     memberships = labels.memberships()
@@ -82,11 +80,27 @@ def hold_out(
         alone = [members[0] for members in groups if len(members) == 1]
         is_held[order[~np.isin(order, alone)][:1]] = True
     if not is_held.any():
+        if len(order) < len(digests):  # only copies are left to hold out
+            return hold_out(labels, np.arange(len(digests)), share, generator)
         raise ValueError(
-            f"None of the {len(order)} distinct texts can be held out, as each class needs one "
+            f"None of the {len(order)} texts can be held out, as each class needs one "
             "to train on. Pass X_val and y_val, or turn off early_stopping and tune_thresholds."
         )
     return is_held[firsts]
+
+
+def _group_copies(labels: Labels, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row of each row's group, and those first rows that may be held out.
+
+    Boilerplate may not, while it is the exception. It will be seen again, so what is learnt
+    from its label is no leak; and as a stranger it could swamp the other held-out texts.
+    """
+    rows, firsts = np.arange(len(digests)), first_copies(digests)
+    distinct = rows[firsts == rows]
+    if len(distinct) <= min(_MOST_TEMPLATES, len(rows) / _FEWEST_COPIES):
+        return rows, rows
+    ordinary = distinct[~find_boilerplate(labels, digests)[distinct]]
+    return firsts, ordinary if 2 * len(ordinary) > len(distinct) else distinct
 
 
 def _shuffle_within_classes(

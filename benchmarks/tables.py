@@ -205,12 +205,6 @@ TABLES: dict[str, Callable[[Sheet], str]] = {
     "tasks": _listing(
         {"tasks": [row.name for row in TASKS["tasks"]]}, "score", "seconds", "speed_up", "peak_gb"
     ),
-    "subwords": _listing(
-        {"cnn-subwords": [row.name for row in TASKS["cnn-subwords"]]},
-        "score",
-        "seconds",
-        "speed_up",
-    ),
     "costs": _listing({"costs": [row.name for row in TASKS["costs"]]}, "seconds", "peak_gb"),
     "release": _listing(
         {"release": [row.name for row in RELEASE["release"]]}, "seconds", "speed_up"

@@ -13,8 +13,9 @@ from sknbon._runtime.parameters import is_integer, require
 from sknbon._supervised.copies import find_boilerplate, first_copies
 from sknbon._supervised.labels import Labels
 
-# So few distinct texts, each repeated so often, are templates: new texts will be copies too.
-_MOST_TEMPLATES, _FEWEST_COPIES = 100, 10
+# Texts are templates, and new ones will be copies too, if the median text has more rows than
+# raters would explain, or if there are few texts with many rows each.
+_MOST_RATERS, _FEW_TEXTS, _MANY_ROWS = 20, 100, 10
 
 
 class Fold(NamedTuple):
@@ -92,15 +93,14 @@ def hold_out(
 def _group_copies(labels: Labels, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the first row of each row's group, and those first rows that may be held out.
 
-    Boilerplate may not, while it is the exception. It will be seen again, so what is learnt
+    Boilerplate may not. It will be seen again, so what is learnt
     from its label is no leak; and as a stranger it could swamp the other held-out texts.
     """
     rows, firsts = np.arange(len(digests)), first_copies(digests)
-    distinct = rows[firsts == rows]
-    if len(distinct) <= min(_MOST_TEMPLATES, len(rows) / _FEWEST_COPIES):
+    distinct, n_rows = np.unique(firsts, return_counts=True)
+    if np.median(n_rows) > _MOST_RATERS or len(distinct) <= min(_FEW_TEXTS, len(rows) / _MANY_ROWS):
         return rows, rows
-    ordinary = distinct[~find_boilerplate(labels, digests)[distinct]]
-    return firsts, ordinary if 2 * len(ordinary) > len(distinct) else distinct
+    return firsts, distinct[~find_boilerplate(labels, digests)[distinct]]
 
 
 def _shuffle_within_classes(

@@ -1,11 +1,14 @@
 """Settings that must be in place before numba is imported, and the doctests to skip."""
 
 import os
+import signal
 
 import pytest
 from hypothesis import settings
 
 os.environ["NUMBA_NUM_THREADS"] = "4"  # real threads, however few the cores
+# A shell's background job ignores Ctrl-C, which some tests send.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -65,12 +65,12 @@ def test_a_fold_takes_its_rows_of_the_counts(spy):
 
 
 def test_one_hot_concat_learns_counts_and_stores_one_vocabulary(spy):
-    learnt, counted = spy(documents, "learn_vocabulary"), spy(NgramVocabulary, "count")
+    learnt, counted = spy(documents, "learn_and_count"), spy(NgramVocabulary, "count")
     model = OneHotConcat(LGNRVectorizer())
     model.fit_transform(["a zebra", *TEXTS[1:]], LABELS)
     saved = pickle.dumps(model)
     pickle.loads(saved).transform(TEXTS)
-    assert (len(learnt), len(counted), saved.count(b"zebra")) == (1, 2, 1)
+    assert (len(learnt), len(counted), saved.count(b"zebra")) == (1, 1, 1)
 
 
 def test_labelled_texts_are_counted_once_beside_unlabeled_ones(spy):

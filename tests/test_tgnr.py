@@ -65,7 +65,8 @@ def test_tiles_cover_each_pair_once_and_share_no_row(monkeypatch, products_per_t
     monkeypatch.setattr(tiles, "_PRODUCTS_PER_TASK", products_per_task)
     monkeypatch.setattr(tiles, "thread_map", lambda _, tasks, n_jobs: rounds.append(tasks) or [])
     counts = NgramExtractor().fit_transform(topics(1500, n_words=60)[0])
-    small(n_epochs=1).fit(counts)
+    small(n_epochs=1, subsample=None).fit(counts)
+    del rounds[:2]  # those clear the two tables
     for tasks in rounds:
         assert len(tasks) == 4
         ngrams = np.concatenate([np.unique(pairs[:, 0]) for pairs, *_ in tasks])
@@ -174,3 +175,28 @@ def test_verbose_shows_a_bar(capsys):
 def test_bad_parameters_are_named(name, value):
     with pytest.raises(ValueError, match=f"{name} must"):
         small(**{name: value}).fit(TEXTS)
+
+
+def pairs_trained_on(monkeypatch, texts, **parameters):
+    """Return how often each n-gram was trained on, for each text that holds it."""
+    seen, train = [], tiles.train_pairs
+    monkeypatch.setattr(tiles, "train_pairs", lambda *a: seen.append(a[2][:, 0]) or train(*a))
+    model = small(ngram_range=(1, 1), n_epochs=20, **parameters).fit(texts)
+    shares = NgramExtractor(ngram_range=(1, 1), binary=True).fit_transform(texts).mean(axis=0).A1
+    return model, shares, np.bincount(np.concatenate(seen)) / (20 * len(texts) * shares)
+
+
+def test_subsampling_keeps_a_pair_by_the_root_of_its_ngrams_share(monkeypatch):
+    texts = [f"the {text} {'a' * (i % 2)}" for i, text in enumerate(topics(1000, n_words=5)[0])]
+    model, shares, kept = pairs_trained_on(monkeypatch, texts, subsample=0.04)
+    assert model.subsample_ == 0.04
+    assert_allclose(kept, np.minimum(1, np.sqrt(0.04 / shares)), atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("n_words", "subsample", "chosen"), [(20, "auto", None), (200, "auto", 0.02), (200, None, None)]
+)
+def test_auto_subsamples_only_long_texts(monkeypatch, n_words, subsample, chosen):
+    model, _, kept = pairs_trained_on(monkeypatch, topics(100, n_words)[0], subsample=subsample)
+    assert model.subsample_ == chosen
+    assert np.allclose(kept, 1) == (chosen is None)

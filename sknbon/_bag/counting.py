@@ -9,10 +9,13 @@ n-gram, in alphabetical order. Every prefix of an n-gram is in it too.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sknbon._bag.counting_kernels import merge_rows, tally_ngrams
+from sknbon._bag.postings import Piece, join_pieces
 from sknbon._bag.row_kernels import count_texts_with_subwords
 from sknbon._bag.selection import Lengths, Selection
 from sknbon._bag.subwords import LONGEST_WORD, Splits, alphabet_of, spell_words
@@ -26,6 +29,7 @@ LENGTH, WORD, TEXTS, OCCURRENCES = range(4)
 
 _TOKENS_PER_TASK = 2**19
 _MOST_RANGES = 64  # each one reads all the ids
+_LONGEST_POSTED = 5
 _LONG_NGRAM, _MOST_LONG_NGRAMS = 100, 100_000
 
 
@@ -52,6 +56,38 @@ def learn_vocabulary(
     return choose_vocabulary(
         tokens.words, tallies(), ngram_range[0], subwords, selection, tokens.reading
     )
+
+
+def can_count_at_once(tokens: Tokens, lengths: Lengths, selection: Selection) -> bool:
+    """Tell whether `learn_and_count` applies: it holds every n-gram's texts, as int32."""
+    is_small = lengths.words[1] <= _LONGEST_POSTED and max(len(tokens.ids), len(tokens)) < 2**31
+    return is_small and lengths.characters is None and selection.max_features is None
+
+
+def learn_and_count(
+    tokens: Tokens, ngram_range: tuple[int, int], selection: Selection, n_jobs: int | None
+) -> tuple[NgramVocabulary, sparse.csr_array]:
+    """Return what `learn_vocabulary` does, and the counts, without finding an n-gram twice."""
+    require_words(tokens.words)
+    frequency, (shortest, longest) = tokens.count_words(), ngram_range
+
+    def tally_range(words: tuple[int, int]) -> tuple[np.ndarray, Piece]:
+        postings = np.empty((longest * frequency[slice(*words)].sum() + 1, 2), np.int32)
+        rows = tally(
+            tokens.ids, tokens.offsets, frequency, words, longest, selection.min_df, postings
+        )
+        is_kept = (rows[:, LENGTH] >= shortest) & selection.admits(rows[:, TEXTS])
+        return rows, Piece.of(postings, rows[:, TEXTS], is_kept, len(tokens))
+
+    found = thread_map(tally_range, cut_words(frequency, _TOKENS_PER_TASK), n_jobs)
+    tallies, pieces = map(list, zip(*found, strict=True))
+    del found
+    jobs: list[Any] = [
+        lambda: choose_vocabulary(tokens.words, tallies, shortest, None, selection, tokens.reading),
+        lambda: join_pieces(pieces),
+    ]
+    vocabulary, counts = thread_map(lambda job: job(), jobs, n_jobs if len(pieces) > 1 else 1)
+    return vocabulary, counts
 
 
 def list_subwords(words: list[str], lengths: tuple[int, int]) -> NgramTree:
@@ -99,13 +135,15 @@ def tally(
     words: tuple[int, int],
     longest: int,
     min_df: int,
+    postings: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return the tally of the n-grams that start in a range of `words`, and reach `min_df`."""
     _limit_long_ngrams(offsets, longest)
     places = np.empty((frequency[slice(*words)].sum() + 1, 2), np.int64)
     scratch = np.zeros((len(frequency), 4), np.int64)
     longest = min(longest, len(ids))
-    return tally_ngrams(ids, offsets, *words, longest, min_df, places, scratch).copy()
+    postings = np.empty((0, 2), np.int32) if postings is None else postings
+    return tally_ngrams(ids, offsets, *words, longest, min_df, places, scratch, postings).copy()
 
 
 def _limit_long_ngrams(offsets: np.ndarray, longest: int) -> None:

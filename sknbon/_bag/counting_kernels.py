@@ -9,7 +9,7 @@ _BATCH = 256
 _PREFETCH_DISTANCE = 16
 
 
-@kernel("places", "scratch")
+@kernel("places", "scratch", "postings")
 def tally_ngrams(
     ids: np.ndarray,
     offsets: np.ndarray,
@@ -19,6 +19,7 @@ def tally_ngrams(
     min_df: int,
     places: np.ndarray,
     scratch: np.ndarray,
+    postings: np.ndarray,
 ) -> np.ndarray:
     """Return the tally, as `counting` defines it, of the n-grams that start in a range.
 
@@ -28,13 +29,16 @@ def tally_ngrams(
     n-grams, is indexed by the next word. `places` has a row for each token in the range,
     and one to spare. No n-gram is in more texts than its prefix, so only those that reach
     `min_df` are extended.
+
+    Unless it is empty, `postings` gets a row (text, occurrences) for each text of each n-gram
+    in turn. It has `longest` rows for each place.
     """
     texts, occurrences, last_text, cursor = 0, 1, 2, 3
     n_places = _find_places(ids, offsets, first_word, stop_word, places)
     rows, n_rows = np.empty((n_places + 1, 4), np.int64), 0
     following, seen = np.empty(n_places, np.int32), np.empty(len(scratch), np.int32)
     spare, line = np.empty_like(places), ids.reshape(1, -1)
-    waiting = [(0, 0, 0, 0, n_places)]  # the empty n-gram
+    waiting, n_postings = [(0, 0, 0, 0, n_places)], 0  # the empty n-gram
     while waiting:
         length, last_word, n_texts, low, high = waiting.pop()
         if n_rows == len(rows):
@@ -42,6 +46,8 @@ def tally_ngrams(
         rows[n_rows, 0], rows[n_rows, 1] = length, last_word
         rows[n_rows, 2], rows[n_rows, 3] = n_texts, high - low
         n_rows += 1
+        if length and len(postings):
+            n_postings = _post(places, low, high, postings, n_postings)
         if length == longest:
             continue
         n_seen = n_frequent = 0
@@ -69,7 +75,7 @@ def tally_ngrams(
             scratch[word, cursor] = first = used
             used += scratch[word, occurrences]
             waiting.append((length + 1, int(word), scratch[word, texts], first, used))
-        if length + 1 < longest:
+        if length + 1 < longest or len(postings):
             for k in range(low, high):
                 word = following[k]
                 if word >= 0 and scratch[word, texts]:
@@ -81,6 +87,17 @@ def tally_ngrams(
         for word in seen[:n_frequent]:
             scratch[word, texts] = scratch[word, occurrences] = 0
     return rows[1:n_rows]
+
+
+@helper
+def _post(places: np.ndarray, low: int, high: int, postings: np.ndarray, n_postings: int) -> int:
+    """Add the postings of a run of places, which is in the order of the texts."""
+    last, count, at = -1, 0, n_postings - 1
+    for k in range(np.uint64(low), np.uint64(high)):
+        is_new, last = places[k, 0] != last, places[k, 0]
+        at, count = at + is_new, 1 if is_new else count + 1
+        postings[np.uint64(at), 0], postings[np.uint64(at), 1] = last, count
+    return at + 1
 
 
 @helper

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._bag.bags import Bags, LocalBags
-from sknbon._bag.counting import learn_vocabulary
+from sknbon._bag.counting import can_count_at_once, learn_and_count, learn_vocabulary
 from sknbon._bag.selection import Lengths, Selection
-from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._bag.vocabulary import NgramVocabulary, convert_counts
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
 from sknbon._text.tokens import Reading, Tokens
@@ -41,6 +41,10 @@ class BaseDocuments(ABC):
     def learn(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
         """Return the n-grams and subwords that `selection` chooses."""
 
+    def learn_to_count(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
+        """Do as `learn` does, for a caller that will ask for the vocabulary's counts or bags."""
+        return self.learn(lengths, selection)
+
     @abstractmethod
     def bags(self, vocabulary: NgramVocabulary) -> Bags:
         """Return which n-grams of a vocabulary are in which texts."""
@@ -57,6 +61,7 @@ class Documents(BaseDocuments):
         self._vocabularies: dict[object, NgramVocabulary] = {}
         # By the vocabulary's id, which stays its own since the vocabulary is held too.
         self._counts: dict[object, tuple[NgramVocabulary, sparse.csr_array]] = {}
+        self._early_counts: dict[int, sparse.csr_array] = {}  # until `count` gives them a type
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -75,13 +80,23 @@ class Documents(BaseDocuments):
             self._vocabularies[key] = learn_vocabulary(self.tokens, *key, self.n_jobs)
         return self._vocabularies[key]
 
+    def learn_to_count(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
+        key = lengths, selection
+        if key not in self._vocabularies and can_count_at_once(self.tokens, *key):
+            vocabulary, counts = learn_and_count(self.tokens, lengths.words, selection, self.n_jobs)
+            self._vocabularies[key], self._early_counts[id(vocabulary)] = vocabulary, counts
+        return self.learn(*key)
+
     def bags(self, vocabulary: NgramVocabulary) -> LocalBags:
         return LocalBags(functools.partial(self.count, vocabulary))
 
     def count(self, vocabulary: NgramVocabulary, dtype: Any = bool) -> sparse.csr_array:
         """Return how often each n-gram is in each text; by default, only whether it is."""
         key = id(vocabulary), np.dtype(dtype)
-        if key not in self._counts:
+        if (early := self._early_counts.pop(id(vocabulary), None)) is not None:
+            early.data = convert_counts(early.data, dtype)
+            self._counts[key] = vocabulary, early
+        elif key not in self._counts:
             self._counts[key] = vocabulary, self._count(vocabulary, dtype)
         return self._counts[key][1]
 
@@ -114,6 +129,9 @@ class _Joined(Documents):
         tokens = Tokens.concatenate([first.tokens, more.tokens])
         super().__init__(dataclasses.replace(tokens, reading=first.tokens.reading), first.n_jobs)
         self._first, self._more = first, more.tokens
+
+    def learn_to_count(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
+        return self.learn(lengths, selection)
 
     def _count(self, vocabulary: NgramVocabulary, dtype: Any) -> sparse.csr_array:
         more = vocabulary.count(self._more, self.n_jobs, dtype)

@@ -183,7 +183,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
             How often each n-gram is in each text.
         """
         with fitting(self):
-            return self._count(self._fit(X))
+            return self._count(self._fit(X, will_count=True))
 
     def transform(self, X: Any) -> Any:
         """Count the n-grams of the vocabulary.
@@ -299,7 +299,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         counts.sort_indices()
         return np.split(names[counts.indices], counts.indptr[1:])[:-1]
 
-    def _fit(self, X: Any) -> Any:
+    def _fit(self, X: Any, will_count: bool = False) -> Any:
         """Learn the vocabulary, and return the documents of `X`."""
         entries = self._check_parameters()
         # Another model's vocabulary is spelt by the rules of that model.
@@ -317,7 +317,8 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         else:
             limits = self.min_df, self.max_df, self.max_features
             selection = Selection.resolve(*limits, len(documents), self.binary)
-            self.vocabulary_ = documents.learn(Lengths.of(self), selection)
+            learn = documents.learn_to_count if will_count else documents.learn
+            self.vocabulary_ = learn(Lengths.of(self), selection)
         return documents
 
     def _check_parameters(self) -> list[str]:

@@ -9,10 +9,9 @@ from sknbon._runtime.arrays import split_rows
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.jit import kernel
 from sknbon._runtime.memory import require_memory
+from sknbon._runtime.packing import DTYPES
 from sknbon._runtime.simd import LANES, prefetch, to_float32
 from sknbon._runtime.threads import thread_map
-
-DTYPES = (np.float32, np.float16, np.int8)
 
 _PRODUCTS_PER_TASK = 2**26
 _VALUES_PER_PIECE = 2**22

@@ -115,7 +115,7 @@ class NgramVocabulary(Mapping[str, int]):
         parts = self.map_counts(keep, tokens, n_jobs)
         counts, indices, lengths = map(np.concatenate, zip(*parts, strict=True))
         del parts
-        return make_csr(_convert(counts, dtype), indices, offsets_of(lengths), len(self))
+        return make_csr(convert_counts(counts, dtype), indices, offsets_of(lengths), len(self))
 
     def map_counts(
         self,
@@ -167,6 +167,8 @@ class NgramVocabulary(Mapping[str, int]):
 
     def name(self, column: int) -> str:
         """Return the name of one column."""
+        if self._aliases is not None:
+            return self._aliases[column]
         symbols = self._trees[int(self.is_subword[column])].spell(self._node_of[column])
         if self.is_subword[column]:
             return _name_subword(symbols)
@@ -214,7 +216,7 @@ def _name_subword(symbols: list[str]) -> str:
     return name_subword("".join(" " if len(symbol) > 1 else symbol for symbol in symbols))
 
 
-def _convert(counts: np.ndarray, dtype: Any) -> np.ndarray:
+def convert_counts(counts: np.ndarray, dtype: Any) -> np.ndarray:
     """Convert counts to `dtype`, unless one would wrap around."""
     if np.issubdtype(dtype, np.integer) and counts.max(initial=0) > np.iinfo(dtype).max:
         raise ValueError(

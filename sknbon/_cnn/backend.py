@@ -39,6 +39,7 @@ class Batch(NamedTuple):
     texts: RegionTexts
     rows: Array  # int64 positions in `texts`
     dropout: DropoutMask = DropoutMask()
+    is_training: bool = False  # then a region that nearly wins may stand in for the winner
 
 
 class Targets(NamedTuple):
@@ -116,6 +117,13 @@ class Backend(ABC):
     @abstractmethod
     def host_bytes(self, architecture: Architecture, batch_size: int, keeps_best: bool) -> int:
         """Return the host memory that training takes, beyond the texts and one network."""
+
+    def start_training(self, architecture: Architecture, mean_length: float) -> None:  # noqa: B027
+        """Get ready to train one network, on texts of this many words."""
+
+    def put_network(self, network: Network) -> Network:
+        """Return a trained network on the device, in a type that its kernels read."""
+        return network.map(self.put)
 
     @abstractmethod
     def put(self, array: np.ndarray) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -17,12 +18,14 @@ from sknbon._cnn.examples import Examples, check_validation, read_validation
 from sknbon._cnn.fitted import FittedCNN
 from sknbon._cnn.network import Architecture, Network, upgrade_network
 from sknbon._cnn.prediction import pool_features
+from sknbon._cnn.pruning import prune_cnn
 from sknbon._cnn.region_embedding import RegionEmbedding
-from sknbon._cnn.region_training import DEFAULT_COMPONENTS, learn_region_embedding
+from sknbon._cnn.region_training import count_components, learn_region_embedding
 from sknbon._cnn.targets import judge, make_targets, prior_scores
 from sknbon._cnn.trainer import Recipe, Trainer, count_epochs
 from sknbon._cnn.training import Schedule, Stopping
 from sknbon._runtime.estimator import Estimator, fitting
+from sknbon._runtime.packing import check_compression
 from sknbon._runtime.parameters import (
     check_choice,
     check_count,
@@ -260,6 +263,34 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, Estimator, metaclass=ABCM
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{i}" for i in range(self.coef_.shape[1])], object)
 
+    def compress(self, dtype: Any, max_features: int | None = None) -> Self:
+        """Return a copy that saves to a far smaller file, and gives nearly the same answers.
+
+        Parameters
+        ----------
+        dtype : {"int8", "float16", "float32"}, or such a NumPy dtype
+            The type in which the convolution's weights are saved. They are expanded on loading.
+        max_features : int, default=None
+            Keep only this many words, those whose weights are largest; and as many subwords,
+            and n-grams of a region embedding. This saves memory too.
+
+        Returns
+        -------
+        classifier : object
+            A fitted copy.
+        """
+        cnn = FittedCNN.of(self)
+        check_compression(dtype, max_features)
+        cnn = prune_cnn(cnn, max_features) if max_features else cnn
+        parts = {"vocabulary_": cnn.inputs.vocabulary, "_network_": cnn.network}
+        source = frozen_source(self)
+        if source is None:
+            return self._packed_copy(parts | {"_region_embedding_": cnn.inputs.embedding}, dtype)
+        small, source = self._packed_copy(parts, dtype), source.compress(dtype, max_features)
+        small.pretrained = FrozenEstimator(source)
+        small._region_embedding_ = _embedding_of(source)
+        return small
+
     @property
     def coef_(self) -> np.ndarray:
         """A copy of the top layer's weights."""
@@ -336,7 +367,7 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, Estimator, metaclass=ABCM
             warn("pretrained gives the region embedding, so X_unlabeled is unused.")
         elif unlabeled:
             size = (
-                DEFAULT_COMPONENTS
+                count_components(len(examples.tokens.ids))
                 if self.n_region_components == "auto"
                 else self.n_region_components
             )
@@ -419,7 +450,7 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, Estimator, metaclass=ABCM
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_network_" in state and not hasattr(self, "_region_embedding_"):
+        if hasattr(self, "_network_") and not hasattr(self, "_region_embedding_"):
             self._region_embedding_ = self._pretrained_embedding()
 
     def __sklearn_tags__(self) -> Tags:

@@ -41,7 +41,8 @@ class BowCNNClassifier(CNNClassifier):
         A region reads those of all its words.
     n_region_components : int or "auto", default="auto"
         The length of the region embedding that `fit` learns from `X_unlabeled`; "auto" is
-        128. Training holds a byte for each component at each word of `X`.
+        128, or 256 if `X` has two million words. Training holds a byte for each component at
+        each word of `X`.
     pretrained : FrozenEstimator, default=None
         A frozen CNN that was fitted with `X_unlabeled`. Its region embedding and its way
         of splitting texts are used, and nothing that it learnt from labels.

@@ -71,7 +71,7 @@ class FittedCNN:
                 for run in split_rows(tokens.offsets, _TOKENS_AT_ONCE)
             ]
         with open_backend(self.device, self.n_jobs) as backend:
-            network = self.network.map(backend.put)
+            network = backend.put_network(self.network)
             results = [forward(backend, network, self.lay_out(run)) for run in runs]
         return results[0] if len(results) == 1 else np.concatenate(results)
 

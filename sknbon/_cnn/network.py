@@ -11,13 +11,12 @@ import numpy as np
 from sknbon._runtime.arrays import padded_zeros
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.simd import WIDE
-from sknbon._runtime.threads import thread_map
 
 SLAB = WIDE  # filters that are stored, and computed, together
 
 Array = Any  # on a back end's device: NumPy's or CuPy's
 
-_INITIAL_SPREAD = 0.01
+_WIDEST_NARROW_REGION = 5  # the sum of more rows would leave each too few bits
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,12 @@ class Architecture:
         return bool(self.n_subwords or self.n_components)
 
     @property
+    def can_be_narrow(self) -> bool:
+        """Whether a pooled response is the largest of some short sums, which integers can hold."""
+        is_plain = self.is_max and not self.is_bow and not self.has_side
+        return is_plain and max(self.region_sizes) <= _WIDEST_NARROW_REGION
+
+    @property
     def side_shapes(self) -> list[tuple[int, int, int]]:
         """The shape of each branch's weights for the side inputs, if there are any."""
         shape = self.n_slabs, self.n_subwords + self.n_components, SLAB
@@ -81,7 +86,7 @@ class Architecture:
 
 @dataclass
 class Network:
-    """The float32 weights, cut into slabs of filters that share no memory.
+    """The weights, cut into slabs of filters that share no memory.
 
     In a slab of `filters`, word w has row w in a bow network. In a seq network, it has
     row ``w * region_size + j`` at place j of a region. Word 0 stands for all unknown
@@ -91,6 +96,8 @@ class Network:
 
     A slab of `side` has a row for each subword, then for each component. A seq region adds
     the side inputs of its middle token, and a bow region those of all its tokens.
+
+    All are float32, except that training ends with int16 `filters` where they can be narrow.
     """
 
     architecture: Architecture
@@ -99,32 +106,6 @@ class Network:
     intercept: Array
     scale: float = 1.0  # of `filters` and `side`: L2 shrinks this, in place of every weight
     side: list[Array] = dataclasses.field(default_factory=list)
-
-    @classmethod
-    def draw(
-        cls,
-        architecture: Architecture,
-        intercept: np.ndarray,
-        generator: np.random.Generator,
-        n_jobs: int | None,
-    ) -> Self:
-        """Return a network with small Gaussian weights."""
-        filters = [aligned_zeros(shape) for shape in architecture.filter_shapes]
-        side = [aligned_zeros(shape) for shape in architecture.side_shapes]
-        top = aligned_zeros(architecture.top_shape)
-
-        def fill(task: tuple[tuple[int, int], np.random.Generator]) -> None:
-            (branch, slab), own = task
-            more = [side[branch][slab]] if side else []
-            for table in filters[branch][slab], top[branch, slab], *more:
-                own.standard_normal(dtype=np.float32, out=table)
-                table *= _INITIAL_SPREAD
-                table[:, architecture.n_filters - slab * SLAB :] = 0
-            filters[branch][slab, : architecture.rows_per_word[branch]] = 0  # the unknown word's
-
-        slabs = list(np.ndindex(top.shape[:2]))
-        thread_map(fill, zip(slabs, generator.spawn(len(slabs)), strict=True), n_jobs)
-        return cls(architecture, filters, top, intercept.astype(np.float32), 1.0, side)
 
     def check(self, n_columns: int, n_components: int) -> None:
         """Refuse a network that kernels could not read safely, given the sizes of its inputs."""
@@ -139,8 +120,9 @@ class Network:
         ):
             raise damaged(f"{shape} does not fit its weights, or its inputs")
         expected = *shape.filter_shapes, shape.top_shape, (shape.n_outputs,), *shape.side_shapes
-        for array, own in zip(self.arrays, expected, strict=True):
-            require_array("an array of weights", array, own, [np.float32])
+        for i, (array, own) in enumerate(zip(self.arrays, expected, strict=True)):
+            narrow = [np.int16] if shape.can_be_narrow and i < shape.n_branches else []
+            require_array("an array of weights", array, own, [np.float32, *narrow])
 
     @property
     def arrays(self) -> list[Array]:
@@ -229,6 +211,7 @@ def to_features(slabs: np.ndarray, n_filters: int) -> np.ndarray:
     return joined.reshape(n_rows, n_branches * n_units * n_filters)
 
 
-def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
-    """Return float32 zeros whose rows, of one slab each, start on cache lines."""
-    return padded_zeros(math.prod(shape[:-1]), SLAB).reshape(shape)
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """Return zeros whose rows, of one slab each, start on cache lines."""
+    width = SLAB * np.dtype(dtype).itemsize // 4
+    return padded_zeros(math.prod(shape[:-1]), width).view(dtype).reshape(shape)

@@ -22,8 +22,6 @@ from sknbon._runtime.threads import Workers
 from sknbon._text.stop_words import english_stop_words
 from sknbon._text.tokens import Tokens
 
-DEFAULT_COMPONENTS = 128
-
 _RADII = 2, 4, 1, 3  # of the parts in turn: regions of 5, 9, 3 and 7 words
 _COMPONENTS_PER_PART = 64  # a part is twice as wide, and whitening keeps the main directions
 _MOST_NGRAMS, _MOST_TARGETS = 300_000, 30_000
@@ -31,6 +29,11 @@ _LEARNING_RATE, _FIRST_HISTORY = 0.05, 1e-5
 _TOKENS_PER_SEGMENT, _SEGMENTS_PER_CALL = 256, 2048
 _TELLING = {"not", "no", "never", "nor", "nothing", "cannot", "but", "very", "too", "!", "?"}
 _WHITENING_POWER, _SPREAD = -0.4, 24  # the latter in units of int8
+
+
+def count_components(n_labelled_tokens: int) -> int:
+    """Resolve "auto". A longer embedding pays only where there are labels enough to read it."""
+    return 256 if n_labelled_tokens >= 2_000_000 else 128
 
 
 def learn_region_embedding(

@@ -15,6 +15,7 @@ from sknbon._cnn.prediction import predict
 from sknbon._cnn.region_embedding import RegionEmbedding
 from sknbon._cnn.regions import RegionTexts
 from sknbon._cnn.training import Record, Schedule, Stopping, train
+from sknbon._cnn.weights import draw_network, round_filters
 from sknbon._runtime.memory import require_memory
 from sknbon._text.tokens import Tokens
 
@@ -78,17 +79,19 @@ class Trainer:
         with open_backend(self._recipe.device, n_jobs) as backend:
             batch_size = min(schedule.batch_size, len(rows))
             require_memory(
-                shape.n_bytes + backend.host_bytes(shape, batch_size, bool(stopping)),
+                shape.n_bytes * (3 if shape.can_be_narrow else 2) // 2  # with its rounded copy
+                + backend.host_bytes(shape, batch_size, bool(stopping)),
                 f"A network of {shape.n_words:,} words and {shape.n_filters:,} filters",
                 "Lower max_features, n_filters, region_size, n_pooling_units, batch_size "
                 "or n_jobs.",
             )
-            network = Network.draw(shape, intercept, generator, n_jobs)
-            return train(
+            network = draw_network(shape, intercept, generator, n_jobs)
+            network, record = train(
                 backend, network, self._texts, rows, targets, schedule, stopping, generator, follow
             )
+        return round_filters(network, n_jobs) if shape.can_be_narrow else network, record
 
     def score(self, network: Network, rows: np.ndarray) -> np.ndarray:
         """Return a network's scores for some of the texts."""
         with open_backend(self._recipe.device, self._recipe.n_jobs) as backend:
-            return predict(backend, network.map(backend.put), self._texts, rows)
+            return predict(backend, backend.put_network(network), self._texts, rows)

@@ -103,6 +103,7 @@ def _descend(
     """
     architecture, n_texts = network.architecture, len(rows)
     batch_size = min(schedule.batch_size, n_texts)
+    backend.start_training(architecture, np.diff(texts.offsets)[rows].mean())
     texts, targets = texts.map(backend.put), targets.map(backend.put)
     history = _first_history(architecture, n_texts).map(backend.put)
     activations = Activations.allocate(backend, architecture, batch_size)
@@ -119,7 +120,7 @@ def _descend(
         _drop_words(backend, texts, DropoutMask.draw(share, generator), masked)
         dropout = DropoutMask.draw(schedule.dropout, generator)
         for first in range(0, n_texts, batch_size):
-            batch = Batch(masked, order[first : first + batch_size], dropout)
+            batch = Batch(masked, order[first : first + batch_size], dropout, is_training=True)
             rate_factor = 1 - (epoch + first / n_texts) / schedule.n_epochs
             decay = math.exp(-schedule.alpha * rate_factor * len(batch.rows) / n_texts)
             backend.forward(network, batch, activations)

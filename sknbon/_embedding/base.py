@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.bags import Bags, LocalBags
 from sknbon._bag.documents import BaseDocuments, check_unlabeled, read, read_for_fit, read_unlabeled
-from sknbon._bag.table import DTYPES, Table
+from sknbon._bag.table import Table
 from sknbon._bag.validation import check_counts
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency, naive_bayes_weights
@@ -25,7 +25,8 @@ from sknbon._embedding.ngram_choice import NgramChoice
 from sknbon._embedding.pretrained import copy_with_rows, source_of
 from sknbon._embedding.word2vec import write_word2vec
 from sknbon._runtime.estimator import Estimator, damaged, fitting, require_array
-from sknbon._runtime.parameters import check_choice, check_count, check_flag, require
+from sknbon._runtime.packing import check_compression
+from sknbon._runtime.parameters import check_choice, check_count, check_flag
 from sknbon._runtime.random import check_seed, make_generator
 from sknbon._supervised.copies import limit_influence
 from sknbon._supervised.labels import Labels, check_counted_weights, check_weights
@@ -190,9 +191,7 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         (160, 40)
         """
         check_is_fitted(self)
-        holds = any(dtype in (kind, np.dtype(kind).name) for kind in DTYPES)
-        require(holds, "dtype", dtype, "'int8', 'float16' or 'float32'")
-        check_count("max_features", max_features, None)
+        check_compression(dtype, max_features)
         return copy_with_rows(self, *Embedding.of(self).compress(dtype, max_features))
 
     def save_word2vec(self, path: str | os.PathLike[str], *, binary: bool = False) -> None:

@@ -37,7 +37,7 @@ class NgramChoice:
         """Return the chosen n-grams, and the resolved `min_df`."""
         n_lengths = self.lengths.words[1] - self.lengths.words[0] + 1
         selection = self._resolve(len(documents), documents.n_tokens * n_lengths)
-        return documents.learn(self.lengths, selection), selection.min_df
+        return documents.learn_to_count(self.lengths, selection), selection.min_df
 
     def in_counts(self, counts: sparse.csr_array) -> tuple[np.ndarray, int]:
         """Return the chosen columns, and the resolved `min_df`."""

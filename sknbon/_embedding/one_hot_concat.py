@@ -14,8 +14,9 @@ from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency, naive_bayes_weights, weigh_presence
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.ngram_choice import NgramChoice
+from sknbon._embedding.pretrained import source_of
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
-from sknbon._runtime.estimator import Estimator, fitting
+from sknbon._runtime.estimator import Estimator, copy_estimator, fitting
 from sknbon._runtime.parameters import check_choice, check_positive, require
 from sknbon._runtime.sparse import as_output
 from sknbon._runtime.warn import warn
@@ -186,6 +187,30 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         check_is_fitted(self)
         dense = "dense__" + self.vectorizer_.get_feature_names_out()
         return np.concatenate([dense, "onehot__" + self.vocabulary_.names()])
+
+    def compress(self, dtype: Any, max_features: int | None = None) -> Self:
+        """Return a smaller copy, whose features suit the classifier of the original.
+
+        Only the vectorizer shrinks: the classifier has a weight for each one-hot column.
+
+        Parameters
+        ----------
+        dtype : {"int8", "float16", "float32"}, or such a NumPy dtype
+            The type of the n-gram vectors.
+        max_features : int, default=None
+            Keep the vectors of only this many n-grams, as the vectorizer's ``compress`` does.
+
+        Returns
+        -------
+        transformer : object
+            A fitted copy.
+        """
+        check_is_fitted(self)
+        small = copy_estimator(self)
+        small.vectorizer_ = self.vectorizer_.compress(dtype, max_features)
+        if source_of(self.vectorizer) is not None:  # or the copy would hold the whole table
+            small.vectorizer = clone(small.vectorizer_)
+        return small
 
     def _check_parameters(self) -> NgramChoice:
         is_ours = isinstance(self.vectorizer, NgramVectorizer)

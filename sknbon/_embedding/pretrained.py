@@ -1,6 +1,5 @@
 """Follow a vectorizer's ``pretrained`` to the vectorizer whose table it shares."""
 
-import copy
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +7,7 @@ from sklearn.frozen import FrozenEstimator
 
 from sknbon._bag.table import Table
 from sknbon._embedding.embedding import Embedding
+from sknbon._runtime.estimator import copy_estimator
 from sknbon._runtime.parameters import require
 from sknbon._text.pretrained import frozen_source
 
@@ -27,14 +27,12 @@ def source_of(vectorizer: Any) -> Any:
 def copy_with_rows(vectorizer: V, rows: np.ndarray, table: Table) -> V:
     """Return a copy of a fitted vectorizer that knows only these rows, and has `table` for them."""
     embedding = Embedding.of(vectorizer).with_rows(rows, table)
-    small: Any = copy.copy(vectorizer)
-    for name, value in vars(small).items():  # such as what set_output changes in place
-        if isinstance(value, dict | list):
-            setattr(small, name, copy.copy(value))
+    small: Any = copy_estimator(vectorizer)
     small.ngram_vectors_, small.ngram_scales_ = embedding.table
     small.ngram_weights_, small.mean_ = embedding.weights, embedding.mean
     if hasattr(small, "vocabulary_"):
-        small.vocabulary_ = small.vocabulary_.select(rows)
+        is_whole = len(rows) == len(small.vocabulary_)
+        small.vocabulary_ = small.vocabulary_ if is_whole else small.vocabulary_.select(rows)
     else:
         small.columns_ = small.columns_[rows]
     if (source := source_of(vectorizer)) is not None:  # or the copy would hold the whole table

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from sknbon._embedding.base import Training
 from sknbon._embedding.ngram_choice import NgramChoice
-from sknbon._embedding.text_guided import count_epochs, plan_training
+from sknbon._embedding.text_guided import choose_subsample, count_epochs, plan_training
 from sknbon._embedding.tiles import Plan
 from sknbon._embedding.unsupervised import UnsupervisedVectorizer
 from sknbon._runtime.parameters import check_positive
@@ -41,12 +41,17 @@ class TGNRVectorizer(UnsupervisedVectorizer):
     n_components : int, default=500
         The length of a vector. The model takes 4 bytes per component and n-gram.
     n_epochs : int or "auto", default="auto"
-        Passes over the corpus. "auto" goes from 10 for long texts or a large corpus
-        to 50 for a small corpus of sentences.
+        Passes over the corpus. "auto" goes from 10 for long texts or a large corpus, or 8
+        if they are subsampled, to 50 for a small corpus of sentences.
     learning_rate : float, default=0.1
         The first step size. It falls linearly to 0.
     n_negatives : int, default=5
         The texts drawn as counter-examples to each true one.
+    subsample : float, "auto" or None, default="auto"
+        Give the commonest n-grams fewer updates, which saves time. An n-gram that is in more
+        than this share of the texts, and in over 20, is trained on in each with the chance
+        ``sqrt(subsample / its share)``. None trains on all, as the paper does. "auto" is
+        0.02 for texts of 100 n-grams or more on average, and else None.
     weighting : {None, "tfidf", "nb"}, default=None
         An n-gram counts once in a text's sum, however often it occurs. "tfidf"
         multiplies it by its inverse document frequency. "nb" needs `y`, and multiplies
@@ -107,6 +112,8 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         The number of columns of `X`. Only after a fit on counts.
     min_df_ : int
         The fewest texts that an n-gram had to be in.
+    subsample_ : float or None
+        The share used. Not with `pretrained`.
     n_epochs_ : int
         The number of epochs run.
     loss_curve_ : list of float
@@ -137,6 +144,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         "strip_accents": False,
         "target_type": "classes",
         "char_ngram_range": None,
+        "subsample": None,
     }
 
     def __init__(
@@ -151,6 +159,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         n_epochs: int | str = "auto",
         learning_rate: float = 0.1,
         n_negatives: int = 5,
+        subsample: float | str | None = "auto",
         weighting: str | None = None,
         target_type: str = "classes",
         cv: Any = 5,
@@ -176,6 +185,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         self.n_epochs = n_epochs
         self.learning_rate = learning_rate
         self.n_negatives = n_negatives
+        self.subsample = subsample
         self.weighting = weighting
         self.target_type = target_type
         self.cv = cv
@@ -194,11 +204,19 @@ class TGNRVectorizer(UnsupervisedVectorizer):
 
     def _check_parameters(self) -> NgramChoice:
         check_positive("learning_rate", self.learning_rate)
+        check_positive("subsample", self.subsample, "auto", None)
         # The n-grams that only one long text holds learn it by heart, which helps no new text.
         return dataclasses.replace(super()._check_parameters(), long_text=200)
 
     def _plan(self, training: Training) -> Plan:
         bags = training.bags
-        automatic = count_epochs(bags.n_texts, bags.n_pairs)
+        given = (
+            choose_subsample(bags.n_texts, bags.n_pairs)
+            if self.subsample == "auto"
+            else self.subsample
+        )
+        self.subsample_ = None if given is None else float(given)
+        automatic = count_epochs(bags.n_texts, bags.n_pairs, given is not None)
         self.n_epochs_ = automatic if self.n_epochs == "auto" else int(self.n_epochs)
-        return plan_training(bags, self._settings(float(self.learning_rate)), self.n_epochs_)
+        settings = self._settings(float(self.learning_rate))
+        return plan_training(bags, settings, self.n_epochs_, self.subsample_)

@@ -21,7 +21,7 @@ from sknbon._runtime.random import draw_seed, fill_randomly
 from sknbon._runtime.threads import thread_map
 
 # A fraction of a second, so that Ctrl-C is answered soon.
-_PRODUCTS_PER_TASK = 2**31
+_PRODUCTS_PER_TASK, _BYTES_PER_TASK = 2**31, 2**25
 # For one product. Untrained vectors lose 0.69, and diverging ones soon any amount.
 _HOPELESS_LOSS = 10
 
@@ -102,6 +102,9 @@ class Descent:
         require_table(sum(n_rows), padded_width(settings.width))
         ngrams, contexts = (padded_zeros(n, settings.width) for n in n_rows)
         for table, length in zip((ngrams, contexts), lengths, strict=True):
+            # Or the first tile would map all the pages, on one thread and deaf to Ctrl-C.
+            pieces = np.array_split(table, 1 + table.nbytes // _BYTES_PER_TASK)
+            thread_map(lambda piece: piece.fill(0), pieces, settings.n_jobs)
             if length:
                 fill_randomly(table[:, : settings.width], length, settings.generator)
         return cls(ngrams, contexts, settings)

@@ -1,15 +1,19 @@
 """What every estimator promises: a fit that is all or nothing, and a stable format."""
 
 import contextlib
+import copy
 from collections.abc import Collection, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from sknbon._runtime.mapping import without_maps
+from sknbon._runtime.packing import pack, unpack
 
 FORMAT_VERSION = 3
+
+E = TypeVar("E")
 
 
 def require_array(
@@ -45,12 +49,21 @@ def fitting(estimator: BaseEstimator) -> Iterator[None]:
         raise
 
 
+def copy_estimator(estimator: E) -> E:
+    """Return a copy that shares the fitted arrays, but no list or dict."""
+    new = object.__new__(type(estimator))
+    for name, value in vars(estimator).items():  # set_output, for one, changes a dict in place
+        vars(new)[name] = copy.copy(value) if isinstance(value, dict | list) else value
+    return new
+
+
 class Estimator(BaseEstimator):
     """The base of all estimators.
 
     The saved state holds arrays and plain values only, so that private classes can
     move. A fitted attribute that is an instance of one is listed in `_parts`, and is
-    saved as the dict of arrays that its ``to_arrays`` gives and ``from_arrays`` takes.
+    saved as the dict of arrays that its ``to_arrays`` gives and ``from_arrays`` takes. A
+    compressed copy holds the small form of some parts in ``_packed_``, and saves only that.
 
     A parameter that a released class has gained is listed in `_added_parameters`, with
     the value that gives the behaviour from before. Models saved without it get that value.
@@ -58,12 +71,24 @@ class Estimator(BaseEstimator):
 
     _parts: ClassVar[dict[str, Any]] = {}
     _added_parameters: ClassVar[dict[str, Any]] = {}
+    _packed_: dict[str, Any]
 
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         """Bring the saved state of this or an older format version up to date."""
 
+    def _packed_copy(self, parts: dict[str, Any], dtype: Any) -> Self:
+        """Return a copy with other `parts`, which are rounded to `dtype` and saved packed."""
+        small = copy_estimator(self)
+        saved = {name: part and part.to_arrays() for name, part in parts.items()}
+        small._packed_ = pack(saved, dtype)
+        for name, arrays in unpack(small._packed_).items():
+            setattr(small, name, arrays and self._parts[name].from_arrays(arrays))
+        return small
+
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
+        for name in state.get("_packed_", ()):
+            del state[name]
         for name in self._parts.keys() & state.keys():
             state[name] = None if state[name] is None else state[name].to_arrays()
         return state | {name: without_maps(state[name]) for name in state if name.endswith("_")}
@@ -78,6 +103,7 @@ class Estimator(BaseEstimator):
             )
         for name, value in self._added_parameters.items():
             state.setdefault(name, value)
+        state |= unpack(state.get("_packed_", {}))
         self._migrate(state, version)
         for name in self._parts.keys() & state.keys():
             if state[name] is not None:

@@ -13,11 +13,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from sknbon._runtime.jit import helper
+
 LANES = 16
 WIDE = 64
 HALF = 8
 
 _INT = ir.IntType(32)
+_BITS_PER_LINE = 512
 
 # mypy would take the typing context for an argument that callers must pass.
 _intrinsic: Callable[[Any], Callable[..., Any]] = intrinsic
@@ -66,7 +69,7 @@ def _load(address: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = address(context, builder, signature, arguments)
         vector = context.get_value_type(signature.return_type)
-        return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
+        return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
 
     return generate
 
@@ -74,7 +77,7 @@ def _load(address: Callable[..., Any]) -> Callable[..., Any]:
 def _store(address: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer, value = address(context, builder, signature, arguments), arguments[-1]
-        builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=4)
+        builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
 
     return generate
 
@@ -83,7 +86,7 @@ def _prefetch(address: Callable[..., Any], width: int) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = address(context, builder, signature, arguments)
         read, locality, data = _INT(0), _INT(3), _INT(1)
-        for column in range(0, width, LANES):
+        for column in range(0, width, _BITS_PER_LINE // signature.args[0].dtype.bitwidth):
             line = builder.bitcast(builder.gep(pointer, [_INT(column)]), cgutils.voidptr_t)
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, read, locality, data])
 
@@ -158,9 +161,22 @@ def splat_wide(typing: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def splat_like(typing: Any, value: Any, table: Any) -> Any:
+    """Return `value`, in the type of a table's cells, in each of `WIDE` lanes."""
+    return _Lanes(table.dtype, WIDE)(table.dtype, table), _splat
+
+
+@_intrinsic
 def add(typing: Any, a: Any, b: Any) -> Any:
-    """Return ``a + b``."""
-    return a(a, a), lambda context, builder, signature, arguments: builder.fadd(*arguments)
+    """Return ``a + b``. A sum of integers stops at the end of their range."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if isinstance(a.dtype, types.Float):
+            return builder.fadd(*arguments)
+        name = f"llvm.sadd.sat.v{a.width}i{a.dtype.bitwidth}"
+        return _call(builder, name, arguments[0].type, arguments)
+
+    return a(a, a), generate
 
 
 @_intrinsic
@@ -190,9 +206,39 @@ def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Return `then` in the lanes where ``a > b``, and `otherwise` in the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+        compare = builder.fcmp_ordered if isinstance(a.dtype, types.Float) else builder.icmp_signed
+        return builder.select(compare(">", *arguments[:2]), *arguments[2:])
 
     return then(a, a, then, then), generate
+
+
+@helper
+def maximum(a: Any, b: Any) -> Any:
+    """Return the larger of each pair of lanes."""
+    return if_greater(a, b, a, b)
+
+
+@_intrinsic
+def widen(typing: Any, value: Any, like: Any) -> Any:
+    """Return integer lanes in the type of `like`: wider integers, or floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        convert = builder.sitofp if isinstance(like.dtype, types.Float) else builder.sext
+        return convert(arguments[0], arguments[1].type)
+
+    return like(value, like), generate
+
+
+@_intrinsic
+def round_like(typing: Any, value: Any, table: Any) -> Any:
+    """Return the nearest integers in the type of a table's cells, which must hold them."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = _call(builder, f"llvm.rint.v{value.width}f32", arguments[0].type, arguments[:1])
+        wide = builder.fptosi(whole, ir.VectorType(_INT, value.width))
+        return builder.trunc(wide, context.get_value_type(signature.return_type))
+
+    return _Lanes(table.dtype, value.width)(value, table), generate
 
 
 @_intrinsic

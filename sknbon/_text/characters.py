@@ -36,4 +36,4 @@ def character_kinds() -> np.ndarray:
 def ignored_characters() -> re.Pattern[str]:
     """Return a pattern for the invisible characters, such as a soft hyphen."""
     runs = (f"{chr(start)}-{chr(stop - 1)}" for start, stop, kind in _runs() if kind == IGNORED)
-    return re.compile(f"[{''.join(runs)}]")
+    return re.compile(f"[^\\x00-\\x7f](?<=[{''.join(runs)}])")  # the first class is far quicker

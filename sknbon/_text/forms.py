@@ -14,7 +14,7 @@ from sknbon._text.tokens import Tokens, unescape
 STRINGS, TOKEN_LISTS, WRAPPED_TEXTS = "strings", "token lists", "wrapped texts"
 
 _SAMPLE = 2000
-_LABEL_PREFIX = "__label__"
+LABEL_PREFIX = "__label__"
 
 
 def form_of_lists(tokens: Tokens, known: Container[str]) -> str:
@@ -66,7 +66,7 @@ def warn_of_form(name: str, form: str | None, fitted: str | None) -> None:
 def find_labels(tokens: Tokens) -> list[str]:
     """Return fastText's labels among the words, if most texts have one."""
     first, stop = (
-        bisect.bisect_left(tokens.words, _LABEL_PREFIX + end) for end in ("", "\U0010ffff")
+        bisect.bisect_left(tokens.words, LABEL_PREFIX + end) for end in ("", "\U0010ffff")
     )
     if first == stop or 2 * tokens.count_words()[first:stop].sum() < len(tokens):
         return []

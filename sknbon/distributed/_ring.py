@@ -43,21 +43,21 @@ class _Station:
 
 
 @plan_training.register
-def _(bags: ClusterBags, settings: Settings, n_epochs: int) -> Plan:
+def _(bags: ClusterBags, settings: Settings, n_epochs: int, subsample: float | None) -> Plan:
     shape = len(bags.frequency), settings.width
     require_room(shape, bags.path)
-    ring = Ring(bags, settings)
+    ring = Ring(bags, settings, subsample)
     return Plan(ring.run_epochs(n_epochs), lambda: store(ring.read_table(), shape, bags.path))
 
 
 class Ring:
     """The shards of one fit: one for each thread of the cluster, if the blocks suffice."""
 
-    def __init__(self, bags: ClusterBags, settings: Settings) -> None:
+    def __init__(self, bags: ClusterBags, settings: Settings, subsample: float | None) -> None:
         self._job = job = bags.job
         self._bags, self._settings = bags, settings
         self._width, self._generator = settings.width, settings.generator
-        self._layout = layout = Layout.of(bags.frequency, len(bags.known))
+        self._layout = layout = Layout.of(bags.frequency, len(bags.known), subsample)
         cluster = job.workers()
         workers = _choose_workers(cluster, layout.n_blocks)
         cuts = np.arange(len(workers) + 1) * layout.n_blocks // len(workers)
@@ -71,16 +71,16 @@ class Ring:
 
     def run_epochs(self, n_epochs: int) -> Iterator[float]:
         """Train, and yield each epoch's mean loss."""
-        layout, n_pairs = self._layout, self._bags.n_pairs
+        layout, n_pairs = self._layout, self._layout.count_pairs(self._bags.frequency)
         n_negatives, rate = self._settings.n_negatives, self._settings.learning_rate
-        blocks = self._start_texts(n_pairs)
+        blocks = self._start_texts(self._bags.n_pairs)
         for epoch in range(n_epochs):
-            order, texts = layout.deal(self._bags.known, self._generator)
-            sent_order, *sent_texts = self._job.send([order, *texts])
+            drawn, texts = layout.deal(self._bags.known, self._generator)
+            sent_epoch, *sent_texts = self._job.send([drawn, *texts])
             blocks = self._regroup(blocks, sent_texts)
             progress = epoch / n_epochs, (epoch + 1) / n_epochs
             rounds = plan_rounds(self._generator, rate, layout.n_blocks, *progress)
-            self._go_round(blocks, sent_order, rounds)
+            self._go_round(blocks, sent_epoch, rounds)
             yield total_loss(self._new_losses(), n_pairs, n_negatives, rate) / n_pairs
 
     def read_table(self) -> Iterator[np.ndarray]:
@@ -121,7 +121,7 @@ class Ring:
         """Build a shard on its worker; return a task that ends when it is there."""
         job, layout, columns = self._job, self._layout, station.columns
         block, bundle = layout.block[columns] - station.blocks.start, layout.bundle[columns]
-        own = Layout(block, bundle, len(station.blocks), layout.n_bundles)
+        own = Layout(block, bundle, layout.chance[columns], len(station.blocks), layout.n_bundles)
         sent_columns, sent_layout = job.send([columns, own], on=station.worker)
         parts = [job.submit(_shard.select_columns, part, sent_columns) for part in self._bags.parts]
         settings = sent_layout, self._width, self._settings.n_negatives
@@ -157,7 +157,7 @@ class Ring:
         return new
 
     def _go_round(
-        self, blocks: list[Future], order: Future, rounds: list[tuple[float, list[int]]]
+        self, blocks: list[Future], epoch: Future, rounds: list[tuple[float, list[int]]]
     ) -> None:
         """Send each block round the ring, and put the result in its place."""
         n_blocks = len(blocks)
@@ -171,7 +171,7 @@ class Ring:
                 tiles = [(ngrams, rate, seeds[i]) for ngrams, (rate, seeds) in ahead]
                 visit = _shard.Visit(station.name, station.n_visits, tiles)
                 blocks[i] = station.last = self._job.submit(
-                    _shard.train_tiles, visit, order, blocks[i], station.last, on=station.worker
+                    _shard.train_tiles, visit, epoch, blocks[i], station.last, on=station.worker
                 )
                 station.n_visits += 1
 

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from sknbon._bag.table import require_table
 from sknbon._embedding.sgd_kernels import train_pairs
-from sknbon._embedding.text_guided import Layout
+from sknbon._embedding.text_guided import Epoch, Layout
 from sknbon._embedding.tiles import cut_tile
 from sknbon._runtime.arrays import padded_width, padded_zeros
 from sknbon._runtime.jit import kernel
@@ -72,7 +72,7 @@ def _find(name: str, n_visits: int) -> Shard:
     return shard
 
 
-def train_tiles(visit: Visit, order: np.ndarray, block: Block, after: object) -> Block:
+def train_tiles(visit: Visit, epoch: Epoch, block: Block, after: object) -> Block:
     """Return a block after a visit. `after` only makes Dask wait for the visit before."""
     with _LOCK:
         shard = _find(visit.shard, visit.number)
@@ -81,7 +81,9 @@ def train_tiles(visit: Visit, order: np.ndarray, block: Block, after: object) ->
     vectors = padded_zeros(len(block.texts), width)
     vectors[:] = block.vectors
     rows = np.arange(len(vectors), dtype=np.int32)
-    strip = shard.layout.cut_strip(shard.counts, shard.layout.turns(order), block.texts, rows)
+    strip = shard.layout.cut_strip(
+        shard.counts, shard.layout.turns(epoch), epoch.key, block.texts, rows
+    )
     for ngrams, rate, seed in visit.tiles:
         for call in cut_tile(strip.tiles[ngrams], rows, shard.n_negatives, rate, seed, width):
             shard.losses.append(train_pairs(shard.ngrams, vectors, *call))

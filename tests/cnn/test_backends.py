@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sknbon._cnn.backend import Activations, Batch, DropoutMask, Step, Targets
 from sknbon._cnn.devices import open_backend
-from sknbon._cnn.network import Architecture, Network
+from sknbon._cnn.network import Architecture
 from sknbon._cnn.regions import RegionTexts, SideInputs
+from sknbon._cnn.weights import draw_network
 from sknbon._runtime.arrays import offsets_of
 from tests.cnn.reference import Reference, random_bits, region_starts
 
@@ -57,7 +58,7 @@ class Case:
         ] + [np.zeros(9, int), np.array([4, *[0] * 12, 4, 4, 2])]
         n_texts = len(self.texts)
         self.rows = rng.permutation(np.arange(1, n_texts))
-        self.network = Network.draw(self.architecture, rng.normal(size=n_outputs), rng, 1)
+        self.network = draw_network(self.architecture, rng.normal(size=n_outputs), rng, 1)
         for array in (*self.network.filters, self.network.top, *self.network.side):
             array *= 30
         self.network.scale = 0.75

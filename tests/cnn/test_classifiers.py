@@ -326,7 +326,7 @@ def test_bad_labels_are_explained(model, parameters, y, arguments, message):
 
 
 def test_a_network_too_large_is_refused_before_it_is_made(model, monkeypatch):
-    monkeypatch.setattr(trainer.Network, "draw", None)
+    monkeypatch.setattr(trainer, "draw_network", None)
     with pytest.raises(MemoryError, match=r"GB.*max_features, n_filters"):
         model.set_params(n_filters=10**12).fit(TEXTS, LABELS)
 

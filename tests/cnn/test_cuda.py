@@ -53,7 +53,8 @@ def test_a_fit_matches_the_cpu(device, name, kind):
     assert model.validation_scores_ == on_cpu.validation_scores_
     for ours, expected in zip(model._network_.arrays, on_cpu._network_.arrays, strict=True):
         assert type(ours) is np.ndarray
-        assert_allclose(ours, expected, atol=1e-4 * abs(expected).max())
+        step = expected.dtype == np.int16  # rounding may fall either way
+        assert_allclose(ours, expected, atol=step + 1e-4 * abs(expected).max())
     new = [*topics(6, seed=1)[0], "", "zebra"]
     assert_allclose(model.decision_function(new), on_cpu.decision_function(new), atol=1e-4)
     assert model.predict([]).shape == on_cpu.predict([]).shape

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from sknbon import TGNRVectorizer, distributed
-from sknbon._embedding.text_guided import Layout
+from sknbon._embedding.text_guided import Epoch, Layout
 from sknbon._runtime.progress import watch_epochs
 from sknbon.distributed import _shard
 from sknbon.distributed._job import Job
@@ -115,13 +115,13 @@ def test_too_little_memory_on_a_worker_is_an_error_and_not_a_wait(monkeypatch, a
 
 def test_a_visit_is_applied_once_and_in_turn():
     counts = sparse.csr_matrix(np.ones((3, 4), bool))
-    shard = _shard.Shard("name", [counts], Layout.of(np.full(4, 3), 3), 5, 2)
+    shard = _shard.Shard("name", [counts], Layout.of(np.full(4, 3), 3, None), 5, 2)
     block = _shard.start_block(0, 3, 5, 1.0, np.random.default_rng(0))
     given = block.vectors.copy()
 
     def visit(number, name="name"):
         task = _shard.Visit(name, number, [(0, 0.1, 7)])
-        return _shard.train_tiles(task, np.zeros(1, np.int32), block, None)
+        return _shard.train_tiles(task, Epoch(np.zeros(1, np.int32), 0), block, None)
 
     assert not np.array_equal(visit(0).vectors, given)
     assert_array_equal(block.vectors, given)

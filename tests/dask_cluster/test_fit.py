@@ -38,7 +38,11 @@ def small_pieces(monkeypatch):
 
 @pytest.mark.parametrize("cuts", [[], [0, 1, 1, 300, 350, 400, 700]])
 def test_the_bits_are_those_of_a_local_fit(client, cuts):
-    assert_as_local(tgnr(), bag_of(*np.split(np.array(LARGE, object), cuts)), LARGE)
+    assert_as_local(
+        tgnr(subsample=0.01 if cuts else None),
+        bag_of(*np.split(np.array(LARGE, object), cuts)),
+        LARGE,
+    )
 
 
 def test_uneven_shards_on_threads_and_tiles_in_pieces(monkeypatch):

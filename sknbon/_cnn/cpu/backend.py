@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from sknbon._cnn.backend import Activations, Backend, Batch, DropoutMask, Step, Targets
-from sknbon._cnn.cpu.convolution import Branch, descend_average, descend_max, pool
+from sknbon._cnn.cpu.branch import Branch
+from sknbon._cnn.cpu.convolution import descend_average, pool
+from sknbon._cnn.cpu.narrow import pool_integers, refresh, respond_to_winners, search
 from sknbon._cnn.cpu.products import add_products
 from sknbon._cnn.cpu.side import (
     SideBatch,
@@ -17,6 +19,7 @@ from sknbon._cnn.cpu.side import (
     respond_to_subwords,
 )
 from sknbon._cnn.cpu.top import compare, descend_top, project, score
+from sknbon._cnn.cpu.winners import descend_max, thin_out
 from sknbon._cnn.cpu.words import drop_words, mark_words
 from sknbon._cnn.network import SLAB, Architecture, Network, aligned_zeros
 from sknbon._runtime.arrays import items_of_rows, offsets_of
@@ -24,6 +27,9 @@ from sknbon._runtime.threads import Workers
 
 _WORK_PER_TASK = 2**15  # in words times slabs: enough to be worth a call, and a thread
 _WORDS_PER_SIDE = 4  # a token with side inputs is about as much work as so many without
+# Finding winners on a narrow copy pays from so many words in a pooling unit.
+_WORDS_FOR_SEARCH = 64
+_NO_NARROW = np.zeros((0, 1, SLAB), np.int8), np.zeros((0, SLAB), np.float32)
 
 _Task = tuple[int, Branch, slice]  # a branch's number, its batch, and some of its slabs
 
@@ -35,18 +41,30 @@ class CpuBackend(Backend):
         self._workers = Workers(n_jobs)
         self._scratch: dict[tuple[int, int | str], np.ndarray] = {}
         self._side: SideBatch | None = None  # of the batch that `forward` read last
+        self._tasks: list[_Task] = []  # likewise
+        self._narrow: list[tuple[np.ndarray, np.ndarray]] = []  # each branch's copy, and factors
 
     def __exit__(self, *error: Any) -> None:
         self._workers.__exit__(*error)
 
     def host_bytes(self, architecture: Architecture, batch_size: int, keeps_best: bool) -> int:
-        if architecture.is_max:  # a row and a sum for each weight under a winning region
-            scratch = 8 * SLAB * batch_size * architecture.n_units * max(architecture.region_sizes)
+        if (
+            architecture.is_max
+        ):  # a row, a place and two sums for each weight under a winning region
+            scratch = 20 * SLAB * batch_size * architecture.n_units * max(architecture.region_sizes)
         else:  # a slab of each branch
             scratch = architecture.n_bytes // architecture.n_slabs
         n_threads = min(self._workers.n_threads, architecture.n_branches * architecture.n_slabs)
         activations = Activations.n_bytes(architecture, batch_size)
-        return n_threads * scratch + activations + keeps_best * architecture.n_bytes
+        narrow = architecture.n_bytes // 4 if architecture.can_be_narrow else 0
+        return n_threads * scratch + activations + narrow + keeps_best * architecture.n_bytes
+
+    def start_training(self, architecture: Architecture, mean_length: float) -> None:
+        if architecture.can_be_narrow and mean_length >= _WORDS_FOR_SEARCH * architecture.n_units:
+            self._narrow = [
+                (aligned_zeros(shape, np.int8), np.zeros((shape[0], SLAB), np.float32))
+                for shape in architecture.filter_shapes
+            ]
 
     def put(self, array: np.ndarray) -> np.ndarray:
         return array
@@ -60,6 +78,9 @@ class CpuBackend(Backend):
 
     def scale(self, source: np.ndarray, factor: float, target: np.ndarray) -> None:
         np.multiply(source, np.float32(factor), out=target)
+        if source is target:  # the weights under training
+            for _, factors in self._narrow:
+                factors[:] = 0
 
     def drop_words(
         self, words: np.ndarray, offsets: np.ndarray, mask: DropoutMask, kept: np.ndarray
@@ -78,7 +99,15 @@ class CpuBackend(Backend):
             own = index, slabs
             pooled, side = activations.pooled[own], self._respond(network, batch, index, slabs)
             filters, winners = network.filters[index][slabs], activations.winners[own]
-            pool(filters, network.scale, branch, architecture.is_max, side, pooled, winners)
+            if filters.dtype == np.int16:
+                pool_integers(filters, network.scale, branch, pooled)
+            elif self._narrow and batch.is_training:
+                narrow, factors = self._narrow_of(index, slabs)
+                refresh(filters, narrow, factors)
+                search(narrow, branch, winners)
+                respond_to_winners(filters, network.scale, branch, winners, pooled)
+            else:
+                pool(filters, network.scale, branch, architecture.is_max, side, pooled, winners)
             project(
                 network.top[own],
                 pooled,
@@ -90,7 +119,8 @@ class CpuBackend(Backend):
                 activations.shares[own],
             )
 
-        self._workers.map(run, _share_out(architecture, batch))
+        self._tasks = _share_out(architecture, batch)
+        self._workers.map(run, self._tasks)
         scores = activations.scores[: len(batch.rows)]
         score(activations.shares, network.intercept, architecture.n_units, activations.sums, scores)
 
@@ -131,7 +161,10 @@ class CpuBackend(Backend):
             to_side = self._room("gradients", len(filters))
             to_side[:] = 0
             if architecture.is_max:
-                descend_max(*shared, activations.winners[own], step.filter_rate, pending)
+                narrow = self._narrow_of(index, slabs)
+                if self._narrow:
+                    thin_out(gradients, batch.dropout.key + int(batch.rows[0]))
+                descend_max(*shared, activations.winners[own], step.filter_rate, pending, *narrow)
                 if architecture.has_side:
                     credit_winners(branch, gradients, activations.winners[own], to_side)
             else:
@@ -148,10 +181,14 @@ class CpuBackend(Backend):
                     descend_components(weights[0], weights[1], *vectors, to_side, step.filter_rate)
 
         # Last slab first: the forward pass has just left it in the cache.
-        self._workers.map(run, reversed(_share_out(architecture, batch)))
+        self._workers.map(run, reversed(self._tasks))
         gradient = errors.sum(axis=0)
         history.intercept += gradient**2
         network.intercept -= step.top_rate * gradient / np.sqrt(history.intercept)
+
+    def _narrow_of(self, index: int, slabs: slice) -> tuple[np.ndarray, np.ndarray]:
+        narrow, factors = self._narrow[index] if self._narrow else _NO_NARROW
+        return narrow[slabs], factors[slabs]
 
     def _respond(self, network: Network, batch: Batch, index: int, slabs: slice) -> np.ndarray:
         """Return some slabs' responses to the side inputs at each token of the batch."""

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sknbon._cnn.cpu.adagrad import step_row
-from sknbon._cnn.cpu.convolution import Branch
+from sknbon._cnn.cpu.branch import Branch
 from sknbon._cnn.network import SLAB
 from sknbon._cnn.regions import SideInputs
 from sknbon._runtime.jit import kernel

@@ -55,6 +55,9 @@ class CudaBackend(Backend):
             self._cupy.cuda.get_current_stream().synchronize()  # before the caller frees `array`
         return copy
 
+    def put_network(self, network: Network) -> Network:
+        return network.map(lambda array: self.put(array.astype(np.float32, copy=False)))
+
     def get(self, array: Array) -> np.ndarray:
         return array.get()
 

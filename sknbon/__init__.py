@@ -1,18 +1,22 @@
 """Fast text vectors and classifiers for scikit-learn, learnt from your own corpus."""
 
-from sknbon._bag.extractor import NgramExtractor
-from sknbon._bag.nb_weighter import NBWeighter
-from sknbon._blend.classifier import TextClassifier
-from sknbon._blend.regressor import TextRegressor
-from sknbon._cnn.bow import BowCNNClassifier
-from sknbon._cnn.seq import SeqCNNClassifier
-from sknbon._embedding.cgnr import CGNRVectorizer
-from sknbon._embedding.lgnr import LGNRVectorizer
-from sknbon._embedding.one_hot_concat import OneHotConcat
-from sknbon._embedding.tgnr import TGNRVectorizer
-from sknbon._text.corpus import Corpus
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from sknbon._bag.extractor import NgramExtractor
+    from sknbon._bag.nb_weighter import NBWeighter
+    from sknbon._blend.classifier import TextClassifier
+    from sknbon._blend.regressor import TextRegressor
+    from sknbon._cnn.bow import BowCNNClassifier
+    from sknbon._cnn.seq import SeqCNNClassifier
+    from sknbon._embedding.cgnr import CGNRVectorizer
+    from sknbon._embedding.lgnr import LGNRVectorizer
+    from sknbon._embedding.one_hot_concat import OneHotConcat
+    from sknbon._embedding.tgnr import TGNRVectorizer
+    from sknbon._text.corpus import Corpus
+
+__version__ = "0.2.0"
 __all__ = [
     "BowCNNClassifier",
     "CGNRVectorizer",
@@ -26,3 +30,28 @@ __all__ = [
     "TextClassifier",
     "TextRegressor",
 ]
+
+# Each name is imported on first use, so that `sknbon --help` need not wait for numba.
+_MODULES = {
+    "BowCNNClassifier": "_cnn.bow",
+    "CGNRVectorizer": "_embedding.cgnr",
+    "Corpus": "_text.corpus",
+    "LGNRVectorizer": "_embedding.lgnr",
+    "NBWeighter": "_bag.nb_weighter",
+    "NgramExtractor": "_bag.extractor",
+    "OneHotConcat": "_embedding.one_hot_concat",
+    "SeqCNNClassifier": "_cnn.seq",
+    "TGNRVectorizer": "_embedding.tgnr",
+    "TextClassifier": "_blend.classifier",
+    "TextRegressor": "_blend.regressor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_MODULES])

@@ -133,6 +133,8 @@ def test_an_iterator_is_read_once(model):
     ],
 )
 def test_bad_input_is_explained(model, X, message):
+    if isinstance(model, TextClassifier) and message == "ColumnTransformer":
+        X = X.to_numpy()  # it takes a frame, but no columns without names
     with pytest.raises(ValueError, match=message):
         model.fit(X, LABELS)
     with pytest.raises(ValueError, match=message):

@@ -1,6 +1,8 @@
 """Explanations add up, point at the right characters, and are safe to show."""
 
 import functools
+import json
+from collections import Counter
 from html.parser import HTMLParser
 
 import numpy as np
@@ -11,13 +13,24 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import (
+    CountVectorizer,
+    HashingVectorizer,
+    TfidfTransformer,
+    TfidfVectorizer,
+)
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
+from sklearn.linear_model import (
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    RidgeClassifier,
+    SGDClassifier,
+)
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer
+from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, Normalizer
 from sklearn.svm import SVC, LinearSVC
 
 from sknbon import (
@@ -31,7 +44,7 @@ from sknbon import (
     TGNRVectorizer,
 )
 from sknbon._cnn import responses
-from sknbon.inspection import explain, pooled_features, top_regions
+from sknbon.inspection import explain, pooled_features, top_features, top_regions
 from tests.helpers import LABELS, TEXTS, topics
 
 LR = LogisticRegression()
@@ -45,6 +58,20 @@ MODELS = {
     "cgnr": [CGNRVectorizer(norm=None, **SMALL), SGDClassifier(random_state=0)],
     "lgnr": [LGNRVectorizer(center=False), OneVsRestClassifier(LR)],
     "concat": [OneHotConcat(TGNRVectorizer(**SMALL)), LR],
+    "tf-idf": [NgramExtractor(), TfidfTransformer(sublinear_tf=True), LinearSVC()],
+    "normalised": [LGNRVectorizer(norm=None), Normalizer("l1"), LR],
+    "union": [
+        FeatureUnion(
+            [("a", NgramExtractor()), ("b", "drop"), ("c", LGNRVectorizer())],
+            transformer_weights={"a": 0.3},
+        ),
+        Normalizer(),
+        LR,
+    ],
+    "union of counts": [NgramExtractor(), make_union(TfidfTransformer(), LGNRVectorizer()), LR],
+    "features of a CNN": [SeqCNNClassifier(**CNN), LR],
+    "search": [GridSearchCV(make_pipeline(NgramExtractor(), LR), {}, cv=2)],
+    "one against the rest": [OneVsRestClassifier(make_pipeline(NgramExtractor(), LR))],
     "seq": [SeqCNNClassifier(region_size=(1, 3), n_pooling_units=2, **CNN)],
     "seq, average": [SeqCNNClassifier(pooling="average", stride=2, **CNN)],
     "bow": [BowCNNClassifier(**CNN)],
@@ -88,7 +115,106 @@ def test_contributions_add_up_to_the_decision_value(name, text, n_classes, targe
 @pytest.mark.parametrize("name", sorted(MODELS.keys() - {"counts", "cgnr", "bow", "seq, average"}))
 def test_the_telling_word_gets_the_credit(name):
     result = explain(fitted(name, 2), "w2 w3 w4 w5 w6 w7 t1w2 w8 w9 w10 w11 w12 w13 w14")
-    assert "t1w2" in result.features[result.contributions.argmax()]
+    by_word = Counter()
+    for feature, term in zip(result.features, result.contributions, strict=True):
+        by_word.update(dict.fromkeys(feature.split(), term))
+    assert by_word.most_common(1)[0][0] == "t1w2"
+
+
+@pytest.mark.parametrize("name", sorted(MODELS.keys() - {"counts", "cgnr"}))
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_top_features_belong_to_their_class(name, n_classes):
+    found = top_features(fitted(name, n_classes), n=3)
+    assert list(found) == list(range(n_classes))
+    for label, own in found.items():
+        names, weights = zip(*own, strict=True)
+        assert len(names) == 3
+        assert f"t{label}w" in names[0]
+        assert sorted(weights, reverse=True) == list(weights)
+
+
+def test_top_features_are_the_coefficients_of_a_plain_model():
+    model = make_pipeline(TfidfVectorizer(), Ridge()).fit(TEXTS, [5, 4, 1, 2])
+    weights = dict(zip(model[0].get_feature_names_out(), model[1].coef_, strict=True))
+    expected = {"lower": [("dull", -weights["dull"])], "higher": [("fine", weights["fine"])]}
+    assert top_features(model, 1) == expected
+    with pytest.raises(ValueError, match="n must"):
+        top_features(model, 0)
+
+
+@pytest.mark.parametrize("name", ["tf-idf", "seq", "one against the rest"])
+@settings(max_examples=10)
+@given(text=texts)
+def test_one_class_versus_another(name, text):
+    [scores], result = (
+        fitted(name, 3).decision_function([text]),
+        explain(fitted(name, 3), text, versus=1),
+    )
+    assert (result.target, result.versus) == (0 if scores[0] >= scores[2] else 2, 1)
+    assert result.score == pytest.approx(scores[result.target] - scores[1], abs=1e-6)
+    assert result.contributions.sum() + result.baseline == pytest.approx(result.score, abs=1e-4)
+    assert "over 1" in repr(result)
+    two = explain(fitted(name, 2), text, versus=1)
+    assert (two.target, two.score) == (0, -fitted(name, 2).decision_function([text])[0])
+    with pytest.raises(ValueError, match="another class"):
+        explain(fitted(name, 3), text, target=1, versus=1)
+
+
+@pytest.mark.parametrize(
+    "vectorizer",
+    [
+        TfidfVectorizer(ngram_range=(1, 2), stop_words=["w1"], strip_accents="unicode"),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)),
+        CountVectorizer(analyzer="char", ngram_range=(1, 3), binary=True),
+        CountVectorizer(tokenizer=str.split, token_pattern=None),
+        CountVectorizer(analyzer=str.split),
+    ],
+    ids=repr,
+)
+@settings(max_examples=15)
+@given(text=texts.map(lambda own: f"İİ ﬁ  {own}"))
+def test_scikit_learns_vectorizers_under_a_regressor(vectorizer, text):
+    model = make_pipeline(vectorizer, Ridge()).fit(*topics(30))
+    result = explain(model, text)
+    assert result.score == model.predict([text])[0]
+    assert result.contributions.sum() + result.baseline == pytest.approx(result.score)
+    has_spans = not (vectorizer.tokenizer or callable(vectorizer.analyzer))
+    for feature, spans in zip(result.features, result.spans, strict=True):
+        assert bool(spans) == has_spans
+        for start, stop in spans:
+            shown = vectorizer.build_preprocessor()(text[start:stop]).split()
+            assert shown[:1] + shown[-1:] == feature.split()[:1] + feature.split()[-1:]
+
+
+def test_to_dict_is_plain_json():
+    model = make_pipeline(NgramExtractor(), LR).fit(TEXTS, np.array(LABELS))
+    result = explain(model, "So dull")
+    assert (
+        json.loads(json.dumps(result.to_dict()))
+        == result.to_dict()
+        == {
+            "text": "So dull",
+            "target": "good",
+            "versus": None,
+            "score": result.score,
+            "baseline": result.baseline,
+            "features": [
+                {
+                    "feature": "dull",
+                    "field": None,
+                    "spans": [[3, 7]],
+                    "contribution": result.contributions[0],
+                }
+            ],
+        }
+    )
+
+
+def test_the_step_that_cannot_be_seen_through_is_named():
+    model = make_pipeline(make_union(make_pipeline(NgramExtractor(), MaxAbsScaler())), LR)
+    for function in (functools.partial(explain, text="dull"), top_features):
+        with pytest.raises(ValueError, match="MaxAbsScaler"):
+            function(model.fit(TEXTS, LABELS))
 
 
 def test_each_term_of_a_plain_linear_model():
@@ -176,7 +302,7 @@ def test_spans_survive_normalisation(reader):
         ({}, b"dull film", True),
     ],
 )
-@pytest.mark.filterwarnings("ignore:text holds token lists")
+@pytest.mark.filterwarnings("ignore:.* holds token lists")
 def test_spans_are_given_only_where_they_are_known(parameters, text, has_spans):
     result = explain(make_pipeline(NgramExtractor(**parameters), LR).fit(TEXTS, LABELS), text)
     assert set(result.features) == {"dull", "film", "dull film"}
@@ -222,17 +348,15 @@ def test_the_table_in_a_terminal_adds_up():
 @pytest.mark.parametrize(
     "steps",
     [
-        [TfidfVectorizer(), LR],
-        [NgramExtractor(), Normalizer(), LR],
+        [HashingVectorizer(n_features=64), LR],
+        [NgramExtractor(), MaxAbsScaler(), LR],
+        [NgramExtractor(), PoissonRegressor()],
         [NgramExtractor(), RandomForestClassifier(2)],
         [NgramExtractor(), SVC()],
         [NgramExtractor(), SVC(kernel="linear")],  # one against one
         [NgramExtractor(), SVC(kernel="linear", decision_function_shape="ovo")],
-        [NgramExtractor(), Ridge()],
         [NgramExtractor()],
-        [LGNRVectorizer(), NBWeighter(), LR],
-        [OneHotConcat(LGNRVectorizer()), NBWeighter(), LR],
-        [GridSearchCV(SeqCNNClassifier(n_filters=1), {"n_epochs": [1]}, cv=2)],
+        [FunctionTransformer(list), SeqCNNClassifier(n_filters=1)],
     ],
 )
 def test_other_models_get_a_list_of_what_is_supported(steps):

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from sknbon._linear.solver import _INTERCEPT_VARIANCE, Problem, Solver
+from sknbon._linear.solver import Problem, Solver
 
 rng = np.random.default_rng(0)
 X = sparse.csr_array(rng.random((200, 60), np.float32) * (rng.random((200, 60)) < 0.1))
@@ -22,12 +22,10 @@ FACTORS, COSTS = (
 def variances_of(presence, alpha):
     """The definition, in NumPy."""
     if presence is None:
-        return np.append(np.ones(60), _INTERCEPT_VARIANCE)
+        return np.append(np.ones(60), 1)
     inside, outside = (np.maximum(sign * presence, 0) @ (X > 0) + alpha for sign in (1, -1))
     squares = np.log(inside / inside.sum() / (outside / outside.sum())) ** 2 * FACTORS
-    return np.append(
-        squares / np.average(squares, weights=(X * X).sum(axis=0)), _INTERCEPT_VARIANCE
-    )
+    return np.append(squares / np.average(squares, weights=(X * X).sum(axis=0)), 1)
 
 
 def problems(is_hinge):

@@ -22,7 +22,8 @@ LAYERS = [
     "_linear _embedding _cnn",
     "_blend",
     "datasets distributed inspection",
-    "__init__",
+    "_cli",
+    "__init__ __main__",
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
 
@@ -98,6 +99,6 @@ def test_recording_replaces_one_row_and_keeps_the_rest(monkeypatch, tmp_path):
 
 
 def test_the_winner_is_bold_whoever_it_is():
-    columns = [[{"score": 90.0}, {"score": 80.0, "folds": 3}], [{}, {"score": 70.0}]]
-    expected = [("peer", "**90.0**", ""), ("ours", "80.0†", "**70.0**")]
+    columns = [[{"score": 90.0}, {"score": 80.0}], [{}, {"score": 70.0}]]
+    expected = [("peer", "**90.0**", ""), ("ours", "80.0", "**70.0**")]
     assert contest(["peer", "ours"], columns) == expected

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
@@ -68,6 +69,8 @@ MODELS = {name_of(step): lambda step=step: fit(step) for step in TEXT_READERS} |
         TEXTS, LABELS, X_unlabeled=Corpus(TEXTS)
     ),
     "float16": lambda: fit(tgnr())[0].compress("float16"),
+    "packed blend": lambda: MODELS["blend of all members"]().compress("int8", 9),
+    "packed CNN": lambda: fit(CLASSIFIERS[0])[0].compress("int8", 4),
 }
 
 
@@ -115,6 +118,7 @@ def test_models_of_every_format_version_answer_as_they_did(path):
         assert list(map(pickle.loads(pickle.dumps(analyzer)), texts)) == expected
     for name, (model, X, expected) in saved.items():
         X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
+        X = pd.DataFrame(X) if isinstance(X, dict) else X
         assert_allclose(apply(model, X), expected, atol=1e-6, err_msg=name)
         assert_array_equal(apply(pickle.loads(pickle.dumps(model)), X), apply(model, X))
         clone(model).get_params()

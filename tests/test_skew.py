@@ -21,7 +21,7 @@ from sknbon import (
     TextRegressor,
 )
 from sknbon._supervised.labels import check_labels
-from sknbon._supervised.splits import hold_out, make_folds
+from sknbon._supervised.splits import hold_out, make_folds, make_folds_of_runs
 from sknbon.datasets import fetch_mr
 from sknbon.datasets._rows import data_folder
 from tests.helpers import topics
@@ -73,16 +73,25 @@ def test_raters_of_real_sentences_cost_no_more_than_with_tfidf(name):
 
 
 @pytest.mark.parametrize("is_multilabel", [False, True])
-def test_copies_share_a_fold_and_a_side(is_multilabel):
+@pytest.mark.parametrize("split", [make_folds, make_folds_of_runs])
+def test_copies_share_a_fold_and_a_side(split, is_multilabel):
     rng = np.random.default_rng(0)
     digests = rng.integers(100, size=400)
     y = rng.integers(2, size=(400, 3)) if is_multilabel else rng.integers(3, size=400)
     labels = check_labels(None, y, np.ones(400))
-    is_held, folds = hold_out(labels, digests, 0.2, rng), make_folds(5, labels, digests, rng)
+    is_held, folds = hold_out(labels, digests, 0.2, rng), split(5, labels, digests, rng)
     assert 40 < is_held.sum() < 120
     assert_array_equal(np.sort(np.concatenate([fold.held_out for fold in folds])), range(400))
     for one, other in [*folds, (is_held, ~is_held)]:
         assert not set(digests[one]) & set(digests[other])
+
+
+def test_runs_are_stratified_and_keep_neighbours_together():
+    y = np.repeat([0, 1, 2], [5000, 500, 5])
+    labels, rng = check_labels(None, y, np.ones(len(y))), np.random.default_rng(0)
+    for _, held_out in make_folds_of_runs(5, labels, np.arange(len(y)), rng):
+        assert np.bincount(y[held_out]).tolist() == [1000, 100, 1]
+        assert (np.diff(held_out) == 1).mean() > 0.95
 
 
 def test_a_cnn_is_not_validated_on_copies_of_its_training_texts():

@@ -11,6 +11,7 @@ import pickle
 import sys
 from pathlib import Path
 
+import pandas as pd
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
@@ -22,6 +23,8 @@ TEXTS = ["A fine film :-)", "fine acting, 9/10", "a dull film", "Won’t see it:
 TEXTS += ["L'hôtel d’eau, İptal Zentra™ 3½", "جميـــل 10² it's C++ this"]
 LABELS = ["good", "good", "bad", "bad", "good", "bad"]
 NEW = ["", "a fine, dull film", "WON'T act 9/10 :-)", *TEXTS[4:], "hôtel iptal zentra جميل c#"]
+# Saved as lists, since a frame's pickle may not open in a later pandas.
+COLUMNS = {"title": NEW, "body": TEXTS, "price": [1, 2, 9, None, 3, 8], "seen": [True, False] * 3}
 
 
 def fit_models() -> dict[str, tuple[object, object]]:
@@ -53,14 +56,19 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),
         "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2, 0, 1]),
     }
+    on_texts["packed blend"] = on_texts["accurate"].compress("int8", max_features=9)
+    on_texts["packed CNN"] = on_texts["side inputs"].compress("float16")
     counts, new_counts = extractor.transform(TEXTS), extractor.transform(NEW)
     on_counts = {
         "weighter": sknbon.NBWeighter().fit(counts, LABELS),
         "lgnr": sknbon.LGNRVectorizer().fit(counts, LABELS),
     }
-    return {name: (model, NEW) for name, model in on_texts.items()} | {
-        name: (model, new_counts.toarray()) for name, model in on_counts.items()
-    }
+    on_frame = sknbon.TextClassifier().fit(pd.DataFrame(COLUMNS), LABELS)
+    return (
+        {name: (model, NEW) for name, model in on_texts.items()}
+        | {name: (model, new_counts.toarray()) for name, model in on_counts.items()}
+        | {"frame": (on_frame, COLUMNS)}
+    )
 
 
 if __name__ == "__main__":
@@ -68,7 +76,7 @@ if __name__ == "__main__":
     for name, (model, X) in fit_models().items():
         names = "predict_proba", "predict", "transform"
         method = next(getattr(model, own) for own in names if hasattr(model, own))
-        answer = method(X if X is NEW else sparse.csr_array(X))
+        answer = method(pd.DataFrame(X) if X is COLUMNS else X if X is NEW else sparse.csr_array(X))
         saved[name] = model, X, answer.toarray() if sparse.issparse(answer) else answer
     analyzer = sknbon.NgramExtractor(stop_words="english").build_analyzer()
     saved["analyzer"] = analyzer, NEW, list(map(analyzer, NEW))

@@ -6,13 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from sknbon._bag.documents import check_unlabeled, read, read_for_fit, read_unlabeled
+from sknbon._bag.documents import check_unlabeled, read_unlabeled
 from sknbon._blend.blend import Blend
 from sknbon._blend.choices import check_lengths, choose_lengths, choose_members
+from sknbon._blend.frames import Schema
 from sknbon._blend.members import Task
 from sknbon._blend.training import HeldOut, train_blend
 from sknbon._cnn.devices import check_device
 from sknbon._runtime.estimator import Estimator, fitting
+from sknbon._runtime.packing import check_compression
 from sknbon._runtime.parameters import check_choice
 from sknbon._runtime.progress import fraction_bar
 from sknbon._runtime.random import make_generator
@@ -42,8 +44,10 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
 
         Parameters
         ----------
-        X : iterable of str, or list of lists of str
-            The texts or their tokens.
+        X : iterable of str, list of lists of str, or DataFrame
+            The texts, their tokens, or a pandas or polars frame. In a frame, each column of
+            strings is a text field of its own. Numbers may have any scale, and gaps.
+            Booleans and categorical columns are read as categories.
         y : array-like of shape (n_texts,) or (n_texts, n_labels)
             For the classifier, the class of each text or a multi-label indicator matrix.
             For the regressor, a number for each text.
@@ -59,28 +63,69 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         self : object
             The fitted estimator.
         """
+        self._fit(X, y, sample_weight, X_unlabeled)
+        return self
+
+    def compress(self, dtype: Any, max_features: int | None = None) -> Self:
+        """Return a copy that saves to a far smaller file, and gives nearly the same answers.
+
+        Parameters
+        ----------
+        dtype : {"int8", "float16", "float32"}, or such a NumPy dtype
+            The type in which the weights are saved. They are expanded on loading.
+        max_features : int, default=None
+            Keep only this many n-grams and subwords in each model of the blend: those that
+            matter most. This saves memory too.
+
+        Returns
+        -------
+        estimator : object
+            A fitted copy. Its `validation_score_` is still that of the original.
+
+        Examples
+        --------
+        >>> import pickle
+        >>> from sknbon import TextClassifier
+        >>> from sknbon.datasets import load_docstrings
+        >>> model = TextClassifier(random_state=0).fit(*load_docstrings(return_X_y=True))
+        >>> small = model.compress("int8", max_features=20_000)
+        >>> len(pickle.dumps(small)) < len(pickle.dumps(model)) / 10
+        True
+        """
+        blend = Blend.of(self)
+        check_compression(dtype, max_features)
+        return self._packed_copy(
+            {"_blend_": blend.prune(max_features) if max_features else blend}, dtype
+        )
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Any, holds_out_all: bool = False
+    ) -> HeldOut:
+        """Fit, and return the scores of the held-out rows, among those that have a weight."""
         with fitting(self):
             self._check_parameters()
             check_unlabeled(X_unlabeled)
             analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
-            documents = read_for_fit(X, analyzer)
-            weights = check_weights(sample_weight, len(documents))
+            schema = Schema.fit(X)
+            records = schema.read(X, analyzer)
+            analyzer.check_training(len(records), records.joined.reading.form)
+            weights = check_weights(sample_weight, len(records))
             rows = np.flatnonzero(weights)
             targets = self._read_targets(y, weights, rows)
-            documents = documents if weights.all() else documents.select(rows)
-            tokens, unlabeled = documents.tokens, read_unlabeled(X_unlabeled, analyzer)
+            records = records if weights.all() else records.select(rows)
+            tokens, unlabeled = records.joined.tokens, read_unlabeled(X_unlabeled, analyzer)
             require_words(tokens.words)
-            task = Task(
-                documents, targets, digest_rows(tokens.ids, tokens.offsets), unlabeled, generator
-            )
-            lengths = choose_lengths(self, documents, len(targets.labels.classes))
+            digests = digest_rows(tokens.ids, tokens.offsets)
+            task = Task(records, targets, digests, unlabeled, generator)
+            lengths = choose_lengths(self, records.joined, len(targets.labels.classes))
             self.ngram_range_, self.char_ngram_range_ = lengths
+            if schema.fields:
+                self.feature_names_in_ = np.array(list(map(str, X.columns)), object)
             with fraction_bar(type(self).__name__, self.verbose) as advance:
-                blend, held_out = train_blend(
-                    task, choose_members(task, lengths, self.preset, self.device), advance
-                )
-            self._blend_ = self._conclude(blend, held_out, targets)
-        return self
+                members = choose_members(task, lengths, self.preset, self.device)
+                scorers, intercept, held_out = train_blend(task, members, holds_out_all, advance)
+            self._blend_ = self._conclude(Blend(schema, scorers, intercept), held_out, targets)
+        return held_out
 
     def _check_parameters(self) -> None:
         check_choice("preset", self.preset, "fast", "accurate")
@@ -97,7 +142,7 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
 
     def _read_and_score(self, X: Any) -> np.ndarray:
         blend = Blend.of(self)
-        return blend.score(read(X, blend.analyzer(self)))
+        return blend.score(blend.schema.read(X, blend.analyzer(self)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -75,7 +75,7 @@ def _small_tgnr(task: Task, lengths: Lengths) -> TGNRVectorizer:
         # The commonest n-grams would take much of the time, and the linear member has them.
         # In texts of a few codes, there are no others.
         max_df = 0.1 if len(documents.tokens.words) >= 1000 else 1.0
-        tgnr.set_params(min_df=5, max_df=max_df, n_epochs=4, learning_rate=0.2)
+        tgnr.set_params(min_df=5, max_df=max_df, n_epochs=4, learning_rate=0.2, subsample=None)
     return tgnr
 
 
@@ -87,7 +87,7 @@ def _cnn(task: Task, lengths: Lengths, device: str) -> Recipe:
         region_sizes=(3,),
         strides=(1,),
         variable_stride=False,
-        n_filters=(384 if task.unlabeled else 512) if is_long else 256,
+        n_filters=512 if is_long else 256,
         is_max=True,
         n_units=1,
         n_words=0,

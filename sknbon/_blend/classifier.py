@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
+from sknbon._blend.frames import label_names
 from sknbon._blend.training import HeldOut
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.parameters import is_number, require
@@ -46,7 +47,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         The factor on the loss of each class's texts; "balanced" gives all classes the
         same total, and the probabilities are then those for classes of equal size. With a
         multi-label `y` it weighs the texts that have a label against those that lack it,
-        and the keys are column numbers.
+        and the keys are those of `classes_`.
     device : {"cpu", "cuda"}, default="cpu"
         Where to train a CNN, if the blend has one. Prediction is always on the CPU.
     lowercase : bool, default=True
@@ -74,7 +75,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The classes, or the column numbers of a multi-label `y`.
+        The classes. For a multi-label `y`, its column names if it is a frame, or else numbers.
     validation_score_ : float
         An estimate of `score` on new texts, from held-out ones. It runs a little low, as
         the models behind it had four fifths of the texts.
@@ -84,6 +85,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         The lengths of n-grams used.
     char_ngram_range_ : tuple (min_n, max_n) or None
         The lengths of subwords used.
+    feature_names_in_ : ndarray of shape (n_columns,)
+        The names of the columns of `X`. Only after a fit on a frame.
 
     See Also
     --------
@@ -139,8 +142,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
 
         Parameters
         ----------
-        X : iterable of str, or list of lists of str
-            The texts or their tokens.
+        X : iterable of str, list of lists of str, or DataFrame
+            The texts, their tokens, or a frame that has the columns of the fit.
 
         Returns
         -------
@@ -156,8 +159,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
 
         Parameters
         ----------
-        X : iterable of str, or list of lists of str
-            The texts or their tokens.
+        X : iterable of str, list of lists of str, or DataFrame
+            The texts, their tokens, or a frame that has the columns of the fit.
 
         Returns
         -------
@@ -174,8 +177,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
 
         Parameters
         ----------
-        X : iterable of str, or list of lists of str
-            The texts or their tokens.
+        X : iterable of str, list of lists of str, or DataFrame
+            The texts, their tokens, or a frame that has the columns of the fit.
 
         Returns
         -------
@@ -228,6 +231,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
 
     def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> ClassTargets:
         labels = check_labels(self, y, weights)[rows]
+        if labels.is_multilabel and (names := label_names(y)) is not None:
+            labels = dataclasses.replace(labels, classes=names)
         self.classes_ = labels.classes
         return ClassTargets.of(labels, weigh_classes(self.class_weight, labels))
 

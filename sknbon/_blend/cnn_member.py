@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sknbon._bag.documents import Documents
+from sknbon._bag.records import Records
 from sknbon._bag.terms import Terms
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._blend.members import Member, Scorer, Task
@@ -15,8 +15,9 @@ from sknbon._cnn.backend import Targets as NetworkTargets
 from sknbon._cnn.fitted import FittedCNN
 from sknbon._cnn.inputs import Inputs
 from sknbon._cnn.network import Network
+from sknbon._cnn.pruning import prune_cnn
 from sknbon._cnn.region_embedding import RegionEmbedding
-from sknbon._cnn.region_training import DEFAULT_COMPONENTS, learn_region_embedding
+from sknbon._cnn.region_training import count_components, learn_region_embedding
 from sknbon._cnn.targets import make_targets, prior_scores
 from sknbon._cnn.trainer import Recipe, Trainer
 from sknbon._runtime.progress import Advance, part_of
@@ -36,13 +37,18 @@ class CNNModel:
         """The number of scores for a text."""
         return self.cnn.network.architecture.n_outputs
 
-    def score(self, documents: Documents) -> np.ndarray:
-        """Return the (n_texts, n_outputs) scores."""
-        return dataclasses.replace(self.cnn, n_jobs=documents.n_jobs).score(documents.tokens)
+    def score(self, records: Records) -> np.ndarray:
+        """Return the (n_rows, n_outputs) scores."""
+        texts = records.joined
+        return dataclasses.replace(self.cnn, n_jobs=texts.n_jobs).score(texts.tokens)
 
-    def terms(self, text: Documents, output: int) -> Terms:
-        """Share out one text's score among its regions."""
-        return self.cnn.terms(text.tokens, output)
+    def terms(self, record: Records, output: int) -> list[Terms]:
+        """Share out one row's score among the regions of each field."""
+        return record.split_terms(self.cnn.terms(record.joined.tokens, output))
+
+    def prune(self, max_features: int) -> Self:
+        """Return the CNN of the words, subwords and n-grams whose weights are largest."""
+        return type(self)(prune_cnn(self.cnn, max_features))
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
@@ -87,10 +93,12 @@ class CNNMember(Member):
             self._intercept, self._unit = np.zeros(1), 1.0
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        (documents, targets, _, unlabeled, generator), embedding = self._task, None
+        _, targets, _, unlabeled, generator = self._task
+        documents, embedding = self._task.documents, None
         if unlabeled is not None:
             both, advance = documents.followed_by(unlabeled), part_of(advance, 0.5)
-            embedding = learn_region_embedding(both, DEFAULT_COMPONENTS, generator, advance)
+            size = count_components(documents.n_tokens)
+            embedding = learn_region_embedding(both, size, generator, advance)
         self._trainer = Trainer(self._recipe, documents.tokens, embedding)
         scores = []
         for known, held_out in folds:

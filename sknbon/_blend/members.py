@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from sknbon._bag.documents import Documents
+from sknbon._bag.records import Records
 from sknbon._bag.terms import Terms
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.splits import Fold
@@ -15,11 +16,16 @@ from sknbon._supervised.targets import Targets
 class Task(NamedTuple):
     """What the members learn from."""
 
-    documents: Documents
+    records: Records
     targets: Targets
     digests: np.ndarray  # which copies of a text share
     unlabeled: Any  # `Documents`, which estimators take as ``X_unlabeled``; or None
     generator: np.random.Generator
+
+    @property
+    def documents(self) -> Documents:
+        """One text for each row."""
+        return self.records.joined
 
 
 class Scorer(Protocol):
@@ -29,11 +35,14 @@ class Scorer(Protocol):
     def n_outputs(self) -> int:
         """The number of scores for a text."""
 
-    def score(self, documents: Documents) -> np.ndarray:
-        """Return the (n_texts, n_outputs) scores."""
+    def score(self, records: Records) -> np.ndarray:
+        """Return the (n_rows, n_outputs) scores."""
 
-    def terms(self, text: Documents, output: int) -> Terms:
-        """Share out one text's score among its n-grams."""
+    def terms(self, record: Records, output: int) -> list[Terms]:
+        """Share out one row's score among the n-grams of each field."""
+
+    def prune(self, max_features: int) -> Self:
+        """Return the scorer with only so many n-grams in a table: those that matter most."""
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""

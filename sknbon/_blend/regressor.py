@@ -1,5 +1,6 @@
 """TextRegressor: one line that predicts a number from a text."""
 
+import dataclasses
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -66,6 +67,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         The lengths of n-grams used.
     char_ngram_range_ : tuple (min_n, max_n) or None
         The lengths of subwords used.
+    feature_names_in_ : ndarray of shape (n_columns,)
+        The names of the columns of `X`. Only after a fit on a frame.
 
     See Also
     --------
@@ -120,8 +123,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
 
         Parameters
         ----------
-        X : iterable of str, or list of lists of str
-            The texts or their tokens.
+        X : iterable of str, list of lists of str, or DataFrame
+            The texts, their tokens, or a frame that has the columns of the fit.
 
         Returns
         -------
@@ -140,4 +143,4 @@ class TextRegressor(RegressorMixin, BlendEstimator):
             score = r2_score(targets.values[rows], held_out.scores[:, 0], sample_weight=weights)
             self.validation_score_ = float(score)
         intercept = targets.mean + targets.spread * blend.intercept
-        return Blend(blend.scorers, intercept, float(targets.spread))
+        return dataclasses.replace(blend, intercept=intercept, scale=float(targets.spread))

@@ -1,21 +1,17 @@
 """Train a blend: score held-out texts, weigh the members by them, and train on all."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from sknbon._blend.blend import Blend
-from sknbon._blend.members import Member, Task
+from sknbon._blend.folds import choose_folds
+from sknbon._blend.members import Member, Scorer, Task
 from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.progress import Advance, part_of
 from sknbon._supervised.calibration import Mix, fit_mix
-from sknbon._supervised.splits import Fold, make_folds
+from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import ClassTargets
 
-_N_FOLDS = 5
-_ENOUGH_HELD_OUT = 3000  # texts, after which further folds are not run
-_MOST_HELD_OUT_SCORES = 2**23
 _LEAST_SHARE = 0.03  # of the blend, under which a model is not worth its training
 
 
@@ -26,9 +22,13 @@ class HeldOut(NamedTuple):
     scores: np.ndarray
 
 
-def train_blend(task: Task, members: list[Member], advance: Advance) -> tuple[Blend, HeldOut]:
-    """Return the blend of some members, of which the first is always kept."""
-    folds, effort = _choose_folds(task, members), sum(member.effort for member in members)
+def train_blend(
+    task: Task, members: list[Member], holds_out_all: bool, advance: Advance
+) -> tuple[list[Scorer], np.ndarray, HeldOut]:
+    """Return the scorers and the intercept of a blend. The first member is always kept."""
+    n_free = min(member.n_free_folds for member in members)
+    folds = choose_folds(task, n_free, holds_out_all)
+    effort = sum(member.effort for member in members)
     steps = [part_of(advance, member.effort / effort) for member in members]
     scores = np.concatenate(
         [own.validate(folds, part_of(step, 0.7)) for own, step in zip(members, steps, strict=True)]
@@ -46,18 +46,7 @@ def train_blend(task: Task, members: list[Member], advance: Advance) -> tuple[Bl
             scorer, own_intercept = member.finish(weights, part_of(step, 0.3))
             scorers.append(scorer)
             intercept += own_intercept
-    return Blend(scorers, intercept), HeldOut(rows, mix.apply(scores).astype(np.float64))
-
-
-def _choose_folds(task: Task, members: list[Member]) -> list[Fold]:
-    """Return as many of the folds as give enough held-out texts."""
-    n_texts, n_outputs = len(task.documents), task.targets.n_outputs
-    folds = make_folds(_N_FOLDS, task.targets.labels, task.digests, task.generator)
-    most = max(_MOST_HELD_OUT_SCORES // n_outputs, 500)
-    n_folds = math.ceil(min(_ENOUGH_HELD_OUT, most) * _N_FOLDS / n_texts)
-    n_free = min(member.n_free_folds for member in members)
-    folds = folds[: max(n_folds, n_free if n_outputs == 1 else 1)]
-    return [Fold(known, np.sort(task.generator.permutation(held)[:most])) for known, held in folds]
+    return scorers, intercept, HeldOut(rows, mix.apply(scores).astype(np.float64))
 
 
 def _weigh_models(

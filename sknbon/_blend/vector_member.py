@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from sknbon._bag.documents import Documents
+from sknbon._bag.records import Records
 from sknbon._bag.table import Table
 from sknbon._bag.terms import Terms
 from sknbon._bag.vocabulary import NgramVocabulary
@@ -34,17 +34,23 @@ class VectorModel:
         """The number of scores for a text."""
         return self.coefficients.shape[1]
 
-    def score(self, documents: Documents) -> np.ndarray:
-        """Return the (n_texts, n_outputs) scores."""
-        embedding = dataclasses.replace(self.embedding, n_jobs=documents.n_jobs)
-        vectors = embedding.embed(documents.count(self.vocabulary))
+    def score(self, records: Records) -> np.ndarray:
+        """Return the (n_rows, n_outputs) scores."""
+        embedding = dataclasses.replace(self.embedding, n_jobs=records.joined.n_jobs)
+        vectors = embedding.embed(records.joined.count(self.vocabulary))
         return sparse.csr_array(vectors) @ self.coefficients  # BLAS's sums depend on the batch
 
-    def terms(self, text: Documents, output: int) -> Terms:
-        """Share out one text's score among its n-grams."""
-        slopes = self.coefficients[:, output]
+    def terms(self, record: Records, output: int) -> list[Terms]:
+        """Share out one row's score among the n-grams of each field."""
+        text, slopes = record.joined, self.coefficients[:, output]
         own, shift = self.embedding.pull_back(text.count(self.vocabulary), slopes)
-        return Terms.of_ngrams(self.vocabulary, text.tokens, own, shift)
+        return record.split_terms(Terms.of_ngrams(self.vocabulary, text.tokens, own, shift))
+
+    def prune(self, max_features: int) -> Self:
+        """Return the model of the n-grams whose weighted vectors are longest."""
+        rows, table = self.embedding.compress(np.int8, max_features)
+        embedding = self.embedding.with_rows(rows, table)
+        return type(self)(self.vocabulary.select(rows), embedding, self.coefficients)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
@@ -52,7 +58,7 @@ class VectorModel:
             "vocabulary": self.vocabulary.to_arrays(),
             "vectors": self.embedding.table.values,
             "scales": self.embedding.table.scales,
-            "weights": self.embedding.weights,
+            "ngram_weights": self.embedding.weights,
             "mean": self.embedding.mean,
             "coefficients": self.coefficients,
         }
@@ -62,7 +68,7 @@ class VectorModel:
         """Open the saved form."""
         vocabulary = NgramVocabulary.from_arrays(saved["vocabulary"])
         table = Table(saved["vectors"], saved["scales"])
-        embedding = Embedding(table, saved["weights"], saved["mean"], True, 1).check(
+        embedding = Embedding(table, saved["ngram_weights"], saved["mean"], True, 1).check(
             len(vocabulary)
         )
         require_array("the coefficients", saved["coefficients"], (table.values.shape[1], None))
@@ -80,7 +86,8 @@ class VectorMember(Member):
         self._task, self._vectorizer = task, vectorizer
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        (documents, targets, _, unlabeled, generator), tgnr = self._task, self._vectorizer
+        _, targets, _, unlabeled, generator = self._task
+        documents, tgnr = self._task.documents, self._vectorizer
         with watch_epochs(lambda loss: advance(1 / tgnr.n_epochs_)):
             vectors = np.asarray(tgnr.fit_transform(documents, targets.labels, None, unlabeled))
         kind = Kind(0.3 if isinstance(targets, NumberTargets) else 1.0)

@@ -1,7 +1,7 @@
 """The features of the linear models: sublinear TF-IDF of n-grams in several views of a text."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +30,7 @@ class Block:
     vocabulary: NgramVocabulary
     idf: np.ndarray
     length: float
+    field: int = 0  # the text field that it reads
 
     @functools.cached_property
     def _first_subword(self) -> int:
@@ -42,10 +43,29 @@ class Block:
         weigh_rows(*rows, self.idf, self._first_subword, self.length, values)
         return values
 
+    def select(self, columns: np.ndarray) -> tuple[Self, np.ndarray]:
+        """Return the block of some columns, and the factor that each one's weights need.
+
+        The other columns no longer count toward a row's length, so those kept get larger
+        values. The factor undoes that for a typical text.
+        """
+        energy, is_subword = np.exp(-self.idf) * self.idf**2, self.vocabulary.is_subword
+        whole = np.bincount(is_subword, energy, 2)
+        kept = np.bincount(is_subword[columns], energy[columns], 2)
+        factors = np.sqrt(kept / np.where(whole, whole, 1))[is_subword[columns].astype(int)]
+        vocabulary = self.vocabulary.select(columns)
+        return replace(self, vocabulary=vocabulary, idf=self.idf[columns]), factors
+
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
         vocabulary = self.vocabulary.to_arrays()
-        return {"view": self.view, "vocabulary": vocabulary, "idf": self.idf, "length": self.length}
+        return {
+            "view": self.view,
+            "field": self.field,
+            "vocabulary": vocabulary,
+            "idf": self.idf,
+            "length": self.length,
+        }
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
@@ -54,7 +74,7 @@ class Block:
         require_array("an idf", saved["idf"], (len(vocabulary),), [np.float32])
         if saved["view"] not in ("words", *SYMBOLS_PER_WORD):
             raise damaged(f"it has an unknown view, {saved['view']!r}")
-        return cls(saved["view"], vocabulary, saved["idf"], float(saved["length"]))
+        return cls(saved["view"], vocabulary, saved["idf"], float(saved["length"]), saved["field"])
 
 
 def learn_features(
@@ -78,7 +98,9 @@ def learn_features(
             tokens if name == "words" else Tokens.concatenate([tokens]), documents.n_jobs
         )
         try:
-            vocabulary = seen.learn(own_lengths, Selection(fewest, n_texts, None, False, shared))
+            vocabulary = seen.learn_to_count(
+                own_lengths, Selection(fewest, n_texts, None, False, shared)
+            )
         except NoNgramError:
             if name == "words":
                 raise

@@ -26,7 +26,6 @@ from sknbon._runtime.simd import HALF
 
 COLUMNS = HALF  # problems that are solved together
 
-_INTERCEPT_VARIANCE = 1.0
 _VALUES_PER_CALL = 2**24  # so that Ctrl-C is answered soon
 _MOST_EPOCHS = 60
 
@@ -60,21 +59,23 @@ class Solution:
 class Solver:
     """Float32 features, whose last column is 1 in every row. Threads may share a solver.
 
-    A naive Bayes prior variance is the squared log-count ratio times the feature's factor.
+    A naive Bayes prior variance is the squared log-count ratio times the feature's factor. The
+    last features have no factor, and a variance of 1 under either prior, as the intercept has.
     Descent ends when the typical step moves a score by less than `tolerance`.
     """
 
     def __init__(
         self, features: sparse.csr_array, factors: np.ndarray, is_hinge: bool, tolerance: float
     ) -> None:
-        self._features, self._factors = features, np.append(factors, 0).astype(np.float32)
+        self._features, self._n_ngrams = features, len(factors)
+        self._factors = np.pad(factors, (0, features.shape[1] - len(factors))).astype(np.float32)
         self._is_hinge, self._tolerance = is_hinge, tolerance
         energy = np.zeros(features.shape[1], np.float32)
         for columns, values in zip(
             pieces_of(features.indices), pieces_of(features.data), strict=True
         ):
             np.add.at(energy, columns, values * values)
-        energy[-1] = 0
+        energy[len(factors) :] = 0
         self._energy = energy / (energy.sum() or 1)  # each feature's share of the squared values
 
     def solve(
@@ -137,7 +138,7 @@ class Solver:
             )
         else:
             table[:, COLUMNS:] = 1
-        table[-1, COLUMNS:] = _INTERCEPT_VARIANCE
+        table[self._n_ngrams :, COLUMNS:] = 1
         return table
 
     def _stack(self, columns: list[np.ndarray | int]) -> np.ndarray:

@@ -39,7 +39,7 @@ class _Column(NamedTuple):
 class LinearTraining:
     """Models of each of `kinds`, for all the outputs of some targets.
 
-    `factors` multiply the features' naive Bayes variances, and `counts` says how much each
+    `factors` multiply the first features' naive Bayes variances, and `counts` says how much each
     text counts toward their ratios.
     """
 
@@ -53,7 +53,7 @@ class LinearTraining:
         generator: np.random.Generator,
         n_jobs: int | None,
     ) -> None:
-        self._n_texts, self._n_features = len(counts), len(factors)
+        self._n_texts, self._n_features = len(counts), sum(own.shape[1] for own in features)
         constant = make_csr(
             np.ones(len(counts), np.float32), np.zeros(len(counts)), np.arange(len(counts) + 1), 1
         )

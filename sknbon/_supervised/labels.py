@@ -150,12 +150,16 @@ def _warn_of_numbers(labels: Labels, remedy: str) -> None:
         )
 
 
+def plain_spelling(label: str) -> str:
+    """Return what labels share that differ only in case, spacing or encoding."""
+    return " ".join(normalize(label, Rules()).casefold().split())
+
+
 def _warn_of_spellings(classes: np.ndarray) -> None:
     spellings = defaultdict(list)
     for label in classes.tolist():
         if isinstance(label, str):
-            plain = normalize(label, Rules()).casefold()
-            spellings[" ".join(plain.split())].append(label)
+            spellings[plain_spelling(label)].append(label)
     if alike := [own for own in spellings.values() if len(own) > 1]:
         warn(
             f"y has labels that differ only in case, spacing or encoding: {repr(alike[:5])[1:-1]}. "

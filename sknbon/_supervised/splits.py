@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.parameters import is_integer, require
 from sknbon._supervised.copies import find_boilerplate, first_copies
 from sknbon._supervised.labels import Labels
@@ -16,6 +17,7 @@ from sknbon._supervised.labels import Labels
 # Texts are templates, and new ones will be copies too, if the median text has more rows than
 # raters would explain, or if there are few texts with many rows each.
 _MOST_RATERS, _FEW_TEXTS, _MANY_ROWS = 20, 100, 10
+_RUNS_PER_CLASS, _LONGEST_RUN = 50, 200
 
 
 class Fold(NamedTuple):
@@ -60,6 +62,27 @@ def make_folds(
             "never fit on a text that it holds out."
         )
     return folds
+
+
+def make_folds_of_runs(
+    n_folds: int, labels: Labels, digests: np.ndarray, generator: np.random.Generator
+) -> list[Fold]:
+    """Return stratified folds that keep runs of a class's adjacent rows together.
+
+    Adjacent rows are often about one thing, such as a film or a customer. Apart, they would
+    flatter a model that learns names by heart. For shuffled rows, runs change nothing.
+    """
+    rows, (firsts, eligible) = np.arange(len(digests)), _group_copies(labels, digests)
+    _, strata, sizes = np.unique(labels.strata()[eligible], return_inverse=True, return_counts=True)
+    order = np.argsort(strata, kind="stable")
+    strata, places = strata[order], np.arange(len(order)) - offsets_of(sizes)[:-1].repeat(sizes)
+    is_first = places % np.clip(sizes // _RUNS_PER_CLASS, 1, _LONGEST_RUN)[strata] == 0
+    runs = generator.permutation(is_first.sum())
+    turns = np.argsort(runs[np.argsort(strata[is_first][runs], kind="stable")])
+    fold = np.full(len(rows), -1)
+    fold[eligible[order]] = turns[np.cumsum(is_first) - 1] % n_folds
+    fold = fold[firsts]
+    return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(n_folds, len(runs)))]
 
 
 def hold_out(

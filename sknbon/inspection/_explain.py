@@ -1,19 +1,19 @@
-"""explain: from a score's terms to features and their places in the text."""
+"""explain: the words behind one prediction."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
-from sklearn.utils.validation import check_is_fitted
 
+from sknbon._blend.frames import is_frame
 from sknbon._runtime.parameters import require
-from sknbon._text.validation import check_texts
 from sknbon.inspection._explanation import Explanation
-from sknbon.inspection._linear import view_pipeline
-from sknbon.inspection._steps import TextModel, steps_of, unsupported, view_of
+from sknbon.inspection._models import score_row, share_out_score
+from sknbon.inspection._shares import NOTHING
+from sknbon.inspection._steps import fitted_steps, unsupported
 
 
-def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explanation:
+def explain(model: Any, text: Any, *, target: Any = None, versus: Any = None) -> Explanation:
     """Return the n-grams or regions behind a model's score for one text.
 
     The contributions are the exact terms of the score. They are not what would change
@@ -22,14 +22,15 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
     Parameters
     ----------
     model : estimator
-        A fitted `TextClassifier`, `TextRegressor` or CNN, or a fitted Pipeline of sknbon's
-        transformers and a linear classifier.
-    text : str or list of str
-        The text, or its tokens.
+        A fitted `TextClassifier`, `TextRegressor` or CNN; or a Pipeline that ends in a linear
+        model, of the steps listed in :ref:`explain`. A search or a one-vs-rest may hold it.
+    text : str, list of str or DataFrame
+        The text, or its tokens. For a model of frames, one row.
     target : object, default=None
-        The class to explain, or the column number of a label. By default it is the one
-        with the highest score; of two classes, the second. The first one's score is the
-        negative of the decision value.
+        The class or label to explain. By default it is the one with the highest score; of two
+        classes, the second. The first one's score is the negative of the decision value.
+    versus : object, default=None
+        Another class. The score is then by how much `target` leads this one.
 
     Returns
     -------
@@ -50,55 +51,63 @@ def explain(model: Any, text: str | list[str], *, target: Any = None) -> Explana
     >>> bool(explanation.contributions[0] < 0)
     True
     """
-    steps = steps_of(model)
-    view = _view(steps)
-    analyzer = view.analyzer
-    [checked] = check_texts([text], analyzer.on_missing, "text")
-    tokens = analyzer.read([checked], "text")
-    [scores] = view.score(tokens)
+    steps, X = fitted_steps(model), _as_one_row(text)
+    scores, signs = score_row(steps, X), {0: 1}
     if is_regressor(steps[-1]):
-        require(target is None, "target", target, "None for a regressor")
-        output, sign = 0, 1
+        require(versus is None, "versus", versus, "None for a regressor")
+        if len(scores) > 1:
+            signs = {_position("target", target, list(range(len(scores)))): 1}
+        else:
+            require(target is None, "target", target, "None for a regressor")
     else:
-        target, output, sign = _choose(steps[-1].classes_.tolist(), scores, target)
-    features, baseline = view.terms(tokens, output)
-    places = sorted(features, key=lambda own: -abs(features[own]))
-    contributions = np.array([features[own] for own in places], np.float64)
-    words, spans = tokens.decode(), analyzer.spans(checked)
+        target, versus, signs = _choose(steps[-1].classes_.tolist(), scores, target, versus)
+    shares = NOTHING
+    for output, sign in signs.items():
+        shares = shares.plus(share_out_score(steps, X, output, scores[output]), sign)
+    features = sorted(shares.features, key=lambda own: -abs(shares.features[own]))
+    texts = {name: own for name, own in shares.texts.items() if name is not None}
     return Explanation(
-        text=checked if isinstance(checked, str) else None,
+        text=texts or shares.texts.get(None),
         target=target,
-        features=[" ".join(words[slice(*own[0])]) for own in places],
-        spans=[
-            [(spans[first][0], spans[stop - 1][1]) for first, stop in own] if spans else []
-            for own in places
-        ],
-        contributions=sign * contributions,
-        baseline=sign * baseline,
-        score=sign * float(scores[output]),
+        features=[own.name for own in features],
+        spans=[list(own.spans) for own in features],
+        contributions=np.array([shares.features[own] for own in features], np.float64),
+        baseline=shares.baseline,
+        score=sum(sign * float(scores[output]) for output, sign in signs.items()),
+        fields=[own.field for own in features] if is_frame(X) else None,
+        versus=versus,
     )
 
 
-def _view(steps: list[Any]) -> TextModel:
-    if not steps:
-        raise unsupported("it has no steps")
-    for step in steps:
-        if not hasattr(step, "fit"):
-            raise unsupported(f"a {type(step).__name__} is not an estimator")
-        check_is_fitted(step)
-    view = view_of(steps[0]) if len(steps) == 1 else None
-    return view if isinstance(view, TextModel) else view_pipeline(steps)
+def _as_one_row(text: Any) -> Any:
+    if hasattr(text, "iloc") and text.ndim == 1 and all(isinstance(i, str) for i in text.index):
+        text = text.to_frame().T.infer_objects()  # a row, as frame.iloc[0] gives it
+    if not is_frame(text):
+        return [text]
+    if len(text) != 1:
+        raise ValueError(f"explain takes one row, but the frame has {len(text):,}. Select one.")
+    return text
 
 
-def _choose(classes: list[Any], scores: np.ndarray, target: Any) -> tuple[Any, int, int]:
-    """Return the class to explain, its output, and the sign that the output has for it."""
+def _choose(
+    classes: list[Any], scores: np.ndarray, target: Any, versus: Any
+) -> tuple[Any, Any, dict[int, int]]:
+    """Return the class to explain, its rival, and the sign of each output in its score."""
     is_binary = len(scores) == 1 and len(classes) == 2
     if not is_binary and len(scores) != len(classes):
         raise unsupported("it does not have a score for each class")
-    if target is None:
-        target = classes[1 if is_binary else scores.argmax()]
-    require(np.ndim(target) == 0 and target in classes, "target", target, f"one of {classes}")
-    position = classes.index(target)
-    return (
-        (classes[position], 0, 2 * position - 1) if is_binary else (classes[position], position, 1)
+    rival = None if versus is None else _position("versus", versus, classes)
+    ranking = [1, 0] if is_binary else np.argsort(-scores, kind="stable").tolist()
+    own = (
+        next(i for i in ranking if i != rival)
+        if target is None
+        else _position("target", target, classes)
     )
+    require(own != rival, "versus", versus, "another class than target")
+    signs = {0: 2 * own - 1} if is_binary else {own: 1} | ({} if rival is None else {rival: -1})
+    return classes[own], None if rival is None else classes[rival], signs
+
+
+def _position(name: str, value: Any, classes: list[Any]) -> int:
+    require(np.ndim(value) == 0 and value in classes, name, value, f"one of {classes}")
+    return classes.index(value)

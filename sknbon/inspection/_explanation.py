@@ -2,14 +2,17 @@
 
 import html
 import itertools
+import json
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from sknbon._text.display import printable
+
 _ROWS_SHOWN = 12
-_LONGEST_NAME = 60
 _TABLE = '<table style="color: inherit">'
+_PARAGRAPH = '<p style="white-space: pre-wrap; line-height: 1.6" dir="auto">'
 _FOR, _AGAINST = "0, 114, 178", "213, 94, 0"  # blue and orange stay apart in colour blindness
 
 
@@ -21,13 +24,14 @@ class Explanation:
 
     Parameters
     ----------
-    text : str or None
-        The text; None if it was given as tokens.
+    text : str, dict or None
+        The text; for a frame, that of each field by its name; None for tokens.
     target : object
         The class whose score this is; None for a regressor.
     features : list of str
         The n-grams or regions, as tokens joined by spaces. The strongest come first,
-        whether they count for the class or against it.
+        whether they count for the class or against it. A number or a category reads
+        like ``"price = 12.5"``.
     spans : list of lists of (int, int)
         Each feature's places: ``text[start:stop]``. They are empty for tokens, under a
         custom tokenizer, and if a preprocessor has changed the text.
@@ -37,6 +41,10 @@ class Explanation:
         The intercept, and what centring adds for this text.
     score : float
         The model's decision value, or a regressor's prediction.
+    fields : list of str or None, default=None
+        For a frame, the column of each feature. Its spans lie in that column's text.
+    versus : object, default=None
+        The class whose score has been subtracted, if any.
 
     Examples
     --------
@@ -50,13 +58,32 @@ class Explanation:
 
     __module__ = "sknbon.inspection"
 
-    text: str | None
+    text: str | dict[str, str] | None
     target: Any
     features: list[str]
     spans: list[list[tuple[int, int]]]
     contributions: np.ndarray
     baseline: float
     score: float
+    fields: list[str | None] | None = None
+    versus: Any = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the explanation in plain types, ready for ``json.dumps``.
+
+        Returns
+        -------
+        explanation : dict
+            It has "text", "target", "versus", "score", "baseline" and "features". The last is
+            a list of dicts with "feature", "field", "spans" and "contribution".
+        """
+        rows = zip(self.features, self._fields(), self.spans, self.contributions, strict=True)
+        keys = "feature", "field", "spans", "contribution"
+        whole = {
+            key: getattr(self, key) for key in ("text", "target", "versus", "score", "baseline")
+        }
+        whole["features"] = [dict(zip(keys, row, strict=True)) for row in rows]
+        return dict(json.loads(json.dumps(whole, default=str)))  # a class may be of any type
 
     def __repr__(self) -> str:
         lines = (f"{value:+9.3f}  {name}" for value, name in self._rows())
@@ -69,41 +96,54 @@ class Explanation:
             for value, name in self._rows()
         )
         title = f"<p><b>{_escape(self._title())}</b></p>"
-        return f"<div>{title}{self._highlight()}{_TABLE}{rows}</table></div>"
+        return f"<div>{title}{self._highlights()}{_TABLE}{rows}</table></div>"
 
     def _title(self) -> str:
         name = "Prediction" if self.target is None else f"Score of {self.target!r}"
+        name += "" if self.versus is None else f" over {self.versus!r}"
         return f"{name}: {self.score:+.3f}"
 
     def _rows(self) -> list[tuple[float, str]]:
         """Return the largest contributions, and rows that complete the sum."""
-        rows = list(
-            zip(self.contributions, map(_printable, self.features[:_ROWS_SHOWN]), strict=False)
+        texts = self.text if isinstance(self.text, dict) else {}
+        names = (
+            printable(f"{field}: {name}" if field in texts and len(texts) > 1 else name)
+            for name, field in zip(self.features[:_ROWS_SHOWN], self._fields(), strict=False)
         )
+        rows = list(zip(self.contributions, names, strict=False))
         if len(rest := self.contributions[_ROWS_SHOWN:]):
             rows.append((rest.sum(), f"({len(rest):,} more)"))
         return [*rows, (self.baseline, "(baseline)")]
 
-    def _highlight(self) -> str:
-        """Colour each stretch of the text by the features that cover it."""
+    def _fields(self) -> list[str | None]:
+        return self.fields or [None] * len(self.features)
+
+    def _highlights(self) -> str:
+        """Colour each stretch of each text by the features that cover it."""
         if self.text is None or not any(self.spans):
             return ""
-        changes = dict.fromkeys([0, len(self.text)], 0.0)
-        for spans, contribution in zip(self.spans, self.contributions, strict=True):
-            for start, stop in spans:
-                changes[start] = changes.get(start, 0) + contribution / len(spans)
-                changes[stop] = changes.get(stop, 0) - contribution / len(spans)
+        texts: dict[Any, str] = self.text if isinstance(self.text, dict) else {None: self.text}
+        stretches = {field: self._stretches(field, text) for field, text in texts.items()}
+        strongest = max((abs(own) for s in stretches.values() for _, own in s), default=0) or 1
+        paragraphs = [f"<p>{_paint('for', 1, '')} {_paint('against', -1, '')}</p>"]
+        for field, own in stretches.items():
+            name = "" if field is None else f"<b>{_escape(field)}:</b> "
+            pieces = "".join(
+                _paint(text, value / strongest, f"{value:+.3f}") for text, value in own
+            )
+            paragraphs.append(f"{_PARAGRAPH}{name}{pieces}</p>")
+        return "".join(paragraphs)
+
+    def _stretches(self, field: str | None, text: str) -> list[tuple[str, float]]:
+        """Cut a text wherever a feature starts or ends, and sum the features over each piece."""
+        changes = dict.fromkeys([0, len(text)], 0.0)
+        for own, spans, term in zip(self._fields(), self.spans, self.contributions, strict=True):
+            for start, stop in spans if field in (own, None) else ():
+                changes[start] = changes.get(start, 0) + term / len(spans)
+                changes[stop] = changes.get(stop, 0) - term / len(spans)
         cuts = sorted(changes)
-        values = np.cumsum([changes[cut] for cut in cuts[:-1]])
-        strongest = abs(values).max() or 1
-        pieces = (
-            _paint(self.text[start:stop], value / strongest, f"{value:+.3f}")
-            for (start, stop), value in zip(itertools.pairwise(cuts), values, strict=True)
-        )
-        return (
-            f"<p>{_paint('for', 1, '')} {_paint('against', -1, '')}</p>"
-            f'<p style="white-space: pre-wrap; line-height: 1.6" dir="auto">{"".join(pieces)}</p>'
-        )
+        pieces = (text[start:stop] for start, stop in itertools.pairwise(cuts))
+        return list(zip(pieces, itertools.accumulate(changes[cut] for cut in cuts), strict=False))
 
 
 def _paint(text: str, strength: float, title: str) -> str:
@@ -117,9 +157,3 @@ def _escape(text: str) -> str:
     """Keep a text from being read as HTML, or as a notebook's mathematics."""
     encodable = text.encode("utf-8", "replace").decode()  # half a surrogate pair is not
     return html.escape(encodable).replace("$", "<span>$</span>")
-
-
-def _printable(name: str) -> str:
-    """Shorten a name, and spell out the control characters that a terminal would obey."""
-    name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)

@@ -1,129 +1,27 @@
-"""How `explain` sees through each kind of estimator. A new kind registers with `view_of`.
+"""Take scikit-learn's composite estimators apart."""
 
-Once its norms are known, each transformer is linear for the text at hand. So a linear
-classifier's coefficients can be carried back, step by step, to a *slope* for each n-gram.
-"""
-
-import functools
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-
-from sknbon._bag.documents import Documents
-from sknbon._bag.extractor import NgramExtractor
-from sknbon._bag.nb_weighter import NBWeighter
-from sknbon._bag.terms import Terms
-from sknbon._blend.base import BlendEstimator
-from sknbon._blend.blend import Blend
-from sknbon._cnn.base import CNNClassifier
-from sknbon._cnn.fitted import FittedCNN
-from sknbon._embedding.base import NgramVectorizer
-from sknbon._embedding.embedding import Embedding
-from sknbon._embedding.one_hot_concat import OneHotConcat
-from sknbon._text.analyzer import Analyzer
-from sknbon._text.pretrained import analyzer_of
-from sknbon._text.tokens import Tokens
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 
-class TextModel(NamedTuple):
-    """An estimator that goes from a text to its scores."""
+class Branch(NamedTuple):
+    """A part of a union or of a ColumnTransformer."""
 
-    analyzer: Analyzer
-    score: Callable[[Tokens], np.ndarray]  # gives (n_texts, n_outputs)
-    terms: Callable[[Tokens, int], Terms]  # of one text, for an output
-
-
-class Reader(NamedTuple):
-    """A transformer of texts."""
-
-    analyzer: Analyzer
-    # Takes one text, the row that was made from it, and the slopes of that row.
-    terms: Callable[[Documents, np.ndarray, np.ndarray], Terms]
-    gives_counts: bool
-
-
-class Reweighter(NamedTuple):
-    """A transformer of counts."""
-
-    # Takes one row of counts, the row made from it, and the slopes of that. Returns the
-    # slopes of the counts, and what the step adds to the baseline.
-    pull_back: Callable[[sparse.csr_array, np.ndarray, np.ndarray], tuple[np.ndarray, float]]
-    gives_counts: bool
-
-
-@functools.singledispatch
-def view_of(step: Any) -> TextModel | Reader | Reweighter | None:
-    """Return what `explain` needs of a fitted estimator, or None if it is not one of ours."""
-    return None
-
-
-@view_of.register
-def _(cnn: CNNClassifier) -> TextModel:
-    fitted = FittedCNN.of(cnn)
-    return TextModel(analyzer_of(cnn), fitted.score, fitted.terms)
-
-
-@view_of.register
-def _(estimator: BlendEstimator) -> TextModel:
-    blend = Blend.of(estimator)
-    return TextModel(
-        blend.analyzer(estimator),
-        lambda tokens: blend.score(Documents(tokens, 1)),
-        lambda tokens, output: blend.terms(Documents(tokens, 1), output),
-    )
-
-
-@view_of.register
-def _(extractor: NgramExtractor) -> Reader:
-    def terms(text: Documents, row: np.ndarray, slopes: np.ndarray) -> Terms:
-        return Terms.of_ngrams(extractor.vocabulary_, text.tokens, row * slopes)
-
-    return Reader(Analyzer.of(extractor), terms, gives_counts=True)
-
-
-@view_of.register
-def _(weighter: NBWeighter) -> Reweighter:
-    def pull_back(counts: Any, row: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, float]:
-        counts = dense_row(counts)
-        return slopes * row / np.where(counts, counts, 1), 0.0
-
-    return Reweighter(pull_back, gives_counts=True)
-
-
-@view_of.register
-def _(vectorizer: NgramVectorizer) -> Reader | Reweighter:
-    if hasattr(vectorizer, "vocabulary_"):
-        return _vectorizer_of_texts(vectorizer)
-
-    def pull_back(counts: Any, row: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, float]:
-        own, shift = Embedding.of(vectorizer).pull_back(counts[:, vectorizer.columns_], slopes)
-        return np.bincount(vectorizer.columns_, own, vectorizer.n_features_in_), shift
-
-    return Reweighter(pull_back, gives_counts=False)
-
-
-@view_of.register
-def _(concat: OneHotConcat) -> Reader:
-    dense = _vectorizer_of_texts(concat.vectorizer_)
-
-    def terms(text: Documents, row: np.ndarray, slopes: np.ndarray) -> Terms:
-        width = len(slopes) - len(concat.vocabulary_)
-        one_hot = Terms.of_ngrams(concat.vocabulary_, text.tokens, (row * slopes)[width:])
-        return one_hot.plus(dense.terms(text, row[:width], slopes[:width] * concat.dense_weight_))
-
-    return Reader(dense.analyzer, terms, gives_counts=False)
-
-
-def _vectorizer_of_texts(vectorizer: NgramVectorizer) -> Reader:
-    def terms(text: Documents, row: np.ndarray, slopes: np.ndarray) -> Terms:
-        own, shift = Embedding.of(vectorizer).pull_back(text.count(vectorizer.vocabulary_), slopes)
-        return Terms.of_ngrams(vectorizer.vocabulary_, text.tokens, own, shift)
-
-    return Reader(analyzer_of(vectorizer), terms, gives_counts=False)
+    transformer: Any
+    weight: float
+    # Only in a ColumnTransformer: the name or names that it reads, and where its output lies.
+    columns: Any = None
+    outputs: slice | None = None
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -132,7 +30,51 @@ def steps_of(model: Any) -> list[Any]:
         return steps_of(model.estimator)
     if isinstance(model, Pipeline):
         return [part for _, step in model.steps for part in steps_of(step)]
-    return [] if model is None or (isinstance(model, str) and model == "passthrough") else [model]
+    if hasattr(model, "best_estimator_"):
+        return steps_of(model.best_estimator_)
+    is_identity = isinstance(model, FunctionTransformer) and model.func is None
+    return [] if model is None or is_identity or _is(model, "passthrough") else [model]
+
+
+def fitted_steps(model: Any) -> list[Any]:
+    """Return the steps of a model that is fitted, and ends in a predictor."""
+    steps = steps_of(model)
+    if not steps or not hasattr(steps[-1], "fit"):
+        raise unsupported(f"a {type(model).__name__} is not an estimator")
+    for step in steps:
+        check_is_fitted(step)
+    if hasattr(steps[-1], "cv_results_"):
+        raise NotFittedError("This search has no best_estimator_. Fit it with refit=True.")
+    return steps
+
+
+def branches_of(union: FeatureUnion | ColumnTransformer) -> Iterator[Branch]:
+    """Yield the parts that give any output."""
+    weights = union.transformer_weights or {}
+    if isinstance(union, FeatureUnion):
+        for name, transformer in union.transformer_list:
+            if not _is(transformer, "drop"):
+                yield Branch(transformer, weights.get(name, 1.0))
+        return
+    if not hasattr(union, "feature_names_in_"):
+        raise unsupported("its ColumnTransformer was not fitted on a frame with named columns")
+    for name, transformer, columns in union.transformers_:
+        outputs = union.output_indices_[name]
+        if outputs.start < outputs.stop:
+            names = _name_columns(columns, union.feature_names_in_)
+            yield Branch(transformer, weights.get(name, 1.0), names, outputs)
+
+
+def reads_text(transformer: Any) -> bool:
+    """Tell whether a transformer, or any part of it, takes strings as texts."""
+    return any(
+        any(reads_text(branch.transformer) for branch in branches_of(step))
+        if isinstance(step, FeatureUnion | ColumnTransformer)
+        else hasattr(step, "__sklearn_tags__")
+        and get_tags(step).input_tags.string
+        and not get_tags(step).input_tags.two_d_array
+        for step in steps_of(transformer)
+    )
 
 
 def dense_row(row: Any) -> np.ndarray:
@@ -140,12 +82,32 @@ def dense_row(row: Any) -> np.ndarray:
     return np.asarray(row.toarray() if sparse.issparse(row) else row, np.float64).ravel()
 
 
+def opaque(step: Any) -> ValueError:
+    """Return the error for a step that cannot be seen through."""
+    return unsupported(f"it has a {type(step).__name__} step, which cannot be seen through there")
+
+
 def unsupported(reason: str) -> ValueError:
     """Return the error for a model that cannot be explained."""
     return ValueError(
-        f"This model cannot be explained: {reason}. explain takes a TextClassifier, a "
-        "TextRegressor, a SeqCNNClassifier, a BowCNNClassifier, or a Pipeline of sknbon's "
-        "transformers that reads text and ends in a linear classifier, such as "
-        "LogisticRegression, LinearSVC, SGDClassifier, RidgeClassifier or a OneVsRestClassifier "
-        "of one. For a search, pass its best_estimator_."
+        f"This model cannot be explained: {reason}. Those that can are TextClassifier, "
+        "TextRegressor, SeqCNNClassifier, BowCNNClassifier, and a Pipeline that ends in a linear "
+        "model such as LogisticRegression, LinearSVC or Ridge. Its steps may be sknbon's "
+        "transformers, CountVectorizer, TfidfVectorizer, TfidfTransformer, Normalizer, "
+        "FeatureUnion and ColumnTransformer."
     )
+
+
+def _is(value: Any, keyword: str) -> bool:
+    return isinstance(value, str) and value == keyword
+
+
+def _name_columns(columns: Any, names: np.ndarray) -> str | list[str]:
+    """Return a ColumnTransformer's choice of columns by name: one alone, or a list."""
+    if isinstance(columns, slice):
+        start, stop, known = columns.start, columns.stop, names.tolist()
+        start = known.index(start) if isinstance(start, str) else start
+        stop = known.index(stop) + 1 if isinstance(stop, str) else stop
+        return known[start : stop : columns.step]
+    chosen = np.asarray(columns)
+    return np.asarray(names[chosen] if chosen.dtype.kind in "biu" else chosen).tolist()

@@ -1,0 +1,94 @@
+"""The scores of each kind of predictor, and their shares."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_regressor
+from sklearn.multiclass import OneVsRestClassifier
+
+from sknbon._blend.base import BlendEstimator
+from sknbon._blend.blend import Blend
+from sknbon._cnn.base import CNNClassifier
+from sknbon.inspection._pipelines import share_out_steps, transform
+from sknbon.inspection._readers import share_out
+from sknbon.inspection._shares import NOTHING, Feature, Shares
+from sknbon.inspection._steps import dense_row, opaque, steps_of, unsupported
+
+
+def score_row(steps: list[Any], X: Any) -> np.ndarray:
+    """Return the decision values, or a regressor's predictions, for the one row of `X`."""
+    *transformers, last = steps
+    check_predictor(last)
+    predict = last.predict if is_regressor(last) else last.decision_function
+    return np.ravel(predict(transform(transformers, X)))
+
+
+def check_predictor(last: Any) -> None:
+    """Refuse a last step that has no score for each class."""
+    name = type(last).__name__
+    if not (is_regressor(last) or hasattr(last, "decision_function")):
+        raise unsupported(f"its {name} is not a linear model")
+    if hasattr(last, "decision_function_shape") and len(last.classes_) > 2:
+        raise unsupported(f"its {name} scores pairs of classes, not classes")
+
+
+def steps_for_output(steps: list[Any], output: int) -> tuple[list[Any], int]:
+    """Return the steps that give one output, and its number among theirs."""
+    *transformers, last = steps
+    if isinstance(last, OneVsRestClassifier):
+        return transformers + steps_of(last.estimators_[output]), 0
+    return steps, output
+
+
+def is_constant(last: Any) -> bool:
+    """Tell what one-vs-rest puts in the place of a label that all texts had, or none."""
+    return hasattr(last, "y_") and not hasattr(last, "classes_") and not is_regressor(last)
+
+
+def hyperplane(steps: list[Any], output: int) -> tuple[np.ndarray, float]:
+    """Return the coefficients and the intercept of one output of the last step."""
+    last = steps[-1]
+    if not hasattr(last, "coef_"):
+        raise unsupported(f"its {type(last).__name__} is not a linear model")
+    if len(steps) == 1:
+        raise unsupported(f"a {type(last).__name__} alone does not read text")
+    coefficients = last.coef_.tocsr() if sparse.issparse(last.coef_) else np.atleast_2d(last.coef_)
+    intercepts = np.broadcast_to(last.intercept_, coefficients.shape[:1])
+    return dense_row(coefficients[[output]]), float(intercepts[output])
+
+
+def share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Shares:
+    """Return the shares of one output's `score`."""
+    steps, output = steps_for_output(steps, output)
+    *transformers, last = steps
+    if is_constant(last):
+        return NOTHING.shifted(score)
+    if isinstance(last, BlendEstimator | CNNClassifier):
+        if transformers:
+            raise opaque(transformers[-1])
+        if isinstance(last, BlendEstimator):
+            return _share_out_blend(last, X, output)
+        return share_out(last, X, last.coef_[output]).shifted(last.intercept_[output])
+    slopes, intercept = hyperplane(steps, output)
+    shares = share_out_steps(transformers, X, slopes).shifted(intercept)
+    terms = np.array([*shares.features.values(), shares.baseline])
+    if abs(terms.sum() - score) > 1e-3 * (1 + abs(terms).sum()):
+        raise unsupported(f"the score of its {type(last).__name__} is not linear")
+    return shares
+
+
+def _share_out_blend(estimator: BlendEstimator, X: Any, output: int) -> Shares:
+    blend = Blend.of(estimator)
+    schema, analyzer = blend.schema, blend.analyzer(estimator)
+    terms, cells = blend.terms(schema.read(X, analyzer), output), schema.split(X)
+    fields = [
+        Shares.of_terms(own, cells[name], analyzer)
+        for own, name in zip(terms.fields, cells, strict=False)
+    ]
+    if list(cells) == schema.names:
+        fields = [own.in_field(name) for own, name in zip(fields, schema.fields, strict=True)]
+    columns = [Feature.of_cell(own.name, cells[own.name]) for own in schema.columns]
+    rest = Shares.add_up(zip(columns, terms.columns, strict=True), terms.baseline)
+    return functools.reduce(Shares.plus, fields, rest)

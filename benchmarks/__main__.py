@@ -10,19 +10,19 @@ import sys
 from benchmarks import (
     cnn,
     fifteen_sets,
+    frames,
     pages,
     paper_tables,
-    recipes,
     relatedness,
     release,
     results,
+    roofline,
     scale,
     serving,
     suite_tables,
     tasks,
     tgnr,
 )
-from benchmarks.data import CROSS_VALIDATED, count_folds
 from benchmarks.fifteen_sets import BASELINE
 from benchmarks.markup import Sheet
 from benchmarks.measure import THREADS, Result, Row
@@ -30,14 +30,15 @@ from benchmarks.measure import THREADS, Result, Row
 _MODULES = (
     fifteen_sets,
     tasks,
+    frames,
     tgnr,
-    recipes,
     relatedness,
     paper_tables,
     cnn,
     serving,
     scale,
     release,
+    roofline,
 )
 SUITES = {name: rows for module in _MODULES for name, rows in module.SUITES.items()}
 ORDER = [(suite, row.name) for suite, rows in SUITES.items() for row in rows]
@@ -113,15 +114,13 @@ def _label(suite: str, row: Row, result: Result, peer_seconds: float | None) -> 
     result = {"suite": suite, "row": row.name, "paper": row.paper} | result
     if peer_seconds and "seconds" in result:
         result["speed_up"] = peer_seconds / result["seconds"]
-    if row.name.partition(":")[0] in CROSS_VALIDATED:
-        result["folds"] = count_folds()
     return result | {"machine": results.describe_machine()}
 
 
 def _format(row: Row, result: Result) -> str:
     numbers = map(result.get, ("seconds", "speed_up", "peak_gb", "score", "paper"))
     cells = ("" if number is None else f"{number:.2f}" for number in numbers)
-    notes = (result.get("note"), "speed_up" in result and f"speed-up over {row.peer}")
+    notes = (result.get("note"), row.peer and "speed_up" in result and f"speed-up over {row.peer}")
     name = f"{row.name} {result.get('part', '')}"
     return _LINE.format(name, *cells, "; ".join(filter(None, notes))).rstrip()
 

@@ -1,4 +1,4 @@
-"""The scoreboard's chart: accuracy against training time on IMDB."""
+"""The scoreboard's chart: the error ratio against the time of a fit."""
 
 from pathlib import Path
 
@@ -6,38 +6,31 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
+from benchmarks.fifteen_sets import ENGLISH, SETS
 from benchmarks.markup import Sheet
-from benchmarks.tables import OURS_ON_IMDB, PEERS_ON_IMDB
+from benchmarks.suite_tables import standings
 
-# Where a label stands from its dot, in points, if the right of it is taken.
-_LEFT, _ABOVE = (-7, -3), (-4, 7)
-_OFFSETS = {
-    "TF-IDF + SVM": _LEFT,
-    "gensim Doc2Vec + LR": _LEFT,
-    "PyTorch seq-CNN, 2 epochs": _LEFT,
-    "NBWeighter 1-3-grams + LR": _ABOVE,
-    "OneHotConcat(TGNR) + LR, with unlabeled text": _LEFT,
-}
+_OURS = "TextClassifier()", "The accurate preset"
 
 
 def draw(sheet: Sheet, path: Path) -> None:
     """Write an SVG file, whose bytes follow from the results alone."""
-    figure = Figure(figsize=(8, 4.8), layout="constrained")
-    ax = figure.subplots()
-    for side, marker, rows in (("sknbon", "o", OURS_ON_IMDB), ("Others", "s", PEERS_ON_IMDB)):
-        found = {name: sheet.get(*row) for name, row in rows.items()}
-        points = {name: (own["seconds"], own["score"]) for name, own in found.items()}
-        ax.scatter(*zip(*points.values(), strict=True), marker=marker, label=side, zorder=2)
-        for name, point in points.items():
-            offset = _OFFSETS.get(name, (7, -3))
-            style = {"ha": "right" if offset == _LEFT else "left", "fontsize": 9}
-            ax.annotate(name, point, offset, textcoords="offset points", **style)
-    ax.set(xscale="log", xlabel="Seconds to fit 25,000 reviews, on two cores")
-    ax.set(ylabel="Test accuracy (%)")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.minorticks_off()
-    ax.grid(alpha=0.25)
-    ax.legend(loc="upper left")
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    axes = figure.subplots(1, 2, sharex=True, sharey=True)
+    titles = f"All {len(SETS)} sets", f"The {len(ENGLISH)} in English"
+    for ax, title, sets in zip(axes, titles, (SETS, ENGLISH), strict=True):
+        for name, own in standings(sheet, sets).items():
+            point, is_ours = (own.fit_seconds, own.error_ratio), name in _OURS
+            colour = "C0" if is_ours else "0.35"
+            ax.scatter(*point, marker="o" if is_ours else "s", color=colour, zorder=2)
+            style = {"ha": "center", "color": colour, "weight": "bold" if is_ours else "normal"}
+            ax.annotate(name, point, (0, 7), textcoords="offset points", fontsize=9, **style)
+        ax.set(title=title, xscale="log", xlabel="Seconds of a typical fit, on two cores")
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.minorticks_off()
+        ax.margins(0.2, 0.12)
+        ax.grid(alpha=0.25)
+    axes[0].set_ylabel("Error ratio (lower is better)")
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "sknbon"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None})

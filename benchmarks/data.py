@@ -1,7 +1,5 @@
 """The benchmark sets, read from the folder that ``SKNBON_DATA`` names."""
 
-import itertools
-import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -37,11 +35,6 @@ def load(name: str, subset: str) -> tuple[list[str], Any]:
     return [row["text"] for row in read], np.array([row.get("label", "") for row in read])
 
 
-def count_folds() -> int:
-    """Return how many of the ten folds to run: all, unless ``FOLDS`` says otherwise."""
-    return int(os.environ.get("FOLDS", 10))
-
-
 def splits(name: str) -> Iterator[Split]:
     """Yield a set's one split, or its folds."""
     if name not in CROSS_VALIDATED:
@@ -52,7 +45,7 @@ def splits(name: str) -> Iterator[Split]:
         folds = PredefinedSplit([row["fold"] for row in rows(name, "all")])
     else:
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
-    for train, test in itertools.islice(folds.split(texts, y), count_folds()):
+    for train, test in folds.split(texts, y):
         yield Split([texts[i] for i in train], y[train], [texts[i] for i in test], y[test])
 
 

@@ -6,13 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from benchmarks import peers
 from benchmarks.data import one_split
-from benchmarks.measure import Result, Row, warm_up
-from sknbon import LGNRVectorizer, OneHotConcat, TextClassifier
+from benchmarks.measure import Result, Row, timed, warm_up
+from sknbon import TextClassifier
 
 SETS = {
     "mr": "MR",
@@ -32,8 +30,10 @@ SETS = {
     "xgraph": "XGraph",
 }
 BASELINE = "Word and character TF-IDF"
+ENGLISH = [name for name in SETS if not name.endswith(("_ru", "_de", "_ja", "_hi"))]
 
 _SECONDS_OF_REPEATS = 1
+_SECONDS_OF_TUNING = 20  # for each set
 
 
 def median_time(call: Any) -> float:
@@ -68,24 +68,35 @@ def _on_all(model: Any) -> list[Result]:
     return [_on_set(model, name) for name in SETS]
 
 
-def _fasttext() -> list[Result]:
-    return [peers.fasttext(one_split(name), minn=2, maxn=5) | {"part": name} for name in SETS]
+def _fasttext(tuning_seconds: int) -> list[Result]:
+    return [peers.fasttext(one_split(name), tuning_seconds) | {"part": name} for name in SETS]
 
 
-_SUBWORD_LGNR = make_pipeline(
-    OneHotConcat(LGNRVectorizer(char_ngram_range=(2, 5), random_state=0)), LogisticRegression()
-)
+def _minilm() -> list[Result]:
+    """Its fit is that of the classifier, and the embedding of the training texts."""
+    embed, results = peers.minilm(), []
+    for name in ENGLISH:
+        train, y_train, test, y_test = one_split(name)
+        with timed() as fit:
+            model = peers.after_minilm().fit(embed(train), y_train)
+        with timed() as prediction:
+            score = 100 * model.score(embed(test), y_test)
+        figures = {"part": name, "score": score, "predict_ms": 1000 * prediction["seconds"]}
+        results.append(fit | figures)
+    return results
+
 
 SUITES = {
     "suite": [
         Row(BASELINE, partial(_on_all, peers.strong_tfidf())),
         Row("Word TF-IDF", partial(_on_all, peers.tfidf())),
-        Row("fastText", _fasttext),
-        Row("OneHotConcat(LGNR)", partial(_on_all, _SUBWORD_LGNR)),
         Row("TextClassifier()", partial(_on_all, TextClassifier(random_state=0))),
         Row(
             "The accurate preset",
             partial(_on_all, TextClassifier(preset="accurate", random_state=0)),
         ),
+        Row("fastText", partial(_fasttext, 0)),
+        Row("fastText, autotuned", partial(_fasttext, _SECONDS_OF_TUNING)),
+        Row("MiniLM + LR", _minilm),
     ]
 }

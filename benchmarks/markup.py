@@ -18,6 +18,10 @@ class Sheet:
         self._used += found
         return found
 
+    def rows(self, suite: str) -> list[str]:
+        """Return the names of a suite's recorded rows."""
+        return list(dict.fromkeys(own["row"] for own in self._results if own["suite"] == suite))
+
     def get(self, suite: str, row: str, part: str | None = None) -> Result:
         """Return one result, or an empty one if it was not measured."""
         return next((own for own in self.parts(suite, row) if own.get("part") == part), {})
@@ -40,16 +44,14 @@ def simple_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def number(result: Result, key: str, digits: int = 1) -> str:
-    """Return one figure, or nothing if there is none. A † marks a mean over too few folds."""
-    if key not in result:
-        return ""
-    return f"{result[key]:.{digits}f}" + "†" * (key == "score" and result.get("folds", 10) < 10)
+    """Return one figure, or nothing if there is none."""
+    return f"{result[key]:.{digits}f}" if key in result else ""
 
 
 def scores(results: Iterable[Result], digits: int = 1) -> list[str]:
     """Return the scores of some rivals, with the best in bold."""
     results = list(results)
-    best = max(round(own.get("score", 0), digits) for own in results)
+    best = max((round(own.get("score", 0), digits) for own in results), default=0)
     cells = [(number(own, "score", digits), round(own.get("score", -1), digits)) for own in results]
     return [f"**{cell}**" if value == best else cell for cell, value in cells]
 

@@ -1,4 +1,4 @@
-"""Tables 2, 5 and 7 of "Neural Bag-of-Ngrams", with the paper's figures beside ours."""
+"""The papers' models, with the papers' figures beside ours."""
 
 from functools import partial
 from typing import Any
@@ -10,125 +10,90 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.data import load, splits
 from benchmarks.measure import Result, Row, classify
-from sknbon import CGNRVectorizer, Corpus, LGNRVectorizer, OneHotConcat, TGNRVectorizer
+from sknbon import (
+    BowCNNClassifier,
+    CGNRVectorizer,
+    Corpus,
+    LGNRVectorizer,
+    OneHotConcat,
+    SeqCNNClassifier,
+    TGNRVectorizer,
+)
 
 MODELS = {"CGNR": CGNRVectorizer, "TGNR": TGNRVectorizer, "LGNR": LGNRVectorizer}
-SETS = ("mr", "cr", "subj", "athr", "xgraph", "rt2k", "imdb")
-FILM_SETS = ("mr", "rt2k", "imdb")  # these may use IMDB's unlabeled reviews
+SETS = {"mr": "MR", "cr": "CR", "athr": "AthR", "xgraph": "XGraph", "imdb": "IMDB"}
 
-# By model and longest n-gram, in the order of SETS.
+# The figures of "Neural Bag-of-Ngrams", in the order of SETS. Those of Table 5 are for 1-2-grams.
 TABLE_5 = {
-    ("CGNR", 1): (69.10, 76.42, 90.73, 74.54, 84.02, 80.3, 84.06),
-    ("TGNR", 1): (64.00, 73.09, 87.65, 83.03, 86.99, 88.1, 90.24),
-    ("LGNR", 1): (77.92, 79.95, 92.12, 86.96, 89.86, 83.2, 85.06),
-    ("CGNR", 2): (71.76, 77.03, 91.98, 76.72, 86.06, 83, 84.63),
-    ("TGNR", 2): (69.79, 77.19, 88.32, 84.01, 87.81, 88.75, 91.64),
-    ("LGNR", 2): (78.89, 81.69, 93.31, 89.9, 92.42, 86.5, 87.15),
-    ("CGNR", 3): (69.39, 75.79, 90.52, 74.47, 84.42, 83.1, 85.35),
-    ("TGNR", 3): (63.25, 73.96, 88.23, 83.87, 87.39, 88.8, 91.83),
-    ("LGNR", 3): (78.22, 81.46, 92.80, 89.2, 91.29, 85.6, 87.48),
+    "CGNR": (71.76, 77.03, 76.72, 86.06, 84.63),
+    "TGNR": (69.79, 77.19, 84.01, 87.81, 91.64),
+    "LGNR": (78.89, 81.69, 89.9, 92.42, 87.15),
 }
-# Each step keeps the ones before it. The plain rows are cells of Table 5.
 TABLE_7 = {
-    ("CGNR", "+corpus"): (76.03, None, None, None, None, 86, 86),
-    ("CGNR", "+NB"): (77.6, 78.68, 92.24, 78.26, 87.7, 86.5, 88.95),
-    ("CGNR", "+one-hot"): (79.66, 81.8, 92.86, 85.69, 91.59, 89.4, 91.60),
-    ("TGNR", "+corpus"): (79.25, None, None, None, None, 90.9, 92.09),
-    ("TGNR", "+NB"): (80.15, 77.72, 92.11, 84.71, 88.72, 91.35, 92.68),
-    ("TGNR", "+one-hot"): (81.06, 81.93, 92.79, 88.35, 90.88, 91.95, 93.51),
-    ("LGNR", "+one-hot"): (79.55, 82.41, 93.41, 90.6, 92.82, 88.7, 91.37),
-}
-# The paper's first three neighbours of each n-gram.
-TABLE_2 = {
-    "CGNR": {"good": "decent, damn, bad", "not good": "so-so, bad, appalling"},
-    "TGNR": {"good": "decent, pretty, well-done", "not good": "fault, bad, okay"},
-    "LGNR": {"good": "sobieski, katrina, ponyo", "not good": "carly, revolting, herzog"},
+    ("TGNR", "+corpus"): (79.25, None, None, None, 92.09),
+    ("TGNR", "+NB"): (80.15, 77.72, 84.71, 88.72, 92.68),
+    ("TGNR", "+one-hot"): (81.06, 81.93, 88.35, 90.88, 93.51),
+    ("LGNR", "+one-hot"): (79.55, 82.41, 90.6, 92.82, 91.37),
 }
 
 
-def vectorizer(model: str, dataset: str, **parameters: Any) -> Any:
-    """Return a vectorizer with the n-grams that Table 7 uses on a set."""
-    ngram_range = (1, 3) if dataset in ("rt2k", "imdb") else (1, 2)
-    return MODELS[model](**{"ngram_range": ngram_range, "random_state": 0} | parameters)
-
-
-def with_classifier(features: Any) -> Any:
-    """Put the default logistic regression after `features`."""
+def _with_classifier(features: Any) -> Any:
     return make_pipeline(features, LogisticRegression())
 
 
-def pretrain(model: str, dataset: str, transductive: bool = False) -> FrozenEstimator:
-    """Train once on IMDB's unlabeled reviews and the texts that no fold tests on.
-
-    With `transductive`, train on all the set's texts, as the paper does.
-    """
-    texts = load("imdb", "unsup")[0]
-    if dataset == "imdb":
-        texts = load("imdb", "train")[0] + texts + transductive * load("imdb", "test")[0]
-    elif transductive:
-        texts = load(dataset, "all")[0] + texts
-    return FrozenEstimator(vectorizer(model, dataset).fit(Corpus(texts)))
+def _for_table_7(model: str, dataset: str, **parameters: Any) -> Any:
+    ngram_range = (1, 3) if dataset == "imdb" else (1, 2)
+    return MODELS[model](ngram_range=ngram_range, random_state=0, **parameters)
 
 
-def _steps(model: str, dataset: str, transductive: bool) -> list[Result]:
-    """Score the steps of Table 7, which share their vectors."""
-    shared = pretrain(model, dataset, transductive) if dataset in FILM_SETS else None
+def _tgnr_steps(dataset: str) -> list[Result]:
+    """Score the steps of Table 7, which share their vectors. Film reviews get more text."""
+    tgnr, shared = partial(_for_table_7, "TGNR", dataset), None
+    if dataset in ("mr", "imdb"):
+        texts = load("imdb", "unsup")[0] + (load("imdb", "train")[0] if dataset == "imdb" else [])
+        shared = FrozenEstimator(tgnr().fit(Corpus(texts)))
     scores: dict[str, list[float]] = {}
     for train, y_train, test, y_test in splits(dataset):
-        frozen = shared or FrozenEstimator(vectorizer(model, dataset).fit(train))
-        weighted = vectorizer(model, dataset, pretrained=frozen, weighting="nb")
-        steps = {"+corpus": vectorizer(model, dataset, pretrained=frozen)} if shared else {}
-        steps |= {"+NB": weighted, "+one-hot": OneHotConcat(weighted)}
-        for step, features in steps.items():
-            score = with_classifier(features).fit(train, y_train).score(test, y_test)
+        frozen = shared or FrozenEstimator(tgnr().fit(train))
+        weighted = tgnr(pretrained=frozen, weighting="nb")
+        steps = {"+corpus": tgnr(pretrained=frozen)} if shared else {}
+        for step, features in (
+            steps | {"+NB": weighted, "+one-hot": OneHotConcat(weighted)}
+        ).items():
+            score = _with_classifier(features).fit(train, y_train).score(test, y_test)
             scores.setdefault(step, []).append(100 * score)
+    column = list(SETS).index(dataset)
     return [
-        {"part": step, "score": np.mean(folds), "paper": TABLE_7[model, step][SETS.index(dataset)]}
+        {"part": step, "score": np.mean(folds), "paper": TABLE_7["TGNR", step][column]}
         for step, folds in scores.items()
     ]
 
 
-def _neighbors(model: str) -> list[Result]:
-    fitted = MODELS[model](min_df=5, random_state=0).fit(*load("imdb", "train"))
-    results = []
-    for ngram, paper in TABLE_2[model].items():
-        ours = " | ".join(name for name, _ in fitted.most_similar(ngram, topn=8))
-        results.append({"part": repr(ngram), "note": f"{ours}  (paper: {paper})"})
-    return results
+def _lgnr_step(dataset: str) -> list[Result]:
+    model = _with_classifier(OneHotConcat(_for_table_7("LGNR", dataset)))
+    paper = TABLE_7["LGNR", "+one-hot"][list(SETS).index(dataset)]
+    return [classify(model, dataset) | {"part": "+one-hot", "paper": paper}]
 
+
+_BOW_3 = BowCNNClassifier(region_size=3, stride=1, pooling="max", n_pooling_units=1, random_state=0)
 
 SUITES = {
-    "table2": [Row(model, partial(_neighbors, model)) for model in MODELS],
     "table5": [
         Row(
-            f"{dataset}: {model} 1-{n}",
-            partial(
-                classify, with_classifier(vectorizer(model, dataset, ngram_range=(1, n))), dataset
-            ),
+            f"{dataset}: {model}",
+            partial(classify, _with_classifier(MODELS[model](random_state=0)), dataset),
             paper=figures[i],
         )
         for i, dataset in enumerate(SETS)
-        for (model, n), figures in TABLE_5.items()
+        for model, figures in TABLE_5.items()
     ],
     "table7": [
-        *(
-            Row(f"{dataset}: {model}", partial(_steps, model, dataset, False))
-            for model in ("CGNR", "TGNR")
-            for dataset in SETS
-        ),
-        *(
-            Row(f"{dataset}: transductive TGNR", partial(_steps, "TGNR", dataset, True))
-            for dataset in FILM_SETS
-        ),
-        *(
-            Row(
-                f"{dataset}: LGNR +one-hot",
-                partial(
-                    classify, with_classifier(OneHotConcat(vectorizer("LGNR", dataset))), dataset
-                ),
-                paper=paper,
-            )
-            for dataset, paper in zip(SETS, TABLE_7["LGNR", "+one-hot"], strict=True)
-        ),
+        Row(f"{dataset}: {model}", partial(steps, dataset))
+        for model, steps in (("TGNR", _tgnr_steps), ("LGNR", _lgnr_step))
+        for dataset in SETS
+    ],
+    "cnn": [
+        Row("seq-CNN", partial(classify, SeqCNNClassifier(random_state=0), "imdb"), paper=91.26),
+        Row("bow-CNN", partial(classify, _BOW_3, "imdb"), paper=91.03),
     ],
 }

@@ -1,6 +1,7 @@
 """The libraries that we compare with, each run as fast as it is known to go."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,9 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from benchmarks.data import Split, splits
+from benchmarks.data import Split, load
 from benchmarks.measure import THREADS, Result, timed
 from sknbon import NgramExtractor
 
@@ -22,24 +22,22 @@ def tfidf(classifier: Any = None) -> Any:
     return make_pipeline(features, classifier or LinearSVC(random_state=0))
 
 
+def character_tfidf() -> TfidfVectorizer:
+    """Return TF-IDF of the character n-grams inside words."""
+    return TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
+
+
 def strong_tfidf(last_step: Any = None) -> Any:
     """Return what practitioners use: TF-IDF of words and of characters, and a linear SVM."""
-    characters = TfidfVectorizer(
-        analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2
-    )
-    features = make_union(tfidf()[0], characters)
+    features = make_union(tfidf()[0], character_tfidf())
     return make_pipeline(features, last_step or LinearSVC(C=0.5, random_state=0))
 
 
-def doc2vec() -> Result:
-    """Train PV-DBOW on IMDB's distinct 1-3-grams, with the settings of the TGNR row.
-
-    Writing its input file is not timed. Inference is slow, so it is scored on every
-    tenth test text.
-    """
+def doc2vec(n_epochs: int) -> Result:
+    """Train PV-DBOW on IMDB's distinct 1-3-grams. Writing its input file is not timed."""
     from gensim.models import Doc2Vec
 
-    [(train, y_train, test, y_test)] = splits("imdb")
+    train, _ = load("imdb", "train")
     analyze = NgramExtractor(ngram_range=(1, 3)).build_analyzer()
 
     def ngrams(text: str) -> list[str]:
@@ -47,7 +45,7 @@ def doc2vec() -> Result:
 
     order = np.random.default_rng(0).permutation(len(train))
     model = Doc2Vec(
-        dm=0, vector_size=500, min_count=2, epochs=10, negative=5, sample=0, workers=THREADS
+        dm=0, vector_size=500, min_count=2, epochs=n_epochs, negative=5, sample=0, workers=THREADS
     )
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "ngrams.txt"))
@@ -62,28 +60,50 @@ def doc2vec() -> Result:
                 total_words=model.corpus_total_words,
                 epochs=model.epochs,
             )
-    classifier = LogisticRegression().fit(normalize(model.dv.vectors), y_train[order])
-    inferred = normalize([model.infer_vector(ngrams(text)) for text in test[::10]])
     note = f"{len(model.wv):,} n-grams; vocabulary pass {vocabulary['seconds']:.0f} s"
-    return result | {"score": 100 * classifier.score(inferred, y_test[::10]), "note": note}
+    return result | {"note": note}
 
 
-def fasttext(split: Split, **subwords: int) -> Result:
-    """Train fastText's classifier with bigrams, from our tokens. Writing its files is not timed."""
+def fasttext(split: Split, tuning_seconds: int = 0) -> Result:
+    """Train fastText's classifier from our tokens. Writing its files is not timed.
+
+    It has bigrams and subwords; or it tunes itself on a fifth of the training texts.
+    """
     from fasttext import train_supervised
 
     train, y_train, test, y_test = split
-    numbers = {label: i for i, label in enumerate({*y_train, *y_test})}  # labels may hold spaces
+    numbers = {label: i for i, label in enumerate(sorted({*y_train, *y_test}))}  # without spaces
     analyze = NgramExtractor(ngram_range=(1, 1)).build_analyzer()
+
+    def lines(texts: list[str], y: np.ndarray) -> list[str]:
+        order = np.random.default_rng(0).permutation(len(texts))
+        return [f"__label__{numbers[y[i]]} {' '.join(analyze(texts[i]))}\n" for i in order]
+
+    known, cut = lines(train, y_train), len(train) // 5 if tuning_seconds else 0
+    files = {"train": known[cut:], "tune": known[:cut], "test": lines(test, y_test)}
     with tempfile.TemporaryDirectory() as folder:
-        for name, texts, y in (("train", train, y_train), ("test", test, y_test)):
-            order = np.random.default_rng(0).permutation(len(texts))
-            lines = (f"__label__{numbers[y[i]]} {' '.join(analyze(texts[i]))}\n" for i in order)
-            Path(folder, name).write_text("".join(lines), encoding="utf-8")
+        for name, own in files.items():
+            Path(folder, name).write_text("".join(own), encoding="utf-8")
+        settings = (
+            {"autotuneValidationFile": f"{folder}/tune", "autotuneDuration": tuning_seconds}
+            if tuning_seconds
+            else {"wordNgrams": 2, "minn": 2, "maxn": 5, "epoch": 25, "lr": 0.5}
+        )
         with timed() as result:
             # Under 11 threads, 0.9.3 leaves part of its matrix uninitialised. The
             # process is held to THREADS cores all the same.
-            model = train_supervised(
-                f"{folder}/train", wordNgrams=2, epoch=25, lr=0.5, thread=11, verbose=0, **subwords
-            )
+            model = train_supervised(f"{folder}/train", thread=11, verbose=0, **settings)
         return result | {"score": 100 * model.test(f"{folder}/test")[1]}
+
+
+def minilm() -> Any:
+    """Return a function from texts to the unit vectors of a small pretrained transformer."""
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    return partial(model.encode, normalize_embeddings=True)
+
+
+def after_minilm() -> Any:
+    """Return the classifier of those vectors. At its default ``C`` it would underfit them."""
+    return LogisticRegression(C=10, max_iter=1000)

@@ -1,10 +1,9 @@
-"""Table 9 of "Neural Bag-of-Ngrams": cosines against people's scores of sentence pairs.
+"""Text vectors without labels: relatedness of sentences, search, and the speed of word vectors.
 
-The vectors are trained on novels, newsgroups, news and film reviews, never on STS or
-SICK. Settings were chosen on SICK's trial split, whose score each row notes.
+For Table 9 of "Neural Bag-of-Ngrams", the vectors are trained on novels, newsgroups, news and
+film reviews, never on STS or SICK. Settings were chosen on the training texts of SICK and CLINC150.
 """
 
-import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -13,28 +12,19 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import FunctionTransformer, normalize
 
-from benchmarks.data import load, rows
+from benchmarks import peers
+from benchmarks.data import load, one_split, rows
 from benchmarks.measure import THREADS, Result, Row, timed
 from sknbon import CGNRVectorizer, NgramExtractor, TGNRVectorizer
 
 CATEGORIES = ("deft-news", "deft-forum", "OnWN", "tweet-news", "images", "headlines", "sick")
-# Spearman's correlation, by model and longest n-gram, in the order of CATEGORIES.
-TABLE_9 = {
-    (CGNRVectorizer, 1): (62, 36, 71, 67, 67, 58, 59),
-    (TGNRVectorizer, 1): (65, 38, 75, 68, 75, 59, 59),
-    (CGNRVectorizer, 2): (56, 39, 71, 67, 61, 53, 60),
-    (TGNRVectorizer, 2): (61, 44, 76, 69, 73, 57, 61),
-}
-SKIP_GRAM = {"min_df": 5, "n_epochs": 2, "learning_rate": 0.05, "subsample": None}
+# The paper's correlations for words alone, in the order of CATEGORIES.
+TABLE_9 = {"CGNR": (62, 36, 71, 67, 67, 58, 59), "TGNR": (65, 38, 75, 68, 75, 59, 59)}
+SKIP_GRAM = {"min_df": 5, "n_epochs": 1, "learning_rate": 0.05, "subsample": None}
 
 Embed = Callable[[list[str]], np.ndarray]
-
-
-def stems(text: str) -> list[str]:
-    """Return the first four letters of each word: a stemmer that knows no language."""
-    return re.findall(r"(\w{1,4})\w*", text)
 
 
 def _corpus() -> list[str]:
@@ -52,16 +42,24 @@ def _by_category(embed: Embed) -> list[float]:
     return [_spearman(embed, [p for p in pairs if p["category"] == name]) for name in CATEGORIES]
 
 
-def _table_row(model: Any, paper: tuple[int, ...]) -> list[Result]:
-    embed = model.fit(_corpus()).transform
-    scores, note = _by_category(embed), f"SICK trial {_spearman(embed, rows('sick', 'trial')):.1f}"
-    return [
-        *(
-            {"part": c, "score": s, "paper": p}
-            for c, s, p in zip(CATEGORIES, scores, paper, strict=True)
-        ),
-        {"part": "mean", "score": np.mean(scores), "paper": np.mean(paper), "note": note},
-    ]
+def _relatedness(model: Any, paper: tuple[int, ...] = ()) -> list[Result]:
+    scores = _by_category(model.fit(_corpus()).transform)
+    papers = [*paper, np.mean(paper)] if paper else [None] * (len(scores) + 1)
+    rows = zip([*CATEGORIES, "mean"], [*scores, np.mean(scores)], papers, strict=True)
+    return [{"part": part, "score": score, "paper": own} for part, score, own in rows]
+
+
+def _search(embed: Any) -> Result:
+    """Score the share of CLINC150's test queries whose nearest training text has their intent."""
+    train, y, test, y_test = one_split("clinc150")
+    with timed() as result:
+        index = embed.fit_transform(train)
+    nearest = np.asarray((embed.transform(test) @ index.T).argmax(axis=1)).ravel()
+    return result | {"score": 100 * np.mean(y[nearest] == y_test)}
+
+
+def _search_with_minilm() -> Result:
+    return _search(FunctionTransformer(peers.minilm()))
 
 
 def _cgnr() -> Result:
@@ -101,23 +99,27 @@ def _word2vec() -> Result:
     return result | {"score": np.mean(_by_category(lambda X: words.transform(X) @ table))}
 
 
-_TABLE = {"weighting": "tfidf", "random_state": 0}
-_STEMMED = TGNRVectorizer(ngram_range=(1, 1), tokenizer=stems, **_TABLE)
+_tgnr = partial(TGNRVectorizer, random_state=0)
+_WORDS = {"ngram_range": (1, 1), "weighting": "tfidf", "random_state": 0}
+_SUBWORDS = _tgnr(
+    **_WORDS, char_ngram_range=(3, 4), subsample=0.0003, n_epochs=4, learning_rate=0.2
+)
 
 SUITES = {
     "word2vec": [Row("gensim Word2Vec", _word2vec), Row("CGNR", _cgnr, "gensim Word2Vec")],
-    "table9": [
-        *(
-            Row(
-                f"{model.__name__[:4]} 1-{n}",
-                partial(
-                    _table_row,
-                    model(ngram_range=(1, n), min_df=2 if n == 1 else 5, **_TABLE),
-                    paper,
-                ),
-            )
-            for (model, n), paper in TABLE_9.items()
+    "search": [
+        Row("Character TF-IDF", partial(_search, peers.character_tfidf())),
+        Row("TGNR, defaults", partial(_search, _tgnr())),
+        Row(
+            "TGNR with subwords",
+            partial(_search, _tgnr(char_ngram_range=(3, 4), weighting="tfidf")),
         ),
-        Row("TGNR on stems", partial(_table_row, _STEMMED, TABLE_9[TGNRVectorizer, 1])),
+        Row("MiniLM", _search_with_minilm),
+    ],
+    "table9": [
+        Row("CGNR of words", partial(_relatedness, CGNRVectorizer(**_WORDS), TABLE_9["CGNR"])),
+        Row("TGNR of words", partial(_relatedness, TGNRVectorizer(**_WORDS), TABLE_9["TGNR"])),
+        Row("TGNR with subwords", partial(_relatedness, _SUBWORDS)),
+        Row("TGNR, defaults", partial(_relatedness, _tgnr())),
     ],
 }

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.data import load
 from benchmarks.measure import Result, Row, timed, warm_up
-from sknbon import Corpus, NgramExtractor, SeqCNNClassifier, TGNRVectorizer
+from sknbon import Corpus, NgramExtractor, TGNRVectorizer
 from sknbon._runtime.progress import watch_epochs
 
 _WORD = re.compile(r"[a-z]+(?:'[a-z]+)*")
@@ -102,7 +102,6 @@ def _on_dask(n_workers: int, to_file: bool) -> Result:
 _STREAMED = {
     "NgramExtractor": NgramExtractor(ngram_range=(1, 3), max_features=100_000),
     "TGNR": TGNRVectorizer(random_state=0),
-    "seq-CNN": SeqCNNClassifier(random_state=0),
 }
 
 SUITES = {

@@ -1,23 +1,22 @@
-"""Fitted models at work: latency, throughput, a cold start, and size."""
+"""Fitted models at work: a cold start, and size."""
 
 import pickle
 import re
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
-from benchmarks import peers
-from benchmarks.data import load
-from benchmarks.measure import Result, Row, timed
-from sknbon import SeqCNNClassifier, TGNRVectorizer
+from benchmarks.data import load, one_split
+from benchmarks.measure import Result, Row
+from sknbon import SeqCNNClassifier, TextClassifier, TGNRVectorizer
 
 _SERVER = """
 import sys, time
@@ -35,48 +34,14 @@ if input():
 
 
 def _tgnr(**parameters: Any) -> Any:
-    model = make_pipeline(TGNRVectorizer(random_state=0, **parameters), LogisticRegression())
-    return model.fit(*load("imdb", "train"))
-
-
-def _predict() -> list[Result]:
-    """Time `predict_proba`. The models take turns, so that they share the machine's moods."""
-    train, (test, _) = load("imdb", "train"), load("imdb", "test")
-    models = {
-        "TF-IDF + LR": peers.tfidf(LogisticRegression()).fit(*train),
-        "TGNR + LR": _tgnr(),
-        "seq-CNN": SeqCNNClassifier(n_epochs=1).fit(*train),
-    }
-    results = []
-    for title, rounds in (
-        ("one review", [[[text] for text in test[i::250]] for i in range(10)]),
-        ("all reviews", [[test]] * 3),
-    ):
-        times: dict[str, list[float]] = {name: [] for name in models}
-        for batches in rounds:
-            for name, model in models.items():
-                for batch in batches:
-                    start = time.perf_counter()
-                    model.predict_proba(batch)
-                    times[name].append(time.perf_counter() - start)
-        medians = {name: np.median(own) for name, own in times.items()}
-        peer = medians["TF-IDF + LR"]
-        scale, unit = (1000, "ms") if peer < 1 else (1, "s")
-        results += [
-            {
-                "part": f"{title}, {name}",
-                "note": f"median {scale * median:.3g} {unit}; speed-up {peer / median:.2f}",
-            }
-            for name, median in medians.items()
-        ]
-    return results
+    return make_pipeline(TGNRVectorizer(random_state=0, **parameters), LogisticRegression())
 
 
 def _start() -> list[Result]:
     """Start servers on the memory-mapped trigram model. This reads Linux's /proc."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.joblib")
-        joblib.dump(_tgnr(ngram_range=(1, 3), n_epochs=1), path)
+        joblib.dump(_tgnr(ngram_range=(1, 3), n_epochs=1).fit(*load("imdb", "train")), path)
         servers, starts = [], []
         for _ in range(5):  # the first one warms numba's cache
             command = [sys.executable, "-c", _SERVER, path]
@@ -112,26 +77,36 @@ def _start() -> list[Result]:
     ]
 
 
-def _compress() -> list[Result]:
-    """Shrink the vectorizer of the default pipeline. Its classifier stays as it is."""
-    model, (test, y_test) = _tgnr(), load("imdb", "test")
-    full, results = len(pickle.dumps(model)), []
-    for dtype, rows in (
-        ("float32", None),
-        ("float16", None),
-        ("int8", None),
-        ("int8", 150_000),
-        ("int8", 75_000),
-    ):
-        small = make_pipeline(model[0].compress(dtype, rows), model[1])
-        small.predict(test[:1])
-        with timed() as result:
-            score = 100 * small.score(test, y_test)
-        size = len(pickle.dumps(small))
-        part = f"{dtype}, {len(small[0].vocabulary_):,} rows"
-        note = f"{size / 1e6:.0f} MB, {full / size:.1f} times smaller"
-        results.append({"part": part, "seconds": result["seconds"], "score": score, "note": note})
-    return results
+def _compress(model: Any, dataset: str, max_features: int) -> list[Result]:
+    """Score a model whole, as int8, and pruned too. A Pipeline's classifier stays as it is."""
+    train, y, test, y_test = one_split(dataset)
+    model.fit(train, y)
+
+    def shrink(*arguments: Any) -> Any:
+        if isinstance(model, Pipeline):
+            return make_pipeline(model[0].compress(*arguments), model[1])
+        return model.compress(*arguments)
+
+    forms = {"whole": model, "int8": shrink("int8"), "pruned": shrink("int8", max_features)}
+    return [
+        {
+            "part": part,
+            "score": 100 * own.score(test, y_test),
+            "megabytes": len(pickle.dumps(own)) / 1e6,
+            "max_features": max_features,
+        }
+        for part, own in forms.items()
+    ]
 
 
-SUITES = {"serving": [Row("Predict", _predict), Row("Start", _start), Row("Compress", _compress)]}
+SUITES = {
+    "serving": [Row("Start", _start)],
+    "compress": [
+        Row("fast, IMDB", partial(_compress, TextClassifier(random_state=0), "imdb", 300_000)),
+        Row(
+            "fast, CLINC150", partial(_compress, TextClassifier(random_state=0), "clinc150", 50_000)
+        ),
+        Row("seq-CNN, IMDB", partial(_compress, SeqCNNClassifier(random_state=0), "imdb", 20_000)),
+        Row("TGNR + LR, IMDB", partial(_compress, _tgnr(), "imdb", 75_000)),
+    ],
+}

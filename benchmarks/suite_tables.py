@@ -1,36 +1,69 @@
 """The tables of the suite, whose figures are relative to the strong baseline's."""
 
+from collections.abc import Collection
 from statistics import fmean, geometric_mean
+from typing import NamedTuple
 
-from benchmarks.fifteen_sets import BASELINE, SETS, SUITES
-from benchmarks.markup import Sheet, contest, simple_table
+from benchmarks.fifteen_sets import BASELINE, ENGLISH, SETS, SUITES
+from benchmarks.markup import Sheet, number, scores, simple_table
 from benchmarks.measure import Result
 
 _MODELS = [row.name for row in SUITES["suite"]]
 
 
-def _results(sheet: Sheet) -> dict[str, list[Result]]:
-    found = {model: sheet.parts("suite", model) for model in _MODELS}
+class Standing(NamedTuple):
+    """A model's geometric means over some sets, and how many of them it wins and loses."""
+
+    error_ratio: float
+    n_wins: int
+    n_losses: int
+    fit_seconds: float
+    fit_time: float  # this and the next are in times the baseline's
+    prediction_time: float | None
+
+
+def _results(sheet: Sheet) -> dict[str, dict[str, Result]]:
+    found = {model: {own["part"]: own for own in sheet.parts("suite", model)} for model in _MODELS}
     return {model: own for model, own in found.items() if own}
 
 
-def _summary(sheet: Sheet) -> list[tuple[str, ...]]:
-    results = _results(sheet)
-    lines = [
-        ("Model", "Error ratio", "Wins, losses", "Fit speed", "Prediction speed", "All fits (s)")
-    ]
+def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]:
+    """Return the standing of each model that has run on all these sets."""
+    results, found = _results(sheet), {}
     for model, own in results.items():
-        pairs = list(zip(own, results[BASELINE], strict=True))
-        errors = geometric_mean((100 - a["score"]) / (100 - b["score"]) for a, b in pairs)
-        leads = [a["score"] - b["score"] for a, b in pairs]
-        tally = f"{sum(lead > 0 for lead in leads)}, {sum(lead < 0 for lead in leads)}"
-        speeds = (
-            f"{geometric_mean(b[key] / a[key] for a, b in pairs):.1f}" if key in own[0] else ""
-            for key in ("seconds", "predict_ms")
+        if own.keys() >= set(sets):
+            pairs = [(own[name], results[BASELINE][name]) for name in sets]
+            fit, prediction = (
+                geometric_mean(a[key] / b[key] for a, b in pairs) if key in pairs[0][0] else None
+                for key in ("seconds", "predict_ms")
+            )
+            found[model] = Standing(
+                geometric_mean((100 - a["score"]) / (100 - b["score"]) for a, b in pairs),
+                sum(a["score"] > b["score"] for a, b in pairs),
+                sum(a["score"] < b["score"] for a, b in pairs),
+                geometric_mean(a["seconds"] for a, _ in pairs),
+                fit,
+                prediction,
+            )
+    return found
+
+
+def _summary(sheet: Sheet) -> list[tuple[str, ...]]:
+    everywhere, lines = standings(sheet), []
+    for model, english in standings(sheet, ENGLISH).items():
+        own = everywhere.get(model, english)
+        lines.append(
+            (
+                model,
+                f"{own.error_ratio:.3f}" if model in everywhere else "",
+                f"{english.error_ratio:.3f}",
+                "" if model == BASELINE else f"{own.n_wins}, {own.n_losses}",
+                *(f"{time:.2f}" if time else "" for time in (own.fit_time, own.prediction_time)),
+                f"{sum(result['seconds'] for result in sheet.parts('suite', model)):.0f}",
+            )
         )
-        total = f"{sum(result['seconds'] for result in own):.0f}"
-        lines.append((model, f"{errors:.3f}", tally if any(leads) else "", *speeds, total))
-    return lines
+    header = "Model", "Error ratio", "In English", "Wins, losses", "Fit time", "Prediction time"
+    return [(*header, "All fits (s)"), *lines]
 
 
 def summary(sheet: Sheet) -> str:
@@ -40,27 +73,25 @@ def summary(sheet: Sheet) -> str:
 
 def headline(sheet: Sheet) -> str:
     """Return the summary's main columns, for the README."""
-    return simple_table([line[:4] for line in _summary(sheet)])
+    return simple_table([line[:5] for line in _summary(sheet)])
 
 
 def by_set(sheet: Sheet) -> str:
     """Return each model's accuracy on each set, and in brackets the seconds of its fit."""
     results = _results(sheet)
-    _, *scores = zip(*contest(results, zip(*results.values(), strict=True)), strict=True)
     lines = [("Set", *results)]
-    for i, title in enumerate(SETS.values()):
-        times = (own[i]["seconds"] for own in results.values())
-        lines.append((title, *(f"{a} ({b:.1f})" for a, b in zip(scores[i], times, strict=True))))
-    return sheet.table(*lines, is_timed=True)
+    for name, title in SETS.items():
+        found = [own.get(name, {}) for own in results.values()]
+        cells = zip(scores(found), (number(own, "seconds") for own in found), strict=True)
+        lines.append((title, *(score and f"{score} ({time})" for score, time in cells)))
+    return sheet.table(*lines)
 
 
 def calibration(sheet: Sheet) -> str:
     """Return how well the probabilities and `validation_score_` hold on the larger test sets."""
     lines = [("Model", "Calibration error", "Its estimate, less the test accuracy")]
     for model, own in _results(sheet).items():
-        if large := [
-            result for result in own if result.get("ece_percent") and result["texts"] >= 1000
-        ]:
+        if large := [r for r in own.values() if r.get("ece_percent") and r["texts"] >= 1000]:
             gaps = [result["estimate"] - result["score"] for result in large]
             spread = f"{fmean(gaps):+.1f}, from {min(gaps):+.1f} to {max(gaps):+.1f}"
             lines.append((model, f"{fmean(r['ece_percent'] for r in large) / 100:.3f}", spread))

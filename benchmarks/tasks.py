@@ -1,24 +1,34 @@
 """TextClassifier and TextRegressor beyond the suite: long texts, other targets, hard cases."""
 
+import csv
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.model_selection import train_test_split
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import LinearSVC
 from sklearn.utils import resample
 
 from benchmarks import peers
 from benchmarks.cnn import seq
 from benchmarks.data import load, multilabel_split, one_split, rows
 from benchmarks.measure import Result, Row, classify, timed, warm_up
-from benchmarks.recipes import SIZES
 from sknbon import Corpus, TextClassifier, TextRegressor
+from sknbon._supervised.thresholds import find_thresholds
+
+SIZES = 200, 1000, 5000  # of the samples of IMDB's labelled reviews
 
 fast = partial(TextClassifier, random_state=0)
 accurate = partial(fast, preset="accurate")
@@ -31,18 +41,48 @@ print(time.perf_counter() - start)
 """
 
 
-def with_unlabeled(model: Any, n_labelled: int | None = None) -> Result:
+def _reviews(size: int | None) -> tuple[list[str], np.ndarray]:
+    texts, y = load("imdb", "train")
+    draw = {"n_samples": size, "replace": False, "stratify": y, "random_state": 0}
+    return resample(texts, y, **draw) if size else (texts, y)
+
+
+def with_unlabeled(model: Any, size: int | None = None) -> Result:
     """Fit on IMDB's labelled reviews, or some of them, and on its unlabeled ones."""
-    (texts, y), more = load("imdb", "train"), load("imdb", "unsup")[0]
-    model.fit(texts[::125], y[::125], X_unlabeled=Corpus(more[:200]))  # compiles
-    (test, y_test) = load("imdb", "test")
-    if n_labelled:
-        texts, y = resample(
-            texts, y, n_samples=n_labelled, replace=False, stratify=y, random_state=0
-        )
+    (texts, y), more = _reviews(size), load("imdb", "unsup")[0]
+    model.fit(*_reviews(100), X_unlabeled=Corpus(more[:100]))  # compiles
     with timed() as result:
         model.fit(texts, y, X_unlabeled=Corpus(more))
-    return result | {"score": 100 * model.score(test, y_test)}
+    return result | {"score": 100 * model.score(*load("imdb", "test"))}
+
+
+def _by_size(model: Any) -> list[Result]:
+    test = load("imdb", "test")
+    return [{"part": f"{n:,}", "score": 100 * model.fit(*_reviews(n)).score(*test)} for n in SIZES]
+
+
+def _by_size_with_unlabeled(model: Any) -> list[Result]:
+    return [with_unlabeled(model, n) | {"part": f"{n:,}"} for n in SIZES]
+
+
+def _tuned_svm() -> list[Result]:
+    """Score TF-IDF of words on Reuters, with each label's threshold tuned on held-out texts."""
+    train, y_train, test, y_test = multilabel_split("reuters")
+    features = TfidfVectorizer(sublinear_tf=True)
+    model = make_pipeline(features, OneVsRestClassifier(LinearSVC(random_state=0)))
+    known, held, y_known, y_held = train_test_split(train, y_train, test_size=0.1, random_state=0)
+    with timed() as result:
+        scores = model.fit(known, y_known).decision_function(held)
+        thresholds = find_thresholds(scores, y_held, np.ones(len(held)))
+        model.fit(train, y_train)
+    return _both_f1(result, y_test, model.decision_function(test) > thresholds)
+
+
+def _both_f1(result: Result, y: np.ndarray, predicted: np.ndarray) -> list[Result]:
+    return [
+        result | {"part": f"{kind}-F1", "score": 100 * f1_score(y, predicted, average=kind)}
+        for kind in ("micro", "macro")
+    ]
 
 
 def multilabel(model: Any, name: str) -> list[Result]:
@@ -51,11 +91,7 @@ def multilabel(model: Any, name: str) -> list[Result]:
     warm_up(model, train, y_train)
     with timed() as result:
         model.fit(train, y_train)
-    predicted = model.predict(test)
-    return [
-        result | {"part": f"{kind}-F1", "score": 100 * f1_score(y_test, predicted, average=kind)}
-        for kind in ("micro", "macro")
-    ]
+    return _both_f1(result, y_test, model.predict(test))
 
 
 def regress(model: Any) -> Result:
@@ -87,14 +123,25 @@ def misspell(texts: list[str]) -> list[str]:
 def _hard_intents(model: Any) -> list[Result]:
     train, y_train, test, y_test = one_split("clinc150")
     model.fit(train, y_train)
-    scores = {"typos": model.score(misspell(test), y_test)}
+    scores = {"Typos": model.score(misspell(test), y_test)}
     sureness = getattr(model, "predict_proba", model.decision_function)
     top = sureness(test + load("clinc150", "oos")[0]).max(axis=1)
-    scores["out of scope"] = roc_auc_score(np.arange(len(top)) < len(test), top)
+    scores["Out of scope"] = roc_auc_score(np.arange(len(top)) < len(test), top)
     draw = partial(resample, train, y_train, n_samples=1500, replace=False, stratify=y_train)
     few = [model.fit(*draw(random_state=seed)).score(test, y_test) for seed in range(3)]
     scores["10 texts a class"] = np.mean(few)
     return [{"part": part, "score": 100 * score} for part, score in scores.items()]
+
+
+def _hard_intents_for_minilm() -> list[Result]:
+    embed, vectors = peers.minilm(), {}
+
+    def recall(texts: list[str]) -> np.ndarray:
+        new = [text for text in texts if text not in vectors]
+        vectors.update(zip(new, embed(new), strict=True))
+        return np.array([vectors[text] for text in texts])
+
+    return _hard_intents(make_pipeline(FunctionTransformer(recall), peers.after_minilm()))
 
 
 def _latency() -> list[Result]:
@@ -129,11 +176,33 @@ def _tenfold() -> Result:
 
 
 def _many_classes() -> Result:
-    """Fit on the first 15 words of 50,000 paragraphs, where each ten in a row are a class."""
-    texts = [" ".join(text.split()[:15]) for text in load("corpus", "unsup")[0][:50_000]]
+    """Fit on the first 15 words of 10,000 paragraphs, where each ten in a row are a class."""
+    texts = [" ".join(text.split()[:15]) for text in load("corpus", "unsup")[0][:10_000]]
     with timed() as result:
-        fast().fit(texts, np.arange(50_000) // 10)
+        fast().fit(texts, np.arange(10_000) // 10)
     return result
+
+
+def _command() -> Result:
+    """Time ``sknbon train`` on CLINC150 as a CSV file, from start to exit, on its second run."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "intents.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(
+                [("text", "label"), *zip(*load("clinc150", "train"), strict=True)]
+            )
+        command = [
+            sys.executable,
+            "-m",
+            "sknbon",
+            "train",
+            file.name,
+            "--output",
+            f"{folder}/model",
+        ]
+        for _ in range(2):
+            with timed() as result:
+                subprocess.run(command, capture_output=True, check=True)
+    return {"seconds": result["seconds"]}
 
 
 def _first_fit() -> Result:
@@ -143,25 +212,36 @@ def _first_fit() -> Result:
 
 
 SUITES = {
+    "imdb": [
+        Row("Word TF-IDF", partial(classify, peers.tfidf(), "imdb")),
+        Row("fast", partial(classify, fast(), "imdb")),
+        Row("accurate", partial(classify, accurate(), "imdb")),
+        Row("fast, with unlabeled reviews", partial(with_unlabeled, fast())),
+        Row("accurate, with unlabeled reviews", partial(with_unlabeled, accurate())),
+        Row("seq-CNN, with unlabeled reviews", partial(with_unlabeled, seq()), paper=93.49),
+    ],
+    "sizes": [
+        Row("Word TF-IDF", partial(_by_size, peers.tfidf())),
+        Row("fast", partial(_by_size, fast())),
+        Row("accurate, with unlabeled reviews", partial(_by_size_with_unlabeled, accurate())),
+    ],
     "tasks": [
-        Row("imdb: word TF-IDF", partial(classify, peers.tfidf(), "imdb")),
-        Row("imdb: fast", partial(classify, fast(), "imdb"), "imdb: word TF-IDF"),
-        Row("imdb: fast, unlabeled", partial(with_unlabeled, fast()), "imdb: word TF-IDF"),
-        Row("imdb: accurate", partial(classify, accurate(), "imdb"), "imdb: word TF-IDF"),
-        Row("imdb: accurate, unlabeled", partial(with_unlabeled, accurate()), "imdb: word TF-IDF"),
-        Row("imdb: seq-CNN, unlabeled", partial(with_unlabeled, seq()), "imdb: word TF-IDF", 93.49),
-        *(
-            Row(f"imdb, {n:,} labels: accurate, unlabeled", partial(with_unlabeled, accurate(), n))
-            for n in SIZES
+        Row("20 Newsgroups, word TF-IDF", partial(classify, peers.tfidf(), "20news")),
+        Row("20 Newsgroups, fast", partial(classify, fast(), "20news")),
+        Row("GoEmotions, fast", partial(multilabel, fast(), "goemotions")),
+        Row("Reuters, tuned SVM", _tuned_svm),
+        Row("Reuters, fast", partial(multilabel, fast(), "reuters")),
+        Row("Reuters, accurate", partial(multilabel, accurate(), "reuters")),
+        Row("EmoBank, word and character TF-IDF", partial(regress, peers.strong_tfidf(Ridge(2)))),
+        Row("EmoBank, fast", partial(regress, TextRegressor(random_state=0))),
+        Row(
+            "EmoBank, accurate", partial(regress, TextRegressor(preset="accurate", random_state=0))
         ),
-        Row("20news: fast", partial(classify, fast(), "20news")),
-        Row("goemotions: fast", partial(multilabel, fast(), "goemotions")),
-        Row("reuters: fast", partial(multilabel, fast(), "reuters")),
-        Row("reuters: accurate", partial(multilabel, accurate(), "reuters")),
-        Row("emobank: strong TF-IDF", partial(regress, peers.strong_tfidf(Ridge(alpha=2)))),
-        Row("emobank: fast", partial(regress, TextRegressor(random_state=0))),
-        Row("clinc150: strong TF-IDF", partial(_hard_intents, peers.strong_tfidf())),
-        Row("clinc150: fast", partial(_hard_intents, fast())),
+    ],
+    "intents": [
+        Row("Word and character TF-IDF", partial(_hard_intents, peers.strong_tfidf())),
+        Row("fast", partial(_hard_intents, fast())),
+        Row("MiniLM + LR", _hard_intents_for_minilm),
     ],
     "cnn-subwords": [
         row
@@ -178,7 +258,8 @@ SUITES = {
     "costs": [
         Row("One text", _latency),
         Row("200,000 paragraphs", _tenfold),
-        Row("5,000 classes, 50,000 texts", _many_classes),
+        Row("1,000 classes, 10,000 short texts", _many_classes),
+        Row("``sknbon train`` on CLINC150", _command),
         Row("The first fit, which compiles", _first_fit),
     ],
 }

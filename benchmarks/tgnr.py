@@ -1,23 +1,17 @@
 """N-gram counting and TGNR beside their peers."""
 
-import zlib
 from functools import partial
 from typing import Any
 
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from benchmarks import peers
 from benchmarks.data import load
-from benchmarks.measure import Result, Row, classify, timed, warm_up
+from benchmarks.measure import Result, Row, timed, warm_up
 from sknbon import NgramExtractor, TGNRVectorizer
 
 TRIGRAMS: dict[str, Any] = {"ngram_range": (1, 3), "min_df": 2}
-
-
-def _pipeline(**parameters: Any) -> Any:
-    return make_pipeline(TGNRVectorizer(random_state=0, **parameters), LogisticRegression())
+_EPOCHS = 3
 
 
 def count(vectorizer: Any) -> Result:
@@ -29,43 +23,27 @@ def count(vectorizer: Any) -> Result:
     return result | {"note": f"{counts.shape[1]:,} n-grams"}
 
 
-def _compare_counts() -> Result:
-    texts, _ = load("imdb", "train")
-    tokens = list(map(NgramExtractor(ngram_range=(1, 1)).build_analyzer(), texts))
-    peer = CountVectorizer(tokenizer=list, token_pattern=None, lowercase=False, **TRIGRAMS)
-    differences = NgramExtractor(**TRIGRAMS).fit_transform(texts) != peer.fit_transform(tokens)
-    return {"note": f"{differences.nnz} cells differ"}
-
-
-def _train(n_jobs: int) -> Result:
+def _train() -> Result:
     texts, y = load("imdb", "train")
-    model = TGNRVectorizer(n_components=500, n_epochs=10, n_jobs=n_jobs, random_state=0, **TRIGRAMS)
+    model = TGNRVectorizer(n_epochs=_EPOCHS, subsample=None, random_state=0, **TRIGRAMS)
     warm_up(model, texts, y)
     with timed() as result:
         model.fit(texts)
-    vectors = model.ngram_vectors_
-    return result | {"note": f"{len(vectors):,} n-grams; CRC {zlib.crc32(vectors):08x}"}
+    return result | {"note": f"{len(model.vocabulary_):,} n-grams"}
 
 
-_TUNED_TFIDF = peers.tfidf(LogisticRegression(C=30, solver="liblinear"))
+_CHARACTERS = CountVectorizer(analyzer="char_wb", ngram_range=(2, 5))
+_SUBWORDS = NgramExtractor(ngram_range=(1, 1), char_ngram_range=(2, 5))
 
 SUITES = {
-    "imdb": [
-        Row("TF-IDF baseline", partial(classify, peers.tfidf(), "imdb")),
-        Row("TF-IDF + LR, C=30", partial(classify, _TUNED_TFIDF, "imdb")),
-        Row("TGNR + LR", partial(classify, _pipeline(), "imdb")),
-        Row("TGNR + LR, shuffled input", partial(classify, _pipeline(), "imdb", shuffle=True)),
-        Row("TGNR 1-3-grams + LR", partial(classify, _pipeline(ngram_range=(1, 3)), "imdb")),
-    ],
     "counting": [
         Row("CountVectorizer", partial(count, CountVectorizer(**TRIGRAMS))),
         Row("NgramExtractor", partial(count, NgramExtractor(**TRIGRAMS)), "CountVectorizer"),
-        Row("Both, on the same tokens", _compare_counts),
+        Row("char_wb", partial(count, _CHARACTERS)),
+        Row("Subwords", partial(count, _SUBWORDS), "char_wb"),
     ],
     "doc2vec": [
-        Row("gensim Doc2Vec", peers.doc2vec),
-        Row("TGNR", partial(_train, 2), "gensim Doc2Vec"),
-        Row("TGNR, one thread", partial(_train, 1), "TGNR"),
-        Row("TGNR, again", partial(_train, 2), "gensim Doc2Vec"),
+        Row("gensim Doc2Vec", partial(peers.doc2vec, _EPOCHS)),
+        Row("TGNR", _train, "gensim Doc2Vec"),
     ],
 }

@@ -1,7 +1,6 @@
 """What a row of a benchmark is, and how it is timed."""
 
 import contextlib
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -31,6 +30,8 @@ class Row:
 @contextlib.contextmanager
 def timed() -> Iterator[Result]:
     """Record the time of a block, and the peak memory of the process up to its end."""
+    import resource  # here, so that the tests can import the tables on Windows
+
     result: Result = {}
     start = time.perf_counter()
     yield result

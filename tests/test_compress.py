@@ -69,6 +69,7 @@ def test_the_copy_shares_no_settings():
     assert not np.shares_memory(small.mean_, full.mean_)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and permissions")
 def test_saving_keeps_a_link_and_the_permissions(tmp_path):
     model, link, target = LGNRVectorizer().fit(TEXTS, LABELS), tmp_path / "link", tmp_path / "file"
     target.touch(0o600)

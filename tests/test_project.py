@@ -82,6 +82,11 @@ def test_the_api_page_lists_what_is_public():
     assert set(re.findall(r"^   ([\w.]+)$", page, re.MULTILINE)) == public
 
 
+def test_the_citation_names_this_version():
+    citation = (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    assert f"\nversion: {sknbon.__version__}\n" in citation
+
+
 def test_the_pages_show_the_recorded_results():
     recorded = results.read()
     assert {(result["suite"], result["row"]) for result in recorded} <= set(ORDER)

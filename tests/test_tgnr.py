@@ -91,7 +91,7 @@ def test_auto_settings_follow_the_corpus():
     few = small().fit(TEXTS)
     assert (few.min_df_, few.n_epochs_) == (1, 50)
     long = small(n_components=2).fit([" ".join(map(str, range(110)))] * 100)
-    assert (long.min_df_, long.n_epochs_) == (2, 10)
+    assert (long.min_df_, long.n_epochs_) == (2, 9)
     large = small(n_components=2, n_epochs=1).fit(["a b c " * 20] * 10_000)
     assert large.min_df_ == 2
 

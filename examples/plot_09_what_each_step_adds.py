@@ -71,4 +71,4 @@ plt.show()
 # %%
 # The unlabeled text does the work here. The other two steps learn from labels, and with so
 # few the one-hot block even costs a little. With all 25,000 labels, both help: see Table 7
-# on the :doc:`/scoreboard`.
+# in :doc:`/papers`.

@@ -66,7 +66,7 @@ plt.show()
 
 # %%
 # seq-CNN is the better network on sentiment, and bow-CNN on topics. Both need thousands
-# of texts to catch up with the linear model; the :doc:`/scoreboard` has them at full size.
+# of texts to catch up with the linear model. :doc:`/papers` has them at full size.
 #
 # Error against filters
 # ---------------------

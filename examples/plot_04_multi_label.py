@@ -3,7 +3,7 @@ Several topics for each story
 =============================
 
 A Reuters story may be about wheat, grain and shipping at once. Give ``y`` a column for
-each topic, and the estimators predict any number of them.
+each topic, and the classifier predicts any number of them.
 """
 
 # %%
@@ -15,31 +15,20 @@ n_stories = train.target.sum(axis=0)
 print(f"From {n_stories.min()} to {n_stories.max()} training stories a topic")
 
 # %%
-# Three models
-# ------------
-# A linear model needs ``OneVsRestClassifier``. A CNN takes the matrix as it is, and
-# ``tune_thresholds`` gives each topic the cut that is best on held-out stories.
+# Fit
+# ---
+# :class:`~sknbon.TextClassifier` takes the matrix as it is, and tunes its own
+# thresholds. A linear SVM needs ``OneVsRestClassifier``, and cuts at 0.
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from sknbon import BowCNNClassifier, LGNRVectorizer, OneHotConcat
+from sknbon import TextClassifier
 
-cnn = BowCNNClassifier(
-    n_filters=512,
-    n_pooling_units=1,
-    alpha=0.02,
-    learning_rate=0.06,
-    tune_thresholds=True,
-    random_state=0,
-)
-features = OneHotConcat(LGNRVectorizer(ngram_range=(1, 1), random_state=0))
+ours = TextClassifier(random_state=0)
 models = {
-    "bow-CNN, tuned thresholds": cnn,
-    "OneHotConcat(LGNR) + SVM": make_pipeline(
-        features, OneVsRestClassifier(LinearSVC(C=0.3))
-    ),
+    "TextClassifier()": ours,
     "TF-IDF + SVM": make_pipeline(
         TfidfVectorizer(sublinear_tf=True), OneVsRestClassifier(LinearSVC())
     ),
@@ -53,7 +42,7 @@ story = next(
     text for text, row in zip(test.data, test.target, strict=True) if row.sum() == 3
 )
 print(story.splitlines()[0])
-print([test.target_names[i] for i in cnn.predict([story])[0].nonzero()[0]])
+print([test.target_names[i] for i in ours.predict([story])[0].nonzero()[0]])
 
 # %%
 # Rare topics are the hard ones
@@ -81,5 +70,5 @@ pd.DataFrame(scores, bands).plot.bar(
 plt.show()
 
 # %%
-# Much of the CNN's lead on rare topics comes from its thresholds. Give the SVM tuned
-# thresholds too, and it has the best micro-F1: see the :doc:`/scoreboard`.
+# Much of the lead on rare topics comes from the thresholds. The :doc:`/scoreboard` has an
+# SVM whose thresholds are tuned too.

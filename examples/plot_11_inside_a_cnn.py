@@ -39,8 +39,7 @@ explanation = explain(cnn, review, target="pos")
 explanation
 
 # %%
-# The parts are exact: with the baseline, they add up to the decision value. The same
-# function takes a Pipeline of our vectorizers and a linear classifier.
+# The parts are exact: with the baseline, they add up to the decision value.
 import matplotlib.pyplot as plt
 
 parts = pd.Series(explanation.contributions, explanation.features)

@@ -41,9 +41,9 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         "<" before it and ">" after it. They cover typos, inflections and unseen words;
         (2, 5) suits most languages. The next three parameters treat them as n-grams.
     min_df : int or float, default=1
-        Drop n-grams that are in fewer texts: a count, or as a float a share.
+        Drop n-grams that are in fewer texts: a count, or a float for a share.
     max_df : int or float, default=1.0
-        Drop n-grams that are in more texts: a count, or as a float a share.
+        Drop n-grams that are in more texts: a count, or a float for a share.
     max_features : int, default=None
         Keep only this many n-grams, the most frequent. Ties go alphabetically.
     binary : bool, default=False
@@ -325,7 +325,7 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         """Return the names of `vocabulary`, if there is one."""
         lengths = Lengths.of(self)
         check_flag("binary", self.binary)
-        require(_is_count_type(self.dtype), "dtype", self.dtype, "an integer, float32/64 or bool")
+        require(_is_count_type(self.dtype), "dtype", self.dtype, "an integer type, float32, float64 or bool")
         if self.vocabulary is not None:
             return check_vocabulary(self.vocabulary, lengths)
         check_limits(self.min_df, self.max_df, self.max_features)

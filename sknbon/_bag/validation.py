@@ -39,7 +39,7 @@ def _as_sound_csr(X: Any) -> Any:
             X = X.tocsr()
         X.check_format(full_check=True)
         if (np.diff(X.indptr) < 0).any():  # SciPy skips this where the last offset is 0
-            raise ValueError("its indptr must not fall")
+            raise ValueError("its indptr must not decrease")
     except ValueError as error:
         raise ValueError(f"X is a malformed sparse matrix: {error}.") from None
     return X.tocsr()

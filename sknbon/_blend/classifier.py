@@ -35,7 +35,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     ----------
     preset : {"fast", "accurate"}, default="fast"
         The models to blend. "fast" has linear ones, and trains in seconds. "accurate" adds
-        a CNN, and on long texts text vectors. It takes many times as long.
+        a CNN, and TGNR if the texts are long. It takes many times as long.
     ngram_range : tuple (min_n, max_n) or "auto", default="auto"
         The fewest and the most words in an n-gram. "auto" is (1, 2), or (1, 3) for long
         texts with a million words for each class.

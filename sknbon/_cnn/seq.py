@@ -13,7 +13,8 @@ class SeqCNNClassifier(CNNClassifier):
     place in a region, so it tells "not good" from "good, not", and responds to phrases
     that it never saw. It is at its best on sentiment and on short texts.
 
-    The weights take about ``4 * max_features * region_size * n_filters`` bytes: 370 MB.
+    The weights take about ``4 * max_features * region_size * n_filters`` bytes in training,
+    which is 370 MB. Under max pooling, the fitted ones take half as much.
 
     Parameters
     ----------

@@ -24,10 +24,10 @@ class CGNRVectorizer(UnsupervisedVectorizer):
     ngram_range : tuple (min_n, max_n), default=(1, 2)
         The fewest and the most words in an n-gram.
     min_df : int, float or "auto", default="auto"
-        Drop n-grams that are in fewer texts: a count, or as a float a share. "auto"
+        Drop n-grams that are in fewer texts: a count, or a float for a share. "auto"
         is 2 for a corpus of at least 100 texts and a million n-grams, and else 1.
     max_df : int or float, default=1.0
-        Drop n-grams that are in more texts: a count, or as a float a share.
+        Drop n-grams that are in more texts: a count, or a float for a share.
     max_features : int, default=None
         Keep only this many n-grams, the most frequent. Ties go alphabetically.
     n_components : int, default=500

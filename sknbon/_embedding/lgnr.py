@@ -36,10 +36,10 @@ class LGNRVectorizer(NgramVectorizer):
         "<" before it and ">" after it. They cover typos, inflections and unseen words;
         (2, 5) suits most languages. The next three parameters treat them as n-grams.
     min_df : int, float or "auto", default="auto"
-        Drop n-grams that are in fewer texts: a count, or as a float a share. "auto"
+        Drop n-grams that are in fewer texts: a count, or a float for a share. "auto"
         is 2 for a corpus of at least 100 texts and a million n-grams, and else 1.
     max_df : int or float, default=1.0
-        Drop n-grams that are in more texts: a count, or as a float a share.
+        Drop n-grams that are in more texts: a count, or a float for a share.
     max_features : int, default=None
         Keep only this many n-grams, the most frequent. Ties go alphabetically.
     n_components : int or "auto", default="auto"

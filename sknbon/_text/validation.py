@@ -89,8 +89,8 @@ def rows_of(X: Any, name: str = "texts") -> list[Any]:
         if tuple(shape[1:]) != (1,):
             raise ValueError(
                 f"{expected}, or have one column; got shape {tuple(shape)}. Select the text "
-                "column, or use a ColumnTransformer for several. Where counts are taken, "
-                "they must be sparse."
+                "column. For several, pass a frame to TextClassifier or to a ColumnTransformer. "
+                "A matrix of counts must be sparse."
             )
         X = _only_column(X)
     for method in ("to_pylist", "to_list", "tolist"):  # Arrow; pandas and polars; NumPy

@@ -69,7 +69,7 @@ def fit(
     require(holds, "estimator", estimator, "an NgramExtractor or a TGNRVectorizer")
     if path is not None:
         trains = isinstance(estimator, TGNRVectorizer) and estimator.pretrained is None
-        require(trains, "path", path, "None where no table is trained")
+        require(trains, "path", path, "None, unless a TGNRVectorizer trains new vectors")
         is_file = isinstance(path, str | os.PathLike) and not Path(path).is_dir()
         require(is_file, "path", path, "the name of a file, or None")
     partitions = partitions_of(texts)

@@ -112,7 +112,7 @@ class Ring:
         for address, needed in n_bytes.items():
             if 0 < (usable := _USABLE_MEMORY * (cluster[address]["memory_limit"] or 0)) < needed:
                 raise MemoryError(
-                    f"The worker at {address} would hold {needed / 1e9:,.2f} GB of shards, "
+                    f"The worker at {address} would hold {needed / 1e9:,.2f} GB of vectors, "
                     f"but can use {usable / 1e9:,.2f} GB. Add workers, raise min_df, or lower "
                     "max_features, n_components or ngram_range."
                 )

@@ -103,7 +103,7 @@ def _choose(
         if target is None
         else _position("target", target, classes)
     )
-    require(own != rival, "versus", versus, "another class than target")
+    require(own != rival, "versus", versus, "a class other than target")
     signs = {0: 2 * own - 1} if is_binary else {own: 1} | ({} if rival is None else {rival: -1})
     return classes[own], None if rival is None else classes[rival], signs
 

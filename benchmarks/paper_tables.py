@@ -41,6 +41,10 @@ def _with_classifier(features: Any) -> Any:
     return make_pipeline(features, LogisticRegression())
 
 
+def _score(features: Any, dataset: str) -> Result:
+    return {"score": classify(_with_classifier(features), dataset)["score"]}
+
+
 def _for_table_7(model: str, dataset: str, **parameters: Any) -> Any:
     ngram_range = (1, 3) if dataset == "imdb" else (1, 2)
     return MODELS[model](ngram_range=ngram_range, random_state=0, **parameters)
@@ -70,9 +74,9 @@ def _tgnr_steps(dataset: str) -> list[Result]:
 
 
 def _lgnr_step(dataset: str) -> list[Result]:
-    model = _with_classifier(OneHotConcat(_for_table_7("LGNR", dataset)))
+    features = OneHotConcat(_for_table_7("LGNR", dataset))
     paper = TABLE_7["LGNR", "+one-hot"][list(SETS).index(dataset)]
-    return [classify(model, dataset) | {"part": "+one-hot", "paper": paper}]
+    return [_score(features, dataset) | {"part": "+one-hot", "paper": paper}]
 
 
 _BOW_3 = BowCNNClassifier(region_size=3, stride=1, pooling="max", n_pooling_units=1, random_state=0)
@@ -81,7 +85,7 @@ SUITES = {
     "table5": [
         Row(
             f"{dataset}: {model}",
-            partial(classify, _with_classifier(MODELS[model](random_state=0)), dataset),
+            partial(_score, MODELS[model](random_state=0), dataset),
             paper=figures[i],
         )
         for i, dataset in enumerate(SETS)

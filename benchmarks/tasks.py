@@ -62,7 +62,7 @@ def _by_size(model: Any) -> list[Result]:
 
 
 def _by_size_with_unlabeled(model: Any) -> list[Result]:
-    return [with_unlabeled(model, n) | {"part": f"{n:,}"} for n in SIZES]
+    return [{"part": f"{n:,}", "score": with_unlabeled(model, n)["score"]} for n in SIZES]
 
 
 def _tuned_svm() -> list[Result]:

@@ -9,12 +9,11 @@ n-gram, in alphabetical order. Every prefix of an n-gram is in it too.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from sknbon._bag.counting_kernels import merge_rows, tally_ngrams
+from sknbon._bag.counting_kernels import link_rows, merge_rows, tally_ngrams
 from sknbon._bag.postings import Piece, join_pieces
 from sknbon._bag.row_kernels import count_texts_with_subwords
 from sknbon._bag.selection import Lengths, Selection
@@ -30,6 +29,7 @@ LENGTH, WORD, TEXTS, OCCURRENCES = range(4)
 _TOKENS_PER_TASK = 2**19
 _MOST_RANGES = 64  # each one reads all the ids
 _LONGEST_POSTED = 5
+_MOST_INT32_PLACES = 2**31 - 256  # the search for places looks a little past the end
 _LONG_NGRAM, _MOST_LONG_NGRAMS = 100, 100_000
 
 
@@ -60,7 +60,7 @@ def learn_vocabulary(
 
 def can_count_at_once(tokens: Tokens, lengths: Lengths, selection: Selection) -> bool:
     """Tell whether `learn_and_count` applies: it holds every n-gram's texts, as int32."""
-    is_small = lengths.words[1] <= _LONGEST_POSTED and max(len(tokens.ids), len(tokens)) < 2**31
+    is_small = lengths.words[1] <= _LONGEST_POSTED and _fits_int32(tokens.ids, tokens.offsets)
     return is_small and lengths.characters is None and selection.max_features is None
 
 
@@ -77,17 +77,16 @@ def learn_and_count(
             tokens.ids, tokens.offsets, frequency, words, longest, selection.min_df, postings
         )
         is_kept = (rows[:, LENGTH] >= shortest) & selection.admits(rows[:, TEXTS])
-        return rows, Piece.of(postings, rows[:, TEXTS], is_kept, len(tokens))
+        return rows.astype(np.int32), Piece.of(postings, rows[:, TEXTS], is_kept, len(tokens))
 
     found = thread_map(tally_range, cut_words(frequency, _TOKENS_PER_TASK), n_jobs)
     tallies, pieces = map(list, zip(*found, strict=True))
     del found
-    jobs: list[Any] = [
-        lambda: choose_vocabulary(tokens.words, tallies, shortest, None, selection, tokens.reading),
-        lambda: join_pieces(pieces),
-    ]
-    vocabulary, counts = thread_map(lambda job: job(), jobs, n_jobs if len(pieces) > 1 else 1)
-    return vocabulary, counts
+    counts = join_pieces(pieces)
+    del pieces  # the vocabulary is built in their memory
+    return choose_vocabulary(
+        tokens.words, tallies, shortest, None, selection, tokens.reading
+    ), counts
 
 
 def list_subwords(words: list[str], lengths: tuple[int, int]) -> NgramTree:
@@ -101,7 +100,7 @@ def list_subwords(words: list[str], lengths: tuple[int, int]) -> NgramTree:
     node, prefix, last = _as_tree(rows, len(alphabet))
     symbols = [escape(chr(point)) for point in alphabet]
     column = number_places(node[rows[:, LENGTH] >= lengths[0]], len(prefix))
-    return NgramTree(symbols, prefix.astype(np.int32), last.astype(np.int32), column)
+    return NgramTree(symbols, prefix, last, column)
 
 
 def count_subwords(tree: NgramTree, tokens: Tokens, n_jobs: int | None) -> np.ndarray:
@@ -139,11 +138,16 @@ def tally(
 ) -> np.ndarray:
     """Return the tally of the n-grams that start in a range of `words`, and reach `min_df`."""
     _limit_long_ngrams(offsets, longest)
-    places = np.empty((frequency[slice(*words)].sum() + 1, 2), np.int64)
-    scratch = np.zeros((len(frequency), 4), np.int64)
+    dtype = np.int32 if _fits_int32(ids, offsets) else np.int64
+    places = np.empty((frequency[slice(*words)].sum() + 1, 2), dtype)
+    scratch = np.zeros((len(frequency), 4), dtype)
     longest = min(longest, len(ids))
     postings = np.empty((0, 2), np.int32) if postings is None else postings
     return tally_ngrams(ids, offsets, *words, longest, min_df, places, scratch, postings).copy()
+
+
+def _fits_int32(ids: np.ndarray, offsets: np.ndarray) -> bool:
+    return max(len(ids), len(offsets)) < _MOST_INT32_PLACES
 
 
 def _limit_long_ngrams(offsets: np.ndarray, longest: int) -> None:
@@ -215,13 +219,9 @@ def shortlist(rows: np.ndarray, shortest: int, selection: Selection) -> np.ndarr
 
 def _as_tree(rows: np.ndarray, n_words: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the node of each row, and the prefix and the last word of each node."""
-    by_length = np.argsort(rows[:, LENGTH], kind="stable")
-    shorter, *levels = np.split(by_length, np.cumsum(np.bincount(rows[:, LENGTH]))[1:-1])
-    node = rows[:, WORD].copy()  # which is right for the words themselves
-    prefix, last_word = [np.full(n_words, -1)], [np.arange(n_words)]
-    for level in levels:
-        node[level] = sum(map(len, prefix)) + np.arange(len(level))
-        prefix.append(node[shorter[np.searchsorted(shorter, level) - 1]])
-        last_word.append(rows[level, WORD])
-        shorter = level
-    return node, np.concatenate(prefix), np.concatenate(last_word)
+    sizes = np.bincount(rows[:, LENGTH], minlength=2)
+    sizes[1] = n_words  # each word has a node, and its id is its number
+    node = np.empty(len(rows), np.int32)
+    prefix, last_word = np.full(sizes.sum(), -1, np.int32), np.arange(sizes.sum(), dtype=np.int32)
+    link_rows(rows, offsets_of(sizes), node, prefix, last_word)
+    return node, prefix, last_word

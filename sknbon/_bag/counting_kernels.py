@@ -74,7 +74,9 @@ def tally_ngrams(
         for word in seen[:n_frequent]:
             scratch[word, cursor] = first = used
             used += scratch[word, occurrences]
-            waiting.append((length + 1, int(word), scratch[word, texts], first, used))
+            waiting.append(
+                (length + 1, np.int64(word), np.int64(scratch[word, texts]), first, used)
+            )
         if length + 1 < longest or len(postings):
             for k in range(low, high):
                 word = following[k]
@@ -176,6 +178,25 @@ def merge_rows(one: np.ndarray, other: np.ndarray, merged: np.ndarray) -> int:
         j += theirs <= mine
         n += 1
     return n
+
+
+@kernel("next_node", "node", "prefix", "last_word")
+def link_rows(
+    rows: np.ndarray,
+    next_node: np.ndarray,
+    node: np.ndarray,
+    prefix: np.ndarray,
+    last_word: np.ndarray,
+) -> None:
+    """Give each row of a tally the next node of its length, and link that to its prefix."""
+    latest = np.zeros(len(next_node), np.int64)  # the node of the last row of each length
+    for row in range(len(rows)):
+        length, own = rows[row, 0], np.int64(rows[row, 1])
+        if length > 1:
+            own = next_node[length]
+            next_node[length] += 1
+            prefix[own], last_word[own] = latest[length - 1], rows[row, 1]
+        node[row] = latest[length] = own
 
 
 @kernel("columns")

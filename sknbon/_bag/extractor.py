@@ -325,7 +325,12 @@ class NgramExtractor(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
         """Return the names of `vocabulary`, if there is one."""
         lengths = Lengths.of(self)
         check_flag("binary", self.binary)
-        require(_is_count_type(self.dtype), "dtype", self.dtype, "an integer type, float32, float64 or bool")
+        require(
+            _is_count_type(self.dtype),
+            "dtype",
+            self.dtype,
+            "an integer type, float32, float64 or bool",
+        )
         if self.vocabulary is not None:
             return check_vocabulary(self.vocabulary, lengths)
         check_limits(self.min_df, self.max_df, self.max_features)

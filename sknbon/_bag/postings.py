@@ -21,11 +21,11 @@ class Piece(NamedTuple):
     @classmethod
     def of(cls, postings: np.ndarray, sizes: np.ndarray, is_kept: np.ndarray, n_texts: int) -> Self:
         """Take n-grams that have so many rows of `postings` each, and give columns to some."""
-        counts, indices = np.empty((2, sizes[is_kept].sum()), np.int32)
+        counts, indices = (np.empty(sizes[is_kept].sum(), np.int32) for _ in range(2))
         lengths = np.zeros(n_texts, np.int32)
         _sort_by_text(postings, sizes, is_kept, counts, indices, lengths)
         narrow = counts.astype(np.min_scalar_type(counts.max(initial=0)))
-        return cls(narrow, indices.copy(), lengths, int(is_kept.sum()))
+        return cls(narrow, indices, lengths, int(is_kept.sum()))
 
 
 def join_pieces(pieces: list[Piece]) -> sparse.csr_array:
@@ -34,7 +34,7 @@ def join_pieces(pieces: list[Piece]) -> sparse.csr_array:
     counts = np.empty(offsets[-1], np.result_type(*(piece.counts for piece in pieces)))
     indices, ends, n_columns = np.empty(offsets[-1], np.int32), offsets[:-1].copy(), 0
     for piece in pieces:
-        own = piece.counts.astype(np.int32), piece.indices, piece.lengths
+        own = piece.counts.astype(counts.dtype, copy=False), piece.indices, piece.lengths
         _append(*own, n_columns, ends, counts, indices)
         n_columns += piece.n_columns
     return make_csr(counts, indices, offsets, n_columns)

@@ -29,9 +29,11 @@ def tokenize(texts: list[str], rules: Rules, n_jobs: int | None = 1) -> Tokens:
     spellings, ids, lengths = zip(*thread_map(split, runs, n_jobs), strict=True)
     spelling, new_ids = _merge(spellings)
     words, rank = sort_words(spelling.tobytes().decode("utf-32-le").split(" ")[:-1])
-    renamed = [rank[new][own] for new, own in zip(new_ids, ids, strict=True)]
     offsets = offsets_of(np.concatenate(lengths))
-    return Tokens(words, np.concatenate(renamed), offsets)
+    renamed = np.empty(offsets[-1], np.int32)
+    for (start, stop), new, own in zip(runs, new_ids, ids, strict=True):
+        rank[new].take(own, out=renamed[offsets[start] : offsets[stop]], mode="clip")  # unbuffered
+    return Tokens(words, renamed, offsets)
 
 
 def _number(

@@ -91,7 +91,9 @@ share, right = is_sure.mean(), is_right[is_sure].mean()
 
 _, ax = plt.subplots(layout="constrained")
 ax.plot(100 * routed / len(new), 100 * accuracy)
-ax.plot(100 * share, 100 * right, "o", label=f"{share:.0%} routed, {right:.1%} right")
+ax.plot(
+    100 * share, 100 * right, "o", label=f"{share:.0%} routed, {right:.1%} right"
+)
 ax.set(xlabel="Tickets routed, the surest first (%)", ylabel="Right answers (%)")
 ax.legend()
 plt.show()

@@ -83,11 +83,14 @@ from sklearn.model_selection import train_test_split
 kinds = ["languages", "territories", "scripts", "currencies"]
 accuracy = {}
 for locale in map(Locale, ["de", "ru", "tr", "ar", "hi", "ja"]):
-    names = {name: kind for kind in kinds for name in getattr(locale, kind).values()}
+    names = {
+        name: kind for kind in kinds for name in getattr(locale, kind).values()
+    }
     names = pd.Series(names).sort_index()
     train, test = train_test_split(names, test_size=0.5, random_state=0)
     accuracy[locale.english_name] = {
-        name: 100 * model.fit(list(train.index), train).score(list(test.index), test)
+        name: 100
+        * model.fit(list(train.index), train).score(list(test.index), test)
         for name, model in models.items()
     }
 

@@ -61,7 +61,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import NearestNeighbors
 
 wanted = load("test")[1].drop(subjects, errors="ignore")
-keywords = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+keywords = TfidfVectorizer(
+    analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True
+)
 engines = {
     "TGNR, with these settings": vectorizer,
     "TGNR, defaults": TGNRVectorizer(random_state=0).fit(bodies),

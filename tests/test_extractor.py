@@ -51,8 +51,9 @@ def test_counts_equal_count_vectorizer(train, test, parameters):
         assert_same_counts(NgramExtractor(**parameters), theirs, train, [*test, ["a", "new", "b"]])
 
 
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_counts_do_not_depend_on_how_the_work_is_cut(monkeypatch, n_jobs):
+@pytest.mark.parametrize(("n_jobs", "int32_limit"), [(1, 10**6), (3, 10**6), (1, 0)])
+def test_counts_do_not_depend_on_how_the_work_is_cut(monkeypatch, n_jobs, int32_limit):
+    monkeypatch.setattr("sknbon._bag.counting._MOST_INT32_PLACES", int32_limit)
     monkeypatch.setattr("sknbon._text.tokenizer._CHARACTERS_PER_TASK", 3000)
     monkeypatch.setattr("sknbon._bag.counting._TOKENS_PER_TASK", 500)
     monkeypatch.setattr("sknbon._bag.vocabulary._TOKENS_PER_TASK", 700)

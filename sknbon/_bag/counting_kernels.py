@@ -38,7 +38,8 @@ def tally_ngrams(
     rows, n_rows = np.empty((n_places + 1, 4), np.int64), 0
     following, seen = np.empty(n_places, np.int32), np.empty(len(scratch), np.int32)
     spare, line = np.empty_like(places), ids.reshape(1, -1)
-    waiting, n_postings = [(0, 0, 0, 0, n_places)], 0  # the empty n-gram
+    waiting: list[tuple] = [(0, 0, 0, 0, n_places)]  # the empty n-gram
+    n_postings = 0
     while waiting:
         length, last_word, n_texts, low, high = waiting.pop()
         if n_rows == len(rows):

@@ -128,6 +128,13 @@ def test_labels_are_merged_and_a_wrong_one_is_pointed_out(run):
     assert "1  b -> é" in report
 
 
+def test_a_label_with_a_stray_full_stop_is_named(run):
+    TABLE.assign(label=["b.", "b+", *TABLE["label"][2:]]).to_csv("t.csv", index=False)
+    notes = run("train t.csv --output m")[2]
+    assert "Kept the labels 'b' and 'b.' apart" in notes
+    assert "b+" not in notes
+
+
 def test_tags_numbers_two_fields_and_unlabeled_texts(run, tmp_path):
     table = TABLE.assign(tags=[("", "x", "y; X")[i] for i in Y], stars=[f"{i},5" for i in Y])
     table.to_csv("t.csv", index=False)

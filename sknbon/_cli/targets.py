@@ -61,4 +61,7 @@ def _merge_spellings(counts: Counter[str]) -> dict[str, str]:
     for own in groups.values():
         if len(own) > 1:
             say(f"Merged the labels {', '.join(map(repr, own))} into {chosen[own[0]]!r}.")
+    for spelling, own in groups.items():
+        if (bare := spelling.rstrip(".,;:")) != spelling and bare in groups:
+            say(f"Kept the labels {groups[bare][0]!r} and {own[0]!r} apart. Is one a typing error?")
     return chosen

@@ -15,9 +15,10 @@ from sknbon._cnn.trainer import Recipe, count_epochs
 from sknbon._cnn.training import Schedule
 from sknbon._embedding.tgnr import TGNRVectorizer
 
-_TOKENS_FOR_FEW_EPOCHS = 5_000_000
+_LARGE_CORPUS = 5_000_000  # tokens
 _LONG_TEXT = 100  # tokens
-_TOKENS_PER_CLASS_FOR_WORDS_ALONE = 1_000_000
+_TOKENS_OF_A_RICH_CLASS = 1_000_000
+_MOST_TOKENS_FOR_OWN_REGIONS = 20_000_000  # each takes 128 bytes
 
 
 def check_lengths(estimator: Any) -> tuple[Any, Any]:
@@ -33,8 +34,7 @@ def check_lengths(estimator: Any) -> tuple[Any, Any]:
 def choose_lengths(estimator: Any, documents: Documents, n_classes: int) -> Lengths:
     """Resolve "auto". Where a class has much long text, trigrams pay and subwords do not."""
     words, characters = check_lengths(estimator)
-    is_rich = documents.n_tokens >= _TOKENS_PER_CLASS_FOR_WORDS_ALONE * n_classes
-    is_rich &= has_long_texts(documents)
+    is_rich = _is_rich(documents, n_classes)
     if _is_auto(words):
         words = (1, 3) if is_rich else (1, 2)
     if _is_auto(characters):
@@ -47,9 +47,13 @@ def choose_members(task: Task, lengths: Lengths, preset: str, device: str) -> li
     members: list[Member] = [LinearMember(task, lengths)]
     is_accurate = preset == "accurate"
     if task.unlabeled is not None or (is_accurate and has_long_texts(task.documents)):
-        members.append(VectorMember(task, _small_tgnr(task, lengths)))
+        members.append(VectorMember(task, _tgnr(task, lengths, is_accurate)))
     if is_accurate:
-        members.append(CNNMember(task, _cnn(task, lengths, device)))
+        has_regions = task.unlabeled is not None or (
+            _is_rich(task.documents, len(task.targets.labels.classes))
+            and task.documents.n_tokens <= _MOST_TOKENS_FOR_OWN_REGIONS
+        )
+        members.append(CNNMember(task, _cnn(task, lengths, device, has_regions), has_regions))
     return members
 
 
@@ -58,7 +62,11 @@ def has_long_texts(documents: Documents) -> bool:
     return bool(np.median(np.diff(documents.tokens.offsets)) >= _LONG_TEXT)
 
 
-def _small_tgnr(task: Task, lengths: Lengths) -> TGNRVectorizer:
+def _is_rich(documents: Documents, n_classes: int) -> bool:
+    return documents.n_tokens >= _TOKENS_OF_A_RICH_CLASS * n_classes and has_long_texts(documents)
+
+
+def _tgnr(task: Task, lengths: Lengths, is_accurate: bool) -> TGNRVectorizer:
     documents, is_long = task.documents, has_long_texts(task.documents)
     corpora = [documents] if task.unlabeled is None else [documents, task.unlabeled]
     tgnr = TGNRVectorizer(
@@ -71,15 +79,17 @@ def _small_tgnr(task: Task, lengths: Lengths) -> TGNRVectorizer:
         random_state=int(task.generator.integers(2**32)),
     )
     n_texts, n_tokens = sum(map(len, corpora)), sum(own.n_tokens for own in corpora)
-    if n_tokens >= _TOKENS_FOR_FEW_EPOCHS and n_texts >= 1000:
-        # The commonest n-grams would take much of the time, and the linear member has them.
-        # In texts of a few codes, there are no others.
-        max_df = 0.1 if len(documents.tokens.words) >= 1000 else 1.0
-        tgnr.set_params(min_df=5, max_df=max_df, n_epochs=4, learning_rate=0.2, subsample=None)
-    return tgnr
+    if n_tokens < _LARGE_CORPUS or n_texts < 1000:
+        return tgnr
+    if is_accurate:  # with a table of 2 GB at most
+        return tgnr.set_params(min_df=3, n_components=256, max_features=2_000_000)
+    # The commonest n-grams would take much of the time, and the linear member has them.
+    # In texts of a few codes, there are no others.
+    max_df = 0.1 if len(documents.tokens.words) >= 1000 else 1.0
+    return tgnr.set_params(min_df=5, max_df=max_df, n_epochs=4, learning_rate=0.2, subsample=None)
 
 
-def _cnn(task: Task, lengths: Lengths, device: str) -> Recipe:
+def _cnn(task: Task, lengths: Lengths, device: str, has_regions: bool) -> Recipe:
     """On long texts, subwords add little to a CNN, and with few texts they ruin it."""
     documents, is_long = task.documents, has_long_texts(task.documents)
     architecture = Architecture(
@@ -93,7 +103,7 @@ def _cnn(task: Task, lengths: Lengths, device: str) -> Recipe:
         n_words=0,
         n_outputs=task.targets.n_outputs,
     )
-    n_epochs = count_epochs(len(documents), 100, task.unlabeled is not None)
+    n_epochs = count_epochs(len(documents), 100, has_regions)
     schedule = Schedule(
         n_epochs, 100, learning_rate=0.03, alpha=0.2, dropout=0.5, word_dropout=0.15
     )

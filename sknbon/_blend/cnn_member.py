@@ -76,8 +76,9 @@ class CNNMember(Member):
     effort = 20.0
     n_free_folds = 1
 
-    def __init__(self, task: Task, recipe: Recipe) -> None:
+    def __init__(self, task: Task, recipe: Recipe, has_regions: bool) -> None:
         self._task, self._recipe, targets = task, recipe, task.targets
+        self._has_regions = has_regions
         if isinstance(targets, ClassTargets):
             self._targets = make_targets(targets.labels, targets.class_weights, is_squared=False)
             self._intercept, self._unit = prior_scores(self._targets), 1 / LOG_ODDS_PER_MARGIN
@@ -93,12 +94,10 @@ class CNNMember(Member):
             self._intercept, self._unit = np.zeros(1), 1.0
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        _, targets, _, unlabeled, generator = self._task
-        documents, embedding = self._task.documents, None
-        if unlabeled is not None:
-            both, advance = documents.followed_by(unlabeled), part_of(advance, 0.5)
-            size = count_components(documents.n_tokens)
-            embedding = learn_region_embedding(both, size, generator, advance)
+        targets, documents, embedding = self._task.targets, self._task.documents, None
+        if self._has_regions:
+            advance = part_of(advance, 0.5)
+            embedding = self._learn_regions(advance)
         self._trainer = Trainer(self._recipe, documents.tokens, embedding)
         scores = []
         for known, held_out in folds:
@@ -115,6 +114,18 @@ class CNNMember(Member):
         network.top *= self._unit * weights[0]
         network.intercept *= self._unit * weights[0]
         return CNNModel(FittedCNN(network, self._trainer.inputs, "cpu", 1)), np.zeros(1)
+
+    def _learn_regions(self, advance: Advance) -> RegionEmbedding:
+        """With no text beyond the labelled, there is less to learn, and it gets less time."""
+        documents, unlabeled, generator = (
+            self._task.documents,
+            self._task.unlabeled,
+            self._task.generator,
+        )
+        if unlabeled is None:
+            return learn_region_embedding(documents, 128, generator, advance, most_epochs=12)
+        size = count_components(documents.n_tokens)
+        return learn_region_embedding(documents.followed_by(unlabeled), size, generator, advance)
 
     def _train(self, rows: np.ndarray, advance: Advance) -> Network:
         def follow(losses: Iterator[float]) -> Iterator[float]:

@@ -37,7 +37,11 @@ def count_components(n_labelled_tokens: int) -> int:
 
 
 def learn_region_embedding(
-    documents: Documents, n_components: int, generator: np.random.Generator, advance: Advance
+    documents: Documents,
+    n_components: int,
+    generator: np.random.Generator,
+    advance: Advance,
+    most_epochs: int = 30,
 ) -> RegionEmbedding:
     """Train on all the texts, labelled or not."""
     tokens, n_texts = documents.tokens, len(documents)
@@ -56,7 +60,7 @@ def learn_region_embedding(
     )
     targets, noise = _choose_targets(tokens, generator)
     segments = cut_segments(tokens.offsets, _TOKENS_PER_SEGMENT)
-    n_epochs = int(np.clip(2e8 // len(targets), 5, 30))
+    n_epochs = int(np.clip(2e8 // len(targets), 5, most_epochs))
     n_calls = n_epochs * (1 + len(segments) // _SEGMENTS_PER_CALL)
 
     def train(part: tuple[int, np.random.Generator]) -> np.ndarray:

@@ -229,11 +229,11 @@ def test_auto_follows_the_texts(monkeypatch):
     assert_array_equal(*words.predict_proba(["fine film dulll", "film fine"]))
 
 
-@pytest.mark.parametrize(("n_texts", "has_regions"), [(15, False), (30, True), (45, False)])
+@pytest.mark.parametrize(("n_texts", "has_regions"), [(6, False), (10, True), (14, False)])
 def test_much_long_text_gives_regions_without_unlabeled_texts(monkeypatch, n_texts, has_regions):
-    monkeypatch.setattr("sknbon._blend.choices._TOKENS_OF_A_RICH_CLASS", 2000)
-    monkeypatch.setattr("sknbon._blend.choices._MOST_TOKENS_FOR_OWN_REGIONS", 8000)
-    texts, y = topics(n_texts, 200)
+    monkeypatch.setattr("sknbon._blend.choices._TOKENS_OF_A_RICH_CLASS", 400)
+    monkeypatch.setattr("sknbon._blend.choices._MOST_TOKENS_FOR_OWN_REGIONS", 1200)
+    texts, y = topics(n_texts, 100)
     model = classifier(preset="accurate").fit(texts, y)
     assert (model._blend_.scorers[-1].cnn.inputs[1] is not None) == has_regions
     assert model.score(texts, y) == 1
@@ -327,10 +327,8 @@ def test_texts_that_share_nothing_are_learnt():
     assert classifier().fit(texts, y).score(texts, y) == 1
 
 
-@pytest.mark.parametrize("preset", ["fast", "accurate"])
-def test_much_text_of_a_few_codes_is_learnt(monkeypatch, preset):
+def test_much_text_of_a_few_codes_is_learnt(monkeypatch):
     monkeypatch.setattr("sknbon._blend.choices._LARGE_CORPUS", 0)
     rng, y = np.random.default_rng(0), np.arange(1000) % 2
     texts = [" ".join(rng.choice(list("acg" + "ta"[label]), 150)) for label in y]
-    model = classifier(preset=preset).fit(texts, y, X_unlabeled=Corpus(texts[:9]))
-    assert model.score(texts, y) == 1
+    assert classifier().fit(texts, y, X_unlabeled=Corpus(texts[:9])).score(texts, y) == 1

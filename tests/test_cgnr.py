@@ -12,7 +12,13 @@ from tests.helpers import TEXTS, topics
 def trained_pairs(monkeypatch, texts, **parameters):
     """Return how often each (n-gram, context) is trained on, and the rounds of tasks."""
     rounds = []
-    monkeypatch.setattr(tiles, "thread_map", lambda _, tasks, n_jobs: rounds.append(tasks) or [])
+
+    def record(_, tasks, n_jobs):
+        if isinstance(tasks[0], tuple):  # and not a piece of a table to clear
+            rounds.append(tasks)
+        return []
+
+    monkeypatch.setattr(tiles, "thread_map", record)
     parameters = {"n_components": 2, "n_epochs": 1, "subsample": None} | parameters
     names = list(CGNRVectorizer(random_state=0, **parameters).fit(texts).vocabulary_)
     pairs = np.concatenate([pairs for tasks in rounds for pairs, *_ in tasks]).tolist()

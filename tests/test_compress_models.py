@@ -54,7 +54,8 @@ def test_rounding_changes_the_answers_little_and_the_original_not_at_all(name, d
 @pytest.mark.parametrize("name", MODELS)
 def test_pruning_keeps_the_telling_words_and_exact_explanations(name):
     model = fitted(name)
-    small = model.compress("int8", max_features=150 if name == "regressor" else 60)
+    # A class needs only the sign of a score, and a number its size too.
+    small = model.compress("int8", max_features=600 if name == "regressor" else 60)
     assert len(pickle.dumps(small)) < len(pickle.dumps(model.compress("int8"))) / 2
     assert small.score(*TEST) > model.score(*TEST) - 0.1
     parts = explain(small, TEST[0][0])

@@ -156,7 +156,7 @@ def test_one_class_versus_another(name, text):
     assert "over 1" in repr(result)
     two = explain(fitted(name, 2), text, versus=1)
     assert (two.target, two.score) == (0, -fitted(name, 2).decision_function([text])[0])
-    with pytest.raises(ValueError, match="another class"):
+    with pytest.raises(ValueError, match="other than target"):
         explain(fitted(name, 3), text, target=1, versus=1)
 
 

@@ -43,13 +43,18 @@ class Block:
         weigh_rows(*rows, self.idf, self._first_subword, self.length, values)
         return values
 
+    @property
+    def energy(self) -> np.ndarray:
+        """Each column's mean square over the texts, as its idf tells it, up to a factor."""
+        return np.exp(-self.idf) * self.idf**2
+
     def select(self, columns: np.ndarray) -> tuple[Self, np.ndarray]:
         """Return the block of some columns, and the factor that each one's weights need.
 
         The other columns no longer count toward a row's length, so those kept get larger
         values. The factor undoes that for a typical text.
         """
-        energy, is_subword = np.exp(-self.idf) * self.idf**2, self.vocabulary.is_subword
+        energy, is_subword = self.energy, self.vocabulary.is_subword
         whole = np.bincount(is_subword, energy, 2)
         kept = np.bincount(is_subword[columns], energy[columns], 2)
         factors = np.sqrt(kept / np.where(whole, whole, 1))[is_subword[columns].astype(int)]

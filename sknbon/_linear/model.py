@@ -87,10 +87,10 @@ class LinearModel:
 
     def prune(self, max_features: int) -> Self:
         """Return the model of the n-grams and subwords that move the scores most."""
-        idf, n_text = np.concatenate([block.idf for block in self.blocks]), self.firsts[-1]
-        if n_text <= max_features:
+        if (n_text := self.firsts[-1]) <= max_features:
             return self
-        strengths = self.table[:n_text].power(2).sum(axis=1) * idf**2
+        energy = np.concatenate([block.energy for block in self.blocks])
+        strengths = self.table[:n_text].power(2).sum(axis=1) * energy
         is_kept = np.zeros(n_text, bool)
         is_kept[np.argsort(-strengths, kind="stable")[:max_features]] = True
         blocks, tables = [], []

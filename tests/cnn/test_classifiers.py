@@ -382,15 +382,15 @@ def test_balancing_a_label_that_every_text_has(size):
 
 def test_ctrl_c_stops_training_and_keeps_the_last_fit(model, monkeypatch):
     model.fit(TEXTS, LABELS).set_params(n_filters=1000, n_jobs=2)
-    before, calls, pool = pickle.dumps(model), [], backend.pool
+    before, calls, project = pickle.dumps(model), [], backend.project
 
     def interrupt(*arguments):
         calls.append(None)
         if len(calls) == 1:
             _thread.interrupt_main()
-        pool(*arguments)
+        project(*arguments)
 
-    monkeypatch.setattr(backend, "pool", interrupt)
+    monkeypatch.setattr(backend, "project", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(*topics(200, n_words=400))
     assert len(calls) <= 16  # one batch

@@ -126,7 +126,7 @@ def test_the_table_goes_to_a_file_that_outlives_the_cluster(client, tmp_path):
         (tgnr(learning_rate=1e6), bag_of(SMALL), {}, "learning_rate"),
         (tgnr(weighting="nb"), bag_of(TEXTS), {"y": [0, 1]}, "one row for each"),
         (tgnr(), bag_of(TEXTS), {"path": "."}, "name of a file"),
-        (NgramExtractor(), bag_of(TEXTS), {"path": "table"}, "no table"),
+        (NgramExtractor(), bag_of(TEXTS), {"path": "table"}, "path must be None"),
     ],
 )
 def test_bad_input_gets_a_clear_error(client, estimator, texts, options, message):

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, roc_auc_score
-from sklearn.model_selection import train_test_split
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -26,6 +26,9 @@ from benchmarks.cnn import seq
 from benchmarks.data import load, multilabel_split, one_split, rows
 from benchmarks.measure import Result, Row, classify, timed, warm_up
 from sknbon import Corpus, TextClassifier, TextRegressor
+from sknbon._runtime.random import make_generator
+from sknbon._supervised.labels import Labels
+from sknbon._supervised.splits import hold_out
 from sknbon._supervised.thresholds import find_thresholds
 
 SIZES = 200, 1000, 5000  # of the samples of IMDB's labelled reviews
@@ -70,10 +73,13 @@ def _tuned_svm() -> list[Result]:
     train, y_train, test, y_test = multilabel_split("reuters")
     features = TfidfVectorizer(sublinear_tf=True)
     model = make_pipeline(features, OneVsRestClassifier(LinearSVC(random_state=0)))
-    known, held, y_known, y_held = train_test_split(train, y_train, test_size=0.1, random_state=0)
+    # Each label keeps a text: one that had none would score 0, and spoil the shared threshold.
+    labels = Labels(np.arange(y_train.shape[1]), csr_array(y_train > 0), np.ones(len(train)))
+    is_held = hold_out(labels, np.arange(len(train)), 0.1, make_generator(0))
+    texts = np.array(train, object)
     with timed() as result:
-        scores = model.fit(known, y_known).decision_function(held)
-        thresholds = find_thresholds(scores, y_held, np.ones(len(held)))
+        scores = model.fit(texts[~is_held], y_train[~is_held]).decision_function(texts[is_held])
+        thresholds = find_thresholds(scores, y_train[is_held], labels.weights[is_held])
         model.fit(train, y_train)
     return _both_f1(result, y_test, model.decision_function(test) > thresholds)
 

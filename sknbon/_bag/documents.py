@@ -15,7 +15,7 @@ from scipy import sparse
 from sknbon._bag.bags import Bags, LocalBags
 from sknbon._bag.counting import can_count_at_once, learn_and_count, learn_vocabulary
 from sknbon._bag.selection import Lengths, Selection
-from sknbon._bag.vocabulary import NgramVocabulary, convert_counts
+from sknbon._bag.vocabulary import NgramVocabulary, check_counts
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
 from sknbon._text.tokens import Reading, Tokens
@@ -94,7 +94,8 @@ class Documents(BaseDocuments):
         """Return how often each n-gram is in each text; by default, only whether it is."""
         key = id(vocabulary), np.dtype(dtype)
         if (early := self._early_counts.pop(id(vocabulary), None)) is not None:
-            early.data = convert_counts(early.data, dtype)
+            check_counts(early.data, dtype)
+            early.data = early.data.astype(dtype)
             self._counts[key] = vocabulary, early
         elif key not in self._counts:
             self._counts[key] = vocabulary, self._count(vocabulary, dtype)

@@ -20,7 +20,7 @@ from sknbon._bag.tree import NgramTree
 from sknbon._runtime.arrays import number_places, offsets_of, split_rows
 from sknbon._runtime.estimator import damaged
 from sknbon._runtime.sparse import make_csr
-from sknbon._runtime.threads import thread_map
+from sknbon._runtime.threads import join_and_free, thread_map
 from sknbon._text.tokens import Reading, Tokens, escape
 
 R = TypeVar("R")
@@ -109,13 +109,14 @@ class NgramVocabulary(Mapping[str, int]):
         def keep(
             run: slice, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray
         ) -> tuple[Any, ...]:
-            narrow = counts.astype(np.min_scalar_type(counts.max(initial=0)))
-            return narrow, indices.copy(), np.diff(offsets)
+            narrow = np.min_scalar_type(check_counts(counts, dtype))
+            return counts.astype(narrow), indices.copy(), np.diff(offsets)
 
-        parts = self.map_counts(keep, tokens, n_jobs)
-        counts, indices, lengths = map(np.concatenate, zip(*parts, strict=True))
-        del parts
-        return make_csr(convert_counts(counts, dtype), indices, offsets_of(lengths), len(self))
+        counts, indices, lengths = map(
+            list, zip(*self.map_counts(keep, tokens, n_jobs), strict=True)
+        )
+        arrays = join_and_free(indices, np.int32, n_jobs), offsets_of(np.concatenate(lengths))
+        return make_csr(join_and_free(counts, dtype, n_jobs), *arrays, len(self))
 
     def map_counts(
         self,
@@ -216,11 +217,12 @@ def _name_subword(symbols: list[str]) -> str:
     return name_subword("".join(" " if len(symbol) > 1 else symbol for symbol in symbols))
 
 
-def convert_counts(counts: np.ndarray, dtype: Any) -> np.ndarray:
-    """Convert counts to `dtype`, unless one would wrap around."""
-    if np.issubdtype(dtype, np.integer) and counts.max(initial=0) > np.iinfo(dtype).max:
+def check_counts(counts: np.ndarray, dtype: Any) -> int:
+    """Return the largest count, unless it would wrap around in `dtype`."""
+    largest = int(counts.max(initial=0))
+    if np.issubdtype(dtype, np.integer) and largest > np.iinfo(dtype).max:
         raise ValueError(
-            f"An n-gram occurs {counts.max()} times in one text, which dtype="
+            f"An n-gram occurs {largest} times in one text, which dtype="
             f"{np.dtype(dtype).name} cannot hold. Use a wider dtype, or binary=True."
         )
-    return counts.astype(dtype)
+    return largest

@@ -10,10 +10,11 @@ import functools
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 import numba
+import numpy as np
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -97,3 +98,19 @@ def thread_map(task: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -
         return list(map(task, items))
     with Workers(n_jobs) as workers:
         return workers.map(task, items)
+
+
+def join_and_free(parts: list[np.ndarray], dtype: Any, n_jobs: int | None) -> np.ndarray:
+    """Concatenate vectors as `dtype`, and empty their list.
+
+    Most of the time goes to the first touch of new memory, which threads can share.
+    """
+    ends = np.cumsum([len(part) for part in parts])
+    joined = np.empty(ends[-1], dtype)
+
+    def copy(i: int) -> None:
+        joined[ends[i] - len(parts[i]) : ends[i]] = parts[i]
+
+    thread_map(copy, range(len(parts)), n_jobs)
+    parts.clear()
+    return joined

@@ -196,19 +196,13 @@ def _command() -> Result:
             csv.writer(file).writerows(
                 [("text", "label"), *zip(*load("clinc150", "train"), strict=True)]
             )
-        command = [
-            sys.executable,
-            "-m",
-            "sknbon",
-            "train",
-            file.name,
-            "--output",
-            f"{folder}/model",
-        ]
+        # PyTorch is here only as a peer, but skops would spend seconds on importing it.
+        Path(folder, "torch.py").write_text("raise ImportError", encoding="utf-8")
+        command = [sys.executable, "-m", "sknbon", "train", file.name, "--output", "model"]
         for _ in range(2):
             with timed() as result:
-                subprocess.run(command, capture_output=True, check=True)
-    return {"seconds": result["seconds"]}
+                subprocess.run(command, capture_output=True, check=True, cwd=folder)
+    return {"seconds": result["seconds"], "note": "without PyTorch, which skops would import"}
 
 
 def _first_fit() -> Result:

@@ -40,6 +40,13 @@ def read(text):
     return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
 
 
+@pytest.mark.parametrize(("n_classes", "n_held_out"), [(2, "4,000"), (200, "3,200")])
+def test_all_rows_are_held_out_unless_that_is_slow(run, tmp_path, n_classes, n_held_out):
+    texts, y = topics(4000, 6, n_classes)
+    pd.DataFrame({"text": texts, "label": y}).to_csv(tmp_path / "many.csv", index=False)
+    assert f"4,000 rows, of which {n_held_out} were" in run("train many.csv --output m")[1]
+
+
 def test_train_and_predict(run, tmp_path):
     status, report, _ = run("train clean.csv --text text --label label --output m")
     assert status == 0

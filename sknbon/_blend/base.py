@@ -99,7 +99,7 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         )
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Any, holds_out_all: bool = False
+        self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Any, is_for_report: bool = False
     ) -> HeldOut:
         """Fit, and return the scores of the held-out rows, among those that have a weight."""
         with fitting(self):
@@ -123,7 +123,7 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
                 self.feature_names_in_ = np.array(list(map(str, X.columns)), object)
             with fraction_bar(type(self).__name__, self.verbose) as advance:
                 members = choose_members(task, lengths, self.preset, self.device)
-                scorers, intercept, held_out = train_blend(task, members, holds_out_all, advance)
+                scorers, intercept, held_out = train_blend(task, members, is_for_report, advance)
             self._blend_ = self._conclude(Blend(schema, scorers, intercept), held_out, targets)
         return held_out
 

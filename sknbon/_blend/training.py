@@ -23,11 +23,11 @@ class HeldOut(NamedTuple):
 
 
 def train_blend(
-    task: Task, members: list[Member], holds_out_all: bool, advance: Advance
+    task: Task, members: list[Member], is_for_report: bool, advance: Advance
 ) -> tuple[list[Scorer], np.ndarray, HeldOut]:
     """Return the scorers and the intercept of a blend. The first member is always kept."""
     n_free = min(member.n_free_folds for member in members)
-    folds = choose_folds(task, n_free, holds_out_all)
+    folds = choose_folds(task, n_free, is_for_report)
     effort = sum(member.effort for member in members)
     steps = [part_of(advance, member.effort / effort) for member in members]
     scores = np.concatenate(

@@ -138,7 +138,9 @@ class NgramVocabulary(Mapping[str, int]):
             count_columns(found, words, offsets, *splits, len(self), counts, indices, ends)
             return function(slice(*run), counts[: ends[-1]], indices[: ends[-1]], ends)
 
-        size = _TOKENS_PER_TASK // (16 if len(splits.columns) else 1)
+        size = _TOKENS_PER_TASK
+        if len(splits.columns):  # a token is then more work, so even few are worth sharing out
+            size = min(size, max(size // 16, len(tokens.ids) // 64))
         return thread_map(count_run, split_rows(tokens.offsets, size), n_jobs)
 
     def locate(self, tokens: Tokens, n_jobs: int | None) -> np.ndarray:

@@ -11,7 +11,7 @@ subwords it forgives typos too.
 # Learn from long texts, and index short ones
 # -------------------------------------------
 # We learn from the bodies of 11,314 newsgroup messages, without their labels, and with
-# the :ref:`settings for search <search>`. Then we index their subject lines.
+# the :ref:`settings for search <search-settings>`. Then we index their subject lines.
 import pandas as pd
 
 from sknbon import TGNRVectorizer

@@ -3,7 +3,7 @@ Which part of SciPy is this paragraph about?
 ============================================
 
 Train on paragraphs of SciPy's docstrings, which need no download, and score on the
-paragraphs of other functions. A first run also compiles the kernels.
+paragraphs of other functions.
 """
 
 import time
@@ -19,6 +19,9 @@ train, test = load_docstrings(subset="train"), load_docstrings(subset="test")
 print(
     f"{len(train.data)} training and {len(test.data)} test texts: {train.target_names}\n"
 )
+
+print("Warming up. The first run after an install compiles, which takes a while.\n")
+TextClassifier(random_state=0).fit(train.data, train.target)
 
 words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
 characters = TfidfVectorizer(

@@ -90,13 +90,13 @@ def test_a_vectorizer_of_counts_is_compressed():
 
 
 def test_pretrained_vectors_are_compressed_and_compressed_ones_reused(full):
-    user = TGNRVectorizer(pretrained=FrozenEstimator(full), weighting="nb").fit(X, Y)
-    small = user.compress("int8", max_features=100)
+    user = TGNRVectorizer(pretrained=FrozenEstimator(full), weighting="nb", random_state=0)
+    small = user.fit(X, Y).compress("int8", max_features=100)
     assert len(pickle.dumps(small)) < len(pickle.dumps(user)) / 10
     assert_array_equal(pickle.loads(pickle.dumps(small)).transform(X), small.transform(X))
     expected = user.fit_transform(X, Y)
     user.set_params(pretrained=FrozenEstimator(full.compress("int8")))
-    assert_allclose(user.fit_transform(X, Y), expected, atol=0.03)
+    assert_allclose(user.fit_transform(X, Y), expected, atol=0.005)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float16"])

@@ -1,8 +1,9 @@
-"""Settings that must be in place before numba is imported, and the doctests to skip."""
+"""Settings that must be in place before numba is imported, seeds, and the doctests to skip."""
 
 import os
 import signal
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -12,6 +13,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    """Add ``--seed``."""
+    parser.addoption("--seed", type=int, default=0, help="the seed behind random_state=None")
+
+
+def pytest_runtest_setup(item):
+    """Seed what ``random_state=None`` draws from, before any fixture, so that failures repeat."""
+    np.random.seed(item.config.getoption("seed"))  # noqa: NPY002
 
 
 def pytest_collection_modifyitems(items):

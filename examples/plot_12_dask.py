@@ -17,7 +17,10 @@ from dask.distributed import Client, get_task_stream
 from sknbon.datasets import load_docstrings
 
 client = Client(
-    n_workers=2, threads_per_worker=1, processes=False, dashboard_address=None
+    n_workers=2,
+    threads_per_worker=1,
+    processes=False,
+    dashboard_address="127.0.0.1:0",
 )
 docs = load_docstrings(subset="all")
 texts = dask.bag.from_sequence(docs.data, npartitions=4)

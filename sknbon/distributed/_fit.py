@@ -60,7 +60,7 @@ def fit(
     >>> from dask.distributed import Client
     >>> from sknbon import TGNRVectorizer, distributed
     >>> texts = dask.bag.from_sequence(["a fine film", "a dull film"])
-    >>> with Client(processes=False, dashboard_address=None):
+    >>> with Client(processes=False, dashboard_address="127.0.0.1:0"):
     ...     vectorizer = distributed.fit(TGNRVectorizer(n_components=8), texts)
     >>> vectorizer.transform(["a film"]).shape
     (1, 8)

@@ -47,7 +47,9 @@ def test_the_bits_are_those_of_a_local_fit(client, cuts):
 
 def test_uneven_shards_on_threads_and_tiles_in_pieces(monkeypatch):
     monkeypatch.setattr("sknbon._embedding.tiles._PRODUCTS_PER_TASK", 2**19)
-    with Client(processes=False, n_workers=1, threads_per_worker=3, dashboard_address=None):
+    with Client(
+        processes=False, n_workers=1, threads_per_worker=3, dashboard_address="127.0.0.1:0"
+    ):
         assert_as_local(tgnr(), dask.bag.from_sequence(LARGE, npartitions=3), LARGE)
 
 

@@ -199,6 +199,16 @@ def test_the_names_of_labels_are_kept(frame):
     assert explain(model, texts[0], target="late").score == model.decision_function(texts)[0, 0]
 
 
+@functools.cache
+def column_transformer_reads_polars():
+    """That of scikit-learn 1.6 cannot read the frames of polars 2."""
+    try:
+        ColumnTransformer([("scale", StandardScaler(), ["x"])]).fit(pl.DataFrame({"x": [1.0]}))
+    except (AttributeError, ValueError):
+        return False
+    return True
+
+
 texts = st.lists(st.sampled_from(["t0w1", "T1w2", "w3", "zebra", "!"]), max_size=5).map(" ".join)
 
 
@@ -210,6 +220,7 @@ texts = st.lists(st.sampled_from(["t0w1", "T1w2", "w3", "zebra", "!"]), max_size
 def test_the_terms_of_a_row_add_up(name, subject, body, price, as_polars):
     row = {"subject": subject, "price": price, "body": body, "channel": "web", "urgent": True}
     model, X = fitted(name), pd.DataFrame([row])
+    as_polars = as_polars and (name != "pipeline" or column_transformer_reads_polars())
     result = explain(model, pl.from_pandas(X, nan_to_null=False) if as_polars else X.iloc[0])
     expected = getattr(model, "decision_function", model.predict)(X).max()
     assert_allclose(

@@ -49,7 +49,7 @@ def limit_influence(labels: Labels, digests: np.ndarray, lengths: np.ndarray) ->
 def find_boilerplate(labels: Labels, digests: np.ndarray) -> np.ndarray:
     """Tell which rows are copies of a text that is repeated far more than is usual in its class."""
     is_outlier = _excess(labels, digests, np.ones(len(digests))) > 1
-    return np.isin(digests, digests[is_outlier])
+    return np.isin(digests, digests[is_outlier], kind="sort")  # NumPy 2.0's table overflows
 
 
 def count_dissent(labels: Labels, digests: np.ndarray) -> float:

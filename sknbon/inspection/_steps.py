@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -42,7 +43,8 @@ def fitted_steps(model: Any) -> list[Any]:
     if not steps or not hasattr(steps[-1], "fit"):
         raise unsupported(f"a {type(model).__name__} is not an estimator")
     for step in steps:
-        check_is_fitted(step)
+        if not isinstance(step, HashingVectorizer):  # scikit-learn 1.6 never finds it fitted
+            check_is_fitted(step)
     if hasattr(steps[-1], "cv_results_"):
         raise NotFittedError("This search has no best_estimator_. Fit it with refit=True.")
     return steps

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.data import load
 from benchmarks.measure import Result, Row, timed
 from sknbon import SeqCNNClassifier
-from sknbon._cnn.inputs import learn_words
+from sknbon._cnn.fitted.inputs import learn_words
 from sknbon._runtime.progress import watch_epochs
 from sknbon._text.analyzer import Analyzer
 

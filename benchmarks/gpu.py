@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.cnn import make_reader, seq, time_epochs
 from benchmarks.measure import timed
 from sknbon import Corpus
-from sknbon._cnn.cuda.module import import_cupy
+from sknbon._cnn.backends.cuda.module import import_cupy
 
 TESTS = ["tests/cnn/test_backends.py", "tests/cnn/test_cuda.py"]
 

@@ -11,7 +11,7 @@ from benchmarks.data import load
 from benchmarks.measure import THREADS, Result, Row, timed
 from benchmarks.tgnr import TRIGRAMS, count
 from sknbon import NgramExtractor, TGNRVectorizer
-from sknbon._cnn.network import SLAB, aligned_zeros
+from sknbon._cnn.network.layout import SLAB, aligned_zeros
 from sknbon._embedding.text_guided import keep_chances
 from sknbon._runtime.simd import load_row, maximum, prefetch_row, splat_like, store_row
 from sknbon._runtime.threads import thread_map

@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from sknbon._bag.nb_weighter import NBWeighter
     from sknbon._blend.classifier import TextClassifier
     from sknbon._blend.regressor import TextRegressor
-    from sknbon._cnn.bow import BowCNNClassifier
-    from sknbon._cnn.seq import SeqCNNClassifier
+    from sknbon._cnn.estimators.bow import BowCNNClassifier
+    from sknbon._cnn.estimators.seq import SeqCNNClassifier
     from sknbon._embedding.cgnr import CGNRVectorizer
     from sknbon._embedding.lgnr import LGNRVectorizer
     from sknbon._embedding.one_hot_concat import OneHotConcat
@@ -33,14 +33,14 @@ __all__ = [
 
 # Each name is imported on first use, so that `sknbon --help` need not wait for numba.
 _MODULES = {
-    "BowCNNClassifier": "_cnn.bow",
+    "BowCNNClassifier": "_cnn.estimators.bow",
     "CGNRVectorizer": "_embedding.cgnr",
     "Corpus": "_text.corpus",
     "LGNRVectorizer": "_embedding.lgnr",
     "NBWeighter": "_bag.nb_weighter",
     "NgramExtractor": "_bag.extractor",
     "OneHotConcat": "_embedding.one_hot_concat",
-    "SeqCNNClassifier": "_cnn.seq",
+    "SeqCNNClassifier": "_cnn.estimators.seq",
     "TGNRVectorizer": "_embedding.tgnr",
     "TextClassifier": "_blend.classifier",
     "TextRegressor": "_blend.regressor",

@@ -43,7 +43,7 @@ from sknbon import (
     SeqCNNClassifier,
     TGNRVectorizer,
 )
-from sknbon._cnn import responses
+from sknbon._cnn.fitted import responses
 from sknbon.inspection import explain, pooled_features, top_features, top_regions
 from tests.helpers import LABELS, TEXTS, topics
 
@@ -391,7 +391,7 @@ def test_bad_arguments():
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("name", CNNS)
 def test_pooled_features_are_what_the_top_layer_reads(name, n_classes, monkeypatch):
-    monkeypatch.setattr("sknbon._cnn.prediction._WORDS_PER_BATCH", 100)
+    monkeypatch.setattr("sknbon._cnn.fitted.prediction._WORDS_PER_BATCH", 100)
     [cnn], X = fitted(name, n_classes), ["", *topics(20, seed=1)[0]]
     features = pooled_features(cnn, X)
     assert features.shape == (21, np.size(cnn.region_size) * cnn.n_pooling_units * 70)

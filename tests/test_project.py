@@ -62,7 +62,7 @@ def test_imports_run_down_the_layout():
     ("source", "module"),
     [
         ("", "sknbon._new.solver"),
-        ("import sknbon._cnn.base", "sknbon._embedding.base"),
+        ("import sknbon._cnn.estimators.base", "sknbon._embedding.base"),
         ("import sknbon", "sknbon._bag.table"),
         ("from sknbon import Corpus", "sknbon._bag.table"),
         ("def f():\n from .._bag import table", "sknbon._text.tokens"),

@@ -12,7 +12,7 @@ from sknbon._blend.choices import check_lengths, choose_lengths, choose_members
 from sknbon._blend.frames import Schema
 from sknbon._blend.members import Task
 from sknbon._blend.training import HeldOut, train_blend
-from sknbon._cnn.devices import check_device
+from sknbon._cnn.backends.devices import check_device
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.packing import check_compression
 from sknbon._runtime.parameters import check_choice

@@ -10,9 +10,9 @@ from sknbon._blend.cnn_member import CNNMember
 from sknbon._blend.linear_member import LinearMember
 from sknbon._blend.members import Member, Task
 from sknbon._blend.vector_member import VectorMember
-from sknbon._cnn.network import Architecture
-from sknbon._cnn.trainer import Recipe, count_epochs
-from sknbon._cnn.training import Schedule
+from sknbon._cnn.network.layout import Architecture
+from sknbon._cnn.training.loop import Schedule
+from sknbon._cnn.training.trainer import Recipe, count_epochs
 from sknbon._embedding.tgnr import TGNRVectorizer
 
 _LARGE_CORPUS = 5_000_000  # tokens

@@ -11,15 +11,15 @@ from sknbon._bag.records import Records
 from sknbon._bag.terms import Terms
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._blend.members import Member, Scorer, Task
-from sknbon._cnn.backend import Targets as NetworkTargets
-from sknbon._cnn.fitted import FittedCNN
-from sknbon._cnn.inputs import Inputs
-from sknbon._cnn.network import Network
-from sknbon._cnn.pruning import prune_cnn
-from sknbon._cnn.region_embedding import RegionEmbedding
-from sknbon._cnn.region_training import count_components, learn_region_embedding
-from sknbon._cnn.targets import make_targets, prior_scores
-from sknbon._cnn.trainer import Recipe, Trainer
+from sknbon._cnn.backends.interface import OutputTargets
+from sknbon._cnn.fitted.cnn import FittedCNN
+from sknbon._cnn.fitted.inputs import Inputs
+from sknbon._cnn.fitted.pruning import prune_cnn
+from sknbon._cnn.network.layout import Network
+from sknbon._cnn.region_embedding.embedding import RegionEmbedding
+from sknbon._cnn.region_embedding.training import count_components, learn_region_embedding
+from sknbon._cnn.training.targets import make_targets, prior_scores
+from sknbon._cnn.training.trainer import Recipe, Trainer
 from sknbon._runtime.progress import Advance, part_of
 from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN
 from sknbon._supervised.splits import Fold
@@ -90,7 +90,7 @@ class CNNMember(Member):
                 np.ones((1, 2)),
             )
             y, weights, output_weights = (array.astype(np.float32) for array in arrays)
-            self._targets = NetworkTargets(y, weights, output_weights, is_squared=True)
+            self._targets = OutputTargets(y, weights, output_weights, is_squared=True)
             self._intercept, self._unit = np.zeros(1), 1.0
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from sknbon._cli.messages import count, say
-from sknbon._cli.table import Table, find_columns
+from sknbon._cli.table import InputTable, find_columns
 from sknbon._text.forms import LABEL_PREFIX
 
 _BY_SUFFIX = {
@@ -26,7 +26,7 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for one column, in which a comma is part of the text
 
 
-def read_table(file: str, options: Namespace, wanted: list[str]) -> Table:
+def read_table(file: str, options: Namespace, wanted: list[str]) -> InputTable:
     """Read a file, or standard input, which must have the `wanted` columns."""
     name = "standard input" if file == "-" else file
     data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
@@ -34,22 +34,22 @@ def read_table(file: str, options: Namespace, wanted: list[str]) -> Table:
     if kind == "parquet":
         frame = _parse(name, "Parquet", pd.read_parquet, io.BytesIO(data), dtype_backend="pyarrow")
         frame = frame.reset_index(drop=not any(frame.index.names))
-        return Table(name, frame.set_axis(range(1, len(frame) + 1)), wanted)
+        return InputTable(name, frame.set_axis(range(1, len(frame) + 1)), wanted)
     if kind == "xlsx":
-        return Table(name, _take_header(name, _read_sheet(name, data, options)), wanted)
+        return InputTable(name, _take_header(name, _read_sheet(name, data, options)), wanted)
     lines = dict(enumerate(io.StringIO(_decode(name, data, options.encoding), newline=""), 1))
     lines = {number: line for number, line in lines.items() if number > options.skip_rows}
     first = next((line for line in lines.values() if line.strip()), None)
     if first is None:
         raise ValueError(f"{name} is empty{' after --skip-rows' * bool(options.skip_rows)}.")
     if kind == "jsonl":
-        return Table(name, _read_objects(name, lines), wanted)
+        return InputTable(name, _read_objects(name, lines), wanted)
     if kind == "lines":
         texts = {number: line.rstrip("\r\n") for number, line in lines.items()}
-        return Table(name, pd.Series(texts, name=wanted[0], dtype=object).to_frame(), wanted)
+        return InputTable(name, pd.Series(texts, name=wanted[0], dtype=object).to_frame(), wanted)
     if kind == "fasttext" or (kind is None and first.lstrip().startswith(LABEL_PREFIX)):
-        return Table(name, _read_fasttext(lines), wanted)
-    return Table(name, _take_header(name, _read_csv(name, lines, options, wanted)), wanted)
+        return InputTable(name, _read_fasttext(lines), wanted)
+    return InputTable(name, _take_header(name, _read_csv(name, lines, options, wanted)), wanted)
 
 
 def _decode(name: str, data: bytes, encoding: str) -> str:
@@ -87,7 +87,7 @@ def _read_csv(name: str, lines: dict[int, str], options: Namespace, wanted: list
         headers,
         key=lambda own: (sum(map(bool, find_columns(headers[own], wanted))), len(headers[own])),
     )
-    if not all(find_columns(headers[separator], wanted)):  # `Table` says which are lacking
+    if not all(find_columns(headers[separator], wanted)):  # `InputTable` says which are lacking
         return pd.DataFrame([headers[separator]])
     try:
         frame = pd.read_csv(

@@ -1,4 +1,4 @@
-"""Table: a file's rows, and the columns that a command asks for."""
+"""InputTable: a file's rows, and the columns that a command asks for."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,7 +26,7 @@ def as_text(cell: Any) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-class Table:
+class InputTable:
     """`frame` is all that the file holds, with the user's row numbers for its index."""
 
     def __init__(self, name: str, frame: Any, wanted: list[str]) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from sknbon._cli.messages import say
-from sknbon._cli.table import Table, as_text
+from sknbon._cli.table import InputTable, as_text
 from sknbon._supervised.labels import plain_spelling
 
 
-def read_numbers(table: Table, column: str, decimal: str) -> Any:
+def read_numbers(table: InputTable, column: str, decimal: str) -> Any:
     """Return a Series of numbers."""
     numbers = {}
     for row, cell in table.cells(column).items():
@@ -28,7 +28,7 @@ def read_numbers(table: Table, column: str, decimal: str) -> Any:
     return pd.Series(numbers, dtype=float)
 
 
-def read_labels(table: Table, column: str, separator: str | None) -> Any:
+def read_labels(table: InputTable, column: str, separator: str | None) -> Any:
     """Return a Series of classes; or if a row can have several labels, a frame of 0 and 1.
 
     With a separator, a row whose cell is empty has no label, and stays.

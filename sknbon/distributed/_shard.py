@@ -23,7 +23,7 @@ from sknbon._runtime.jit import kernel
 from sknbon._runtime.random import fill_randomly
 
 
-class Block(NamedTuple):
+class TextVectors(NamedTuple):
     """Some texts and their vectors. No task changes a block that it is given."""
 
     texts: np.ndarray
@@ -72,7 +72,7 @@ def _find(name: str, n_visits: int) -> Shard:
     return shard
 
 
-def train_tiles(visit: Visit, epoch: Epoch, block: Block, after: object) -> Block:
+def train_tiles(visit: Visit, epoch: Epoch, block: TextVectors, after: object) -> TextVectors:
     """Return a block after a visit. `after` only makes Dask wait for the visit before."""
     with _LOCK:
         shard = _find(visit.shard, visit.number)
@@ -88,7 +88,7 @@ def train_tiles(visit: Visit, epoch: Epoch, block: Block, after: object) -> Bloc
         for call in cut_tile(strip.tiles[ngrams], rows, shard.n_negatives, rate, seed, width):
             shard.losses.append(train_pairs(shard.ngrams, vectors, *call))
     shard.n_visits = visit.number + 1
-    return Block(block.texts, vectors)
+    return TextVectors(block.texts, vectors)
 
 
 def read_losses(name: str, n_visits: int, first: int, after: object) -> list[float]:
@@ -109,26 +109,26 @@ def select_columns(counts: sparse.csr_array, columns: np.ndarray) -> sparse.csr_
 
 def start_block(
     start: int, stop: int, width: int, length: float, generator: np.random.Generator
-) -> Block:
+) -> TextVectors:
     """Return a run of texts with random vectors, from a generator that has reached them."""
     vectors = padded_zeros(stop - start, width)
     fill_randomly(vectors[:, :width], length, copy.deepcopy(generator))
-    return Block(np.arange(start, stop, dtype=np.int32), vectors)
+    return TextVectors(np.arange(start, stop, dtype=np.int32), vectors)
 
 
-def pick_texts(wanted: list[np.ndarray], blocks: list[Block]) -> Block:
+def pick_texts(wanted: list[np.ndarray], blocks: list[TextVectors]) -> TextVectors:
     """Return those of the `wanted` texts that are in some blocks."""
     held = np.concatenate([block.texts for block in blocks])
     return arrange_texts(held[np.isin(held, np.concatenate(wanted))], blocks)
 
 
-def arrange_texts(texts: np.ndarray, blocks: list[Block]) -> Block:
+def arrange_texts(texts: np.ndarray, blocks: list[TextVectors]) -> TextVectors:
     """Return some texts in their order, from blocks that hold them all."""
     vectors = np.empty((len(texts), blocks[0].vectors.shape[1]), np.float32)
     for block in blocks:
         _, rows, sources = np.intersect1d(texts, block.texts, True, return_indices=True)
         _copy_rows(block.vectors, sources, vectors, rows)
-    return Block(texts, vectors)
+    return TextVectors(texts, vectors)
 
 
 @kernel("target")

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sknbon._cnn.base import CNNClassifier
-from sknbon._cnn.fitted import FittedCNN
-from sknbon._cnn.prediction import find_firing, pool_features
-from sknbon._cnn.responses import BranchView
+from sknbon._cnn.estimators.base import CNNClassifier
+from sknbon._cnn.fitted.cnn import FittedCNN
+from sknbon._cnn.fitted.prediction import find_firing, pool_features
+from sknbon._cnn.fitted.responses import BranchView
 from sknbon._runtime.parameters import check_count, require
 from sknbon._text.pretrained import analyzer_of
 from sknbon._text.tokens import Tokens

@@ -10,7 +10,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
-from sknbon._cnn.base import CNNClassifier
+from sknbon._cnn.estimators.base import CNNClassifier
 from sknbon.inspection._pipelines import share_out_steps, transform
 from sknbon.inspection._readers import share_out
 from sknbon.inspection._shares import NOTHING, Feature, Shares

@@ -12,9 +12,9 @@ import numpy as np
 from sknbon._bag.documents import Documents, read
 from sknbon._bag.extractor import NgramExtractor
 from sknbon._bag.terms import Terms
-from sknbon._cnn.base import CNNClassifier
-from sknbon._cnn.fitted import FittedCNN
-from sknbon._cnn.terms import terms_of_regions
+from sknbon._cnn.estimators.base import CNNClassifier
+from sknbon._cnn.fitted.cnn import FittedCNN
+from sknbon._cnn.fitted.terms import terms_of_regions
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.one_hot_concat import OneHotConcat

@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 
-class Branch(NamedTuple):
+class UnionPart(NamedTuple):
     """A part of a union or of a ColumnTransformer."""
 
     transformer: Any
@@ -50,13 +50,13 @@ def fitted_steps(model: Any) -> list[Any]:
     return steps
 
 
-def branches_of(union: FeatureUnion | ColumnTransformer) -> Iterator[Branch]:
+def branches_of(union: FeatureUnion | ColumnTransformer) -> Iterator[UnionPart]:
     """Yield the parts that give any output."""
     weights = union.transformer_weights or {}
     if isinstance(union, FeatureUnion):
         for name, transformer in union.transformer_list:
             if not _is(transformer, "drop"):
-                yield Branch(transformer, weights.get(name, 1.0))
+                yield UnionPart(transformer, weights.get(name, 1.0))
         return
     if not hasattr(union, "feature_names_in_"):
         raise unsupported("its ColumnTransformer was not fitted on a frame with named columns")
@@ -64,7 +64,7 @@ def branches_of(union: FeatureUnion | ColumnTransformer) -> Iterator[Branch]:
         outputs = union.output_indices_[name]
         if outputs.start < outputs.stop:
             names = _name_columns(columns, union.feature_names_in_)
-            yield Branch(transformer, weights.get(name, 1.0), names, outputs)
+            yield UnionPart(transformer, weights.get(name, 1.0), names, outputs)
 
 
 def reads_text(transformer: Any) -> bool:

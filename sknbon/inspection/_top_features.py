@@ -15,9 +15,9 @@ from sknbon._bag.nb_weighter import NBWeighter
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
-from sknbon._cnn.base import CNNClassifier
-from sknbon._cnn.fitted import FittedCNN
-from sknbon._cnn.prediction import pool_features
+from sknbon._cnn.estimators.base import CNNClassifier
+from sknbon._cnn.fitted.cnn import FittedCNN
+from sknbon._cnn.fitted.prediction import pool_features
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.one_hot_concat import OneHotConcat

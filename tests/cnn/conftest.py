@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from sknbon._cnn.cuda.module import import_cupy
+from sknbon._cnn.backends.cuda.module import import_cupy
 from tests.cnn.shim import FakeCupy
 
 ON_A_CARD = pytest.param("gpu", marks=pytest.mark.gpu)

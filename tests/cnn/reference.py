@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from sknbon._cnn.network import SLAB
+from sknbon._cnn.network.layout import SLAB
 
 
 def random_bits(key, position):

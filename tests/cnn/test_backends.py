@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sknbon._cnn.backend import Activations, Batch, DropoutMask, Step, Targets
-from sknbon._cnn.devices import open_backend
-from sknbon._cnn.network import Architecture
-from sknbon._cnn.regions import RegionTexts, SideInputs
-from sknbon._cnn.weights import draw_network
+from sknbon._cnn.backends.devices import open_backend
+from sknbon._cnn.backends.interface import Activations, Batch, DropoutMask, OutputTargets, Step
+from sknbon._cnn.network.layout import Architecture
+from sknbon._cnn.network.regions import RegionTexts, SideInputs
+from sknbon._cnn.network.weights import draw_network
 from sknbon._runtime.arrays import offsets_of
 from tests.cnn.reference import Reference, random_bits, region_starts
 
@@ -68,7 +68,7 @@ class Case:
         weights = rng.uniform(0.5, 2, n_texts), rng.uniform(0.5, 2, (n_outputs, 2))
         if outputs == "classes":
             weights[1][:] = 1
-        self.targets = Targets(*map(np.float32, (y, *weights)), loss == "squared")
+        self.targets = OutputTargets(*map(np.float32, (y, *weights)), loss == "squared")
         self.dropout = DropoutMask.draw(0.3, rng)
         self.side, sides = self.draw_side(*side) if any(side) else (None, None)
         self.reference = Reference(self.architecture, self.texts, self.rows, self.dropout, sides)

@@ -16,10 +16,10 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 
 from sknbon import BowCNNClassifier, SeqCNNClassifier
-from sknbon._cnn import trainer
-from sknbon._cnn.backend import Targets
-from sknbon._cnn.cpu import backend
-from sknbon._cnn.targets import judge, make_targets, prior_scores
+from sknbon._cnn.backends.cpu import backend
+from sknbon._cnn.backends.interface import OutputTargets
+from sknbon._cnn.training import trainer
+from sknbon._cnn.training.targets import judge, make_targets, prior_scores
 from sknbon._supervised.class_weights import weigh_classes
 from sknbon._supervised.labels import Labels
 from sknbon._supervised.thresholds import find_thresholds
@@ -179,7 +179,7 @@ def test_early_stopping_restores_the_best_epoch(model):
 
 def test_early_stopping_sees_progress_before_the_first_right_answer():
     y = np.array([[1, 0], [0, 1], [0, 0]])
-    targets = Targets(y, np.ones(3), np.ones((2, 2)), is_squared=False)
+    targets = OutputTargets(y, np.ones(3), np.ones((2, 2)), is_squared=False)
     merits = [judge(targets, True, step * y - 3.0) for step in (1, 2, 4)]
     assert [f1 for f1, _ in merits] == [0, 0, 1]
     assert merits[0] < merits[1] < merits[2]

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from sknbon import BowCNNClassifier, SeqCNNClassifier
-from sknbon._cnn.cuda import module
+from sknbon._cnn.backends.cuda import module
 from tests.cnn.conftest import ON_A_CARD
 from tests.cnn.shim import CompileException
 from tests.cnn.test_backends import Case

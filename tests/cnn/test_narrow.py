@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sknbon import SeqCNNClassifier
-from sknbon._cnn.backend import Activations, Batch
-from sknbon._cnn.cpu.winners import thin_out
-from sknbon._cnn.devices import open_backend
-from sknbon._cnn.weights import round_filters
+from sknbon._cnn.backends.cpu.winners import thin_out
+from sknbon._cnn.backends.devices import open_backend
+from sknbon._cnn.backends.interface import Activations, Batch
+from sknbon._cnn.network.weights import round_filters
 from tests.cnn.test_backends import Case, lay_out
 from tests.helpers import run_python, topics
 

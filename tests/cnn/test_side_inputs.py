@@ -14,7 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 
 from sknbon import BowCNNClassifier, Corpus, SeqCNNClassifier, TextClassifier
-from sknbon._cnn.region_embedding_kernels import CONTEXT, train_regions
+from sknbon._cnn.region_embedding.kernels import CONTEXT, train_regions
 from sknbon._runtime.arrays import padded_zeros
 from sknbon._runtime.random import random_below
 from sknbon.inspection import explain, pooled_features, top_regions
@@ -91,7 +91,7 @@ def test_a_regions_step_is_along_the_gradient_of_its_loss():
 
 
 def test_same_bits_on_any_number_of_threads(model, monkeypatch):
-    monkeypatch.setattr("sknbon._cnn.cpu.backend._WORK_PER_TASK", 1)
+    monkeypatch.setattr("sknbon._cnn.backends.cpu.backend._WORK_PER_TASK", 1)
     model.set_params(n_filters=130, n_region_components=130, n_epochs=2)
     one, three = (
         clone(model).set_params(n_jobs=n).fit(*topics(60), X_unlabeled=MORE) for n in (1, 3)
@@ -104,7 +104,7 @@ def test_a_row_does_not_depend_on_its_batch_and_its_terms_add_up(model, monkeypa
     model.set_params(region_size=(2, 5), early_stopping=True).fit(texts, y, X_unlabeled=MORE)
     new = ["", "t0w1x zebra", *texts[:9], "t1w2 " * 3000]
     together = pickle.loads(pickle.dumps(model)).decision_function(new)
-    monkeypatch.setattr("sknbon._cnn.fitted._TOKENS_AT_ONCE", 40)
+    monkeypatch.setattr("sknbon._cnn.fitted.cnn._TOKENS_AT_ONCE", 40)
     assert_array_equal(model.decision_function(new), together)
     for text, score in zip(new, together, strict=True):
         result = explain(model, text)

@@ -1,0 +1,1 @@
+"""The devices that run a network: one interface, for the CPU and for CUDA."""

@@ -1,0 +1,1 @@
+"""The public classifiers, which validate and document."""

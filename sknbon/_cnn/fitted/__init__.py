@@ -1,0 +1,1 @@
+"""A trained network with its inputs: its scores, their terms, and pruning."""

@@ -1,0 +1,1 @@
+"""A network's shape and weights, and texts as it reads them."""

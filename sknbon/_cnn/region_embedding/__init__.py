@@ -1,0 +1,1 @@
+"""The region embedding, which a network can take as a further input."""

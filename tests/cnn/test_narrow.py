@@ -1,5 +1,6 @@
 """Max pooling on narrow integers, against the float32 kernels."""
 
+import functools
 import os
 
 import numpy as np
@@ -49,7 +50,7 @@ def test_thinning_gradients_has_no_bias():
     gradients = np.random.default_rng(0).standard_t(2, (1, 20, 64)).astype(np.float32)
     draws = np.repeat(gradients[np.newaxis], 2000, axis=0)
     for key, own in enumerate(draws):
-        thin_out(own, key)
+        thin_out(own, own.shape[1], key)
     assert (draws == 0).mean() > 0.2
     assert_allclose(draws.mean(axis=0), gradients, atol=0.04 * gradients.std())
 
@@ -76,3 +77,12 @@ print(joblib.hash(model.decision_function(texts)))
 """
     narrow = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     assert run_python(code, env=os.environ | narrow) == run_python(code)
+
+
+def test_a_short_last_batch_reads_no_stale_memory(monkeypatch):
+    (texts, y), scores = topics(13, 100), []
+    for stale in 0, 1e3:
+        monkeypatch.setattr(np, "empty_like", functools.partial(np.full_like, fill_value=stale))
+        cnn = SeqCNNClassifier(n_filters=64, batch_size=10, n_epochs=3, random_state=0)
+        scores.append(cnn.fit(texts, y).decision_function(texts))
+    assert_array_equal(*scores)

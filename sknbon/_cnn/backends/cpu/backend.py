@@ -170,7 +170,8 @@ class CpuBackend(Backend):
             if architecture.is_max:
                 narrow = self._narrow_of(index, slabs)
                 if self._narrow:
-                    thin_out(gradients, batch.dropout.key + int(batch.rows[0]))
+                    n_cells = len(batch.rows) * architecture.n_units
+                    thin_out(gradients, n_cells, batch.dropout.key + int(batch.rows[0]))
                 descend_max(*shared, activations.winners[own], step.filter_rate, pending, *narrow)
                 if architecture.has_side:
                     credit_winners(branch, gradients, activations.winners[own], to_side)

@@ -14,18 +14,17 @@ _AHEAD = 32  # weights between a prefetch and its use
 
 
 @kernel("gradients")
-def thin_out(gradients: np.ndarray, key: int) -> None:
+def thin_out(gradients: np.ndarray, n_cells: int, key: int) -> None:
     """Round each of some slabs' small gradients at random, to 0 or to a floor, without bias.
 
     Most are small: those of texts that are already learnt, and of dropped filters. Each that
-    becomes 0 spares the step its cache misses.
+    becomes 0 spares the step its cache misses. A short batch fills only the first `n_cells`.
     """
-    n_cells = gradients.shape[1]
     for slab in range(len(gradients)):
         own, squares = gradients[slab], splat_wide(0.0)
         for cell in range(n_cells):
             squares = fma(load_row(own, cell), load_row(own, cell), squares)
-        floor = _FLOOR * np.sqrt(total(squares) / np.float32(own.size))
+        floor = _FLOOR * np.sqrt(total(squares) / np.float32(n_cells * SLAB))
         for cell in range(n_cells):
             cell_key = random_bits(key, cell)
             for column in range(SLAB):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import balanced_accuracy_score, f1_score
 from sklearn.model_selection import GridSearchCV
 
@@ -188,25 +188,21 @@ def test_unlabeled_texts_teach_words_that_no_labelled_text_has():
 
 @pytest.mark.parametrize("model", ACCURATE, ids=name_of)
 def test_the_accurate_preset_reads_what_no_ngram_tells(model):
-    """The label is which of two words comes first, with one of very many between them."""
+    """The label is which of two words comes first, with another between them."""
 
     def sample(seed):
-        y, between = (
-            np.arange(600) % 2,
-            np.random.default_rng(seed).integers(0x4E00, 0x9000, (600, 3)),
-        )
-        texts = [
-            f"{chr(a)} {'xy'[own]} {chr(b)} {'yx'[own]} {chr(c)}"
-            for own, (a, b, c) in zip(y, between, strict=True)
-        ]
-        return texts, y
+        y, others = np.arange(600) % 2, np.random.default_rng(seed).integers(20, size=(600, 3))
+        pairs = zip(y, others, strict=True)
+        return [f"w{a} {'xy'[own]} w{b} {'yx'[own]} w{c}" for own, (a, b, c) in pairs], y
 
     seen = []
     model = clone(model).set_params(preprocessor=lambda text: seen.append(text) or text)
-    model.fit(*sample(0))
+    model.set_params(char_ngram_range=None)  # which would bring trigrams of stems
+    assert model.fit(*sample(0)).validation_score_ > 0.9
     assert len(seen) == 600  # each text is read once
-    score = model.score(*sample(1))
-    assert score > model.set_params(preset="fast").fit(*sample(0)).score(*sample(1)) + 0.1
+    assert model.score(*sample(1)) > 0.9
+    chance = 0.5 if is_classifier(model) else 0
+    assert model.set_params(preset="fast").fit(*sample(0)).score(*sample(1)) < chance + 0.1
 
 
 @pytest.mark.parametrize("y", [[0, 1], [0, 1, 2], [[0, 1], [1, 1], [0, 0]]])

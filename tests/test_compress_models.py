@@ -84,3 +84,10 @@ def test_a_compressed_concat_suits_the_old_classifier():
     small = features.compress("int8", max_features=500)
     assert len(pickle.dumps(small)) < len(pickle.dumps(features)) / 3
     assert classifier.score(pickle.loads(pickle.dumps(small)).transform(TEST[0]), TEST[1]) > 0.95
+
+
+def test_weights_that_round_to_zero_are_dropped():
+    model = TextClassifier(random_state=0).fit(*topics(400, n_classes=20))
+    whole, small = (own._blend_.linear.table for own in (model, model.compress("int8")))
+    assert small.data.all()
+    assert small.nnz < 0.8 * whole.nnz

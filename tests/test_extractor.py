@@ -274,3 +274,8 @@ def test_the_analyzer_gives_what_is_counted(parameters, expected):
     extractor = NgramExtractor(**parameters)
     assert extractor.build_analyzer()("The Cat!") == expected
     assert list(extractor.fit(["The Cat!"]).vocabulary_) == sorted(expected)
+
+
+def test_a_preprocessor_need_not_take_a_lone_stop_word():
+    extractor = NgramExtractor(stop_words=["a"], preprocessor=lambda text: text.split(":")[1])
+    assert list(extractor.fit(["title:a film"]).vocabulary_) == ["film"]

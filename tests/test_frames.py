@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import skops.io
 from hypothesis import given, settings
@@ -97,14 +98,15 @@ def test_a_word_can_mean_one_thing_in_each_field():
     assert classifier().fit(X, [0, 1] * 5).predict(X[["to", "from"]][:2]).tolist() == [0, 1]
 
 
-def test_columns_are_matched_by_name_in_either_library():
+def test_columns_are_matched_by_name_in_any_library():
     model, (X, y) = fitted("fast"), tickets(200)
     expected = model.predict_proba(X)
     assert model.feature_names_in_.tolist() == list(X)
+    arrow = pa.Table.from_pandas(X, preserve_index=False)
     shuffled = X.iloc[:, ::-1].assign(when=pd.Timestamp(0), channel=X["channel"].astype(str))
-    for other in shuffled, X.convert_dtypes(), X.astype(object), pl.from_pandas(X):
+    for other in shuffled, X.convert_dtypes(), X.astype(object), pl.from_pandas(X), arrow:
         assert_array_equal(model.predict_proba(other), expected)
-    for other in X.convert_dtypes(), pl.from_pandas(X), X.astype({"urgent": object}):
+    for other in X.convert_dtypes(), pl.from_pandas(X), X.astype({"urgent": object}), arrow:
         assert_array_equal(classifier().fit(other, y).predict_proba(X), expected)
     assert_array_equal(model.predict_proba(X[7:8]), expected[7:8])
     assert model.predict(X[:0]).shape == (0,)

@@ -41,7 +41,7 @@ def problems(is_hinge):
 def test_the_weights_are_scikit_learns(is_hinge):
     given = problems(is_hinge)
     solution = Solver(FEATURES, FACTORS, is_hinge, 1e-5).solve(given, 0, lambda: False)
-    for i, (targets, costs, presence, alpha) in enumerate(given):
+    for i, (targets, costs, presence, alpha, _) in enumerate(given):
         # A prior variance of v is a feature that is sqrt(v) times as large.
         scales, used = np.sqrt(variances_of(presence, alpha)), costs > 0
         if is_hinge:
@@ -56,7 +56,10 @@ def test_the_weights_are_scikit_learns(is_hinge):
 
 
 def test_a_text_without_a_cost_has_no_effect():
-    solver, (targets, costs, presence, _) = Solver(FEATURES, FACTORS, True, 0.01), problems(True)[1]
+    solver, (targets, costs, presence, *_) = (
+        Solver(FEATURES, FACTORS, True, 0.01),
+        problems(True)[1],
+    )
     flipped = Problem(np.where(costs > 0, targets, -targets), costs, presence)
     solution = solver.solve([Problem(targets, costs, presence), flipped], 0, lambda: False)
     assert_array_equal(solution.weights(0), solution.weights(1))
@@ -66,3 +69,12 @@ def test_a_text_without_a_cost_has_no_effect():
 def test_a_solver_that_is_told_to_stop_takes_no_step():
     solution = Solver(FEATURES, FACTORS, True, 0.01).solve(problems(True), 0, lambda: True)
     assert not solution.weights(0).any()
+
+
+def test_a_start_changes_the_way_and_not_the_result(monkeypatch):
+    solver, given = Solver(FEATURES, FACTORS, True, 1e-5), problems(True)
+    cold = solver.solve(given, 0, lambda: False)
+    monkeypatch.setattr("sknbon._linear.solver._MOST_EPOCHS", 1)
+    started = [own._replace(start=cold.duals[:, i]) for i, own in enumerate(given)]
+    assert_allclose(solver.solve(started, 1, lambda: False).table, cold.table, atol=1e-3)
+    assert abs(solver.solve(given, 1, lambda: False).table - cold.table).max() > 0.1

@@ -19,6 +19,7 @@ LAYERS = [
     "_text",
     "_supervised",
     "_bag",
+    "_frames",
     "_linear _embedding _cnn",
     "_blend",
     "datasets distributed inspection",
@@ -107,3 +108,11 @@ def test_the_winner_is_bold_whoever_it_is():
     columns = [[{"score": 90.0}, {"score": 80.0}], [{}, {"score": 70.0}]]
     expected = [("peer", "**90.0**", ""), ("ours", "80.0", "**70.0**")]
     assert contest(["peer", "ours"], columns) == expected
+
+
+def test_imports_run_down_the_rooms_of_the_cnns():
+    rooms = ["network", "backends", "region_embedding", "fitted", "training", "estimators"]
+    for path in (ROOT / "sknbon" / "_cnn").glob("*/**/*.py"):
+        own = rooms.index(path.relative_to(ROOT).parts[2])
+        imported = re.findall(r"sknbon\._cnn\.(\w+)", path.read_text(encoding="utf-8"))
+        assert set(imported) <= set(rooms[: own + 1]), path

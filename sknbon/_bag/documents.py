@@ -59,9 +59,8 @@ class Documents(BaseDocuments):
     def __init__(self, tokens: Tokens, n_jobs: int | None) -> None:
         self.tokens, self.n_jobs = tokens, n_jobs
         self._vocabularies: dict[object, NgramVocabulary] = {}
-        # By the vocabulary's id, which stays its own since the vocabulary is held too.
-        self._counts: dict[object, tuple[NgramVocabulary, sparse.csr_array]] = {}
-        self._early_counts: dict[int, sparse.csr_array] = {}  # until `count` gives them a type
+        self._counts: dict[object, sparse.csr_array] = {}
+        self._early_counts: dict[object, sparse.csr_array] = {}  # until `count` gives them a type
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -84,7 +83,7 @@ class Documents(BaseDocuments):
         key = lengths, selection
         if key not in self._vocabularies and can_count_at_once(self.tokens, *key):
             vocabulary, counts = learn_and_count(self.tokens, lengths.words, selection, self.n_jobs)
-            self._vocabularies[key], self._early_counts[id(vocabulary)] = vocabulary, counts
+            self._vocabularies[key], self._early_counts[vocabulary.key] = vocabulary, counts
         return self.learn(*key)
 
     def bags(self, vocabulary: NgramVocabulary) -> LocalBags:
@@ -92,14 +91,14 @@ class Documents(BaseDocuments):
 
     def count(self, vocabulary: NgramVocabulary, dtype: Any = bool) -> sparse.csr_array:
         """Return how often each n-gram is in each text; by default, only whether it is."""
-        key = id(vocabulary), np.dtype(dtype)
-        if (early := self._early_counts.pop(id(vocabulary), None)) is not None:
+        key = vocabulary.key, np.dtype(dtype)
+        if (early := self._early_counts.pop(vocabulary.key, None)) is not None:
             check_counts(early.data, dtype)
             early.data = early.data.astype(dtype)
-            self._counts[key] = vocabulary, early
+            self._counts[key] = early
         elif key not in self._counts:
-            self._counts[key] = vocabulary, self._count(vocabulary, dtype)
-        return self._counts[key][1]
+            self._counts[key] = self._count(vocabulary, dtype)
+        return self._counts[key]
 
     def select(self, rows: np.ndarray) -> "Documents":
         """Return some of the texts, with their rows of the counts that are remembered."""
@@ -121,8 +120,8 @@ class _Selected(Documents):
         self._whole, self._rows = whole, rows
 
     def _count(self, vocabulary: NgramVocabulary, dtype: Any) -> sparse.csr_array:
-        known = self._whole.get((id(vocabulary), np.dtype(dtype)))
-        return super()._count(vocabulary, dtype) if known is None else known[1][self._rows]
+        known = self._whole.get((vocabulary.key, np.dtype(dtype)))
+        return super()._count(vocabulary, dtype) if known is None else known[self._rows]
 
 
 class _Joined(Documents):

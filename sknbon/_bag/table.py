@@ -9,7 +9,7 @@ from sknbon._runtime.arrays import split_rows
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.jit import kernel
 from sknbon._runtime.memory import require_memory
-from sknbon._runtime.packing import DTYPES
+from sknbon._runtime.packing import DTYPES, round_to_int8
 from sknbon._runtime.simd import LANES, prefetch, to_float32
 from sknbon._runtime.threads import thread_map
 
@@ -71,11 +71,9 @@ class Table(NamedTuple):
         scales = np.empty(len(rows), np.float32) if values.dtype == np.int8 else None
         for piece in self.runs(len(rows)):
             vectors = self.rows(rows[piece])
-            largest = abs(vectors).max(axis=1, keepdims=True)
             if scales is not None:
-                scales[piece] = largest[:, 0] / 127
-                vectors = np.rint(vectors / np.where(largest > 0, largest, 1) * 127)
-            elif largest.max(initial=0) > np.finfo(dtype).max:
+                vectors, scales[piece] = round_to_int8(vectors, axis=1)
+            elif abs(vectors).max(initial=0) > np.finfo(dtype).max:
                 raise ValueError(f"The vectors are too large for {values.dtype}. Use 'int8'.")
             values[piece] = vectors
         return type(self)(values, scales)

@@ -7,16 +7,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
+from sknbon._runtime.frames import is_frame
+
 
 def check_counts(estimator: Any, X: Any, reset: bool) -> sparse.csr_array:
     """Return `X` as a new float32 CSR array: sorted, with no stored zero."""
     if sparse.issparse(X):
         X = _as_sound_csr(X)
-    elif (
-        isinstance(X, Collection)
-        and not hasattr(X, "columns")
-        and isinstance(next(iter(X), 0), str)
-    ):
+    elif isinstance(X, Collection) and not is_frame(X) and isinstance(next(iter(X), 0), str):
         raise ValueError(
             f"{type(estimator).__name__} takes counts, not texts. Put an NgramExtractor before it."
         )

@@ -44,6 +44,7 @@ class NgramVocabulary(Mapping[str, int]):
         aliases: list[str] | None = None,
     ) -> None:
         self.ngrams, self.subwords, self.reading, self._aliases = ngrams, subwords, reading, aliases
+        self.key = object()  # to cache by: a mapping has no hash, and compares by its contents
         self.word_ids = {word: i for i, word in enumerate(ngrams.symbols)}
         self._trees = ngrams, subwords or _NO_SUBWORDS
         self._alphabet = alphabet_of(self._trees[1])

@@ -1,6 +1,9 @@
 """The weights of a count matrix's columns."""
 
+from typing import Any
+
 import numpy as np
+from numba.extending import register_jitable
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
@@ -17,10 +20,14 @@ def inverse_document_frequency(bags: Bags) -> np.ndarray:
     return np.asarray(1 + np.log((1 + bags.n_texts) / (1 + bags.frequency)), np.float32)
 
 
-def log_count_ratio(inside: np.ndarray, outside: np.ndarray, alpha: float) -> np.ndarray:
-    """Return the log of each n-gram's smoothed share inside a class over its share outside."""
-    inside, outside = inside + alpha, outside + alpha
-    return np.log((inside / inside.sum()) / (outside / outside.sum()))
+@register_jitable
+def log_count_ratio(inside: Any, outside: Any, alpha: Any, log_sizes: Any) -> Any:
+    """Return the log of an n-gram's smoothed share inside a class over its share outside.
+
+    `log_sizes` is the log of all the smoothed presence inside over that outside. NumPy calls
+    this with arrays, and kernels with numbers.
+    """
+    return np.log((inside + alpha) / (outside + alpha)) - log_sizes
 
 
 def log_lift(inside: np.ndarray, outside: np.ndarray, share: float, alpha: float) -> np.ndarray:
@@ -41,8 +48,9 @@ def naive_bayes_weights(bags: Bags, labels: Labels, alpha: float = _ALPHA) -> np
     overall, total = presence.overall, presence.overall.sum()
     if labels.is_binary:
         inside = presence.by_class[[1]].toarray()[0]
-        ratios = log_count_ratio(inside, np.maximum(overall - inside, 0), alpha)
-        return abs(ratios).astype(np.float32)
+        outside = np.maximum(overall - inside, 0)
+        log_sizes = np.log((inside + alpha).sum() / (outside + alpha).sum())
+        return abs(log_count_ratio(inside, outside, alpha, log_sizes)).astype(np.float32)
     largest = np.zeros(len(overall), np.float32)
     for label in range(len(labels.classes)):
         ngrams, inside = presence.in_class(label)  # the others' ratios are negative

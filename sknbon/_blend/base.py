@@ -9,11 +9,14 @@ from sklearn.utils import Tags
 from sknbon._bag.documents import check_unlabeled, read_unlabeled
 from sknbon._blend.blend import Blend
 from sknbon._blend.choices import check_lengths, choose_lengths, choose_members
-from sknbon._blend.frames import Schema
+from sknbon._blend.folds import choose_folds
 from sknbon._blend.members import Task
+from sknbon._blend.out_of_fold import OutOfFold
 from sknbon._blend.training import HeldOut, train_blend
 from sknbon._cnn.backends.devices import check_device
+from sknbon._frames.schema import Schema
 from sknbon._runtime.estimator import Estimator, fitting
+from sknbon._runtime.frames import column_labels
 from sknbon._runtime.packing import check_compression
 from sknbon._runtime.parameters import check_choice
 from sknbon._runtime.progress import fraction_bar
@@ -45,8 +48,8 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         Parameters
         ----------
         X : iterable of str, list of lists of str, or DataFrame
-            The texts, their tokens, or a pandas or polars frame. In a frame, each column of
-            strings is a text field of its own. Numbers may have any scale, and gaps.
+            The texts, their tokens, or a pandas, polars or Arrow frame. In a frame, each column
+            of strings is a text field of its own. Numbers may have any scale, and gaps.
             Booleans and categorical columns are read as categories.
         y : array-like of shape (n_texts,) or (n_texts, n_labels)
             For the classifier, the class of each text or a multi-label indicator matrix.
@@ -94,14 +97,11 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         """
         blend = Blend.of(self)
         check_compression(dtype, max_features)
-        return self._packed_copy(
-            {"_blend_": blend.prune(max_features) if max_features else blend}, dtype
-        )
+        return self._packed_copy({"_blend_": blend.prune(dtype, max_features)}, dtype)
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Any, is_for_report: bool = False
-    ) -> HeldOut:
-        """Fit, and return the scores of the held-out rows, among those that have a weight."""
+        self, X: Any, y: Any, sample_weight: Any = None, X_unlabeled: Any = None, n_scores: int = 0
+    ) -> OutOfFold:
         with fitting(self):
             self._check_parameters()
             check_unlabeled(X_unlabeled)
@@ -120,12 +120,13 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             lengths = choose_lengths(self, records.joined, len(targets.labels.classes))
             self.ngram_range_, self.char_ngram_range_ = lengths
             if schema.fields:
-                self.feature_names_in_ = np.array(list(map(str, X.columns)), object)
+                self.feature_names_in_ = np.array(list(map(str, column_labels(X))), object)
             with fraction_bar(type(self).__name__, self.verbose) as advance:
                 members = choose_members(task, lengths, self.preset, self.device)
-                scorers, intercept, held_out = train_blend(task, members, is_for_report, advance)
-            self._blend_ = self._conclude(Blend(schema, scorers, intercept), held_out, targets)
-        return held_out
+                folds = choose_folds(task, min(own.n_free_folds for own in members), n_scores)
+                scorers, intercept, held_out = train_blend(task, members, folds, advance)
+            found = self._conclude(Blend(schema, scorers, intercept), held_out, targets)
+        return found._replace(rows=rows[found.rows])
 
     def _check_parameters(self) -> None:
         check_choice("preset", self.preset, "fast", "accurate")
@@ -137,8 +138,8 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         """Check `y`, and return the targets of the `rows` that have a weight."""
 
     @abstractmethod
-    def _conclude(self, blend: Blend, held_out: HeldOut, targets: Any) -> Blend:
-        """Record what the held-out texts tell, and return the blend to keep."""
+    def _conclude(self, blend: Blend, held_out: HeldOut, targets: Any) -> OutOfFold:
+        """Keep the blend and what the held-out texts tell, and return their predictions."""
 
     def _read_and_score(self, X: Any) -> np.ndarray:
         blend = Blend.of(self)

@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
-from sknbon._blend.frames import label_names
+from sknbon._blend.out_of_fold import OutOfFold
 from sknbon._blend.training import HeldOut
+from sknbon._frames.schema import label_names
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.parameters import is_number, require
 from sknbon._supervised.class_weights import check_class_weight, weigh_classes
@@ -236,22 +237,24 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         self.classes_ = labels.classes
         return ClassTargets.of(labels, weigh_classes(self.class_weight, labels))
 
-    def _conclude(self, blend: Blend, held_out: HeldOut, targets: ClassTargets) -> Blend:
+    def _conclude(self, blend: Blend, held_out: HeldOut, targets: ClassTargets) -> OutOfFold:
         labels, scores = targets.labels[held_out.rows], held_out.scores
+        probabilities = to_probabilities(scores, labels.is_multilabel)
         if labels.is_multilabel:
             y, cut = labels.dense(), np.zeros(len(self.classes_))
             if not self.class_weight:  # with weights, the user has said where to cut
                 shared = find_shared_threshold(scores, y, labels.weights)
                 cut = lower_for_rare_labels(shared, scores, y, targets.labels.y.sum(axis=0))
-            self.thresholds_ = expit(cut)
+            self.thresholds_, predicted = expit(cut), decide(scores - cut, True)
             blend = dataclasses.replace(blend, intercept=blend.intercept - cut)
-            is_right = (decide(scores - cut, True) == y).all(axis=1)
+            is_right = (predicted == y).all(axis=1)
         else:
-            is_right = decide(scores, False) == labels.y
-            confidence = to_probabilities(scores, False).max(axis=1)
+            decisions, confidence = decide(scores, False), probabilities.max(axis=1)
+            predicted, is_right = self.classes_[decisions], decisions == labels.y
             self._confidence_curve_ = accuracy_by_confidence(confidence, is_right, labels.weights)
         self.validation_score_ = float(np.average(is_right, weights=labels.weights))
-        return blend
+        self._blend_ = blend
+        return OutOfFold(held_out.rows, predicted, probabilities)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

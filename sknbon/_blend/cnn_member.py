@@ -3,14 +3,12 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sknbon._bag.records import Records
-from sknbon._bag.terms import Terms
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._blend.members import Member, Scorer, Task
+from sknbon._blend.members import Member, Scorer, Task, register
 from sknbon._cnn.backends.interface import OutputTargets
 from sknbon._cnn.fitted.cnn import FittedCNN
 from sknbon._cnn.fitted.inputs import Inputs
@@ -20,15 +18,19 @@ from sknbon._cnn.region_embedding.embedding import RegionEmbedding
 from sknbon._cnn.region_embedding.training import count_components, learn_region_embedding
 from sknbon._cnn.training.targets import make_targets, prior_scores
 from sknbon._cnn.training.trainer import Recipe, Trainer
+from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.progress import Advance, part_of
 from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import ClassTargets, NumberTargets
 
 
+@register
 @dataclass(frozen=True)
 class CNNModel:
     """A CNN that predicts on the CPU."""
+
+    kind: ClassVar = "cnn"
 
     cnn: FittedCNN
 
@@ -42,7 +44,7 @@ class CNNModel:
         texts = records.joined
         return dataclasses.replace(self.cnn, n_jobs=texts.n_jobs).score(texts.tokens)
 
-    def terms(self, record: Records, output: int) -> list[Terms]:
+    def terms(self, record: Records, output: int) -> RowTerms:
         """Share out one row's score among the regions of each field."""
         return record.split_terms(self.cnn.terms(record.joined.tokens, output))
 
@@ -117,11 +119,8 @@ class CNNMember(Member):
 
     def _learn_regions(self, advance: Advance) -> RegionEmbedding:
         """With no text beyond the labelled, there is less to learn, and it gets less time."""
-        documents, unlabeled, generator = (
-            self._task.documents,
-            self._task.unlabeled,
-            self._task.generator,
-        )
+        documents, unlabeled = self._task.documents, self._task.unlabeled
+        generator = self._task.generator
         if unlabeled is None:
             return learn_region_embedding(documents, 128, generator, advance, most_epochs=12)
         size = count_components(documents.n_tokens)

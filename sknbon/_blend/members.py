@@ -1,13 +1,12 @@
-"""What a blend asks of the models in it. A new member implements `Member` and `Scorer`."""
+"""What a blend asks of the models in it. A new one has a `Member` and a registered `Scorer`."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from sknbon._bag.documents import Documents
-from sknbon._bag.records import Records
-from sknbon._bag.terms import Terms
+from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import Targets
@@ -31,6 +30,8 @@ class Task(NamedTuple):
 class Scorer(Protocol):
     """The fitted state of a member. Its weight in the blend is folded into it."""
 
+    kind: ClassVar[str]  # its name in a saved model
+
     @property
     def n_outputs(self) -> int:
         """The number of scores for a text."""
@@ -38,8 +39,8 @@ class Scorer(Protocol):
     def score(self, records: Records) -> np.ndarray:
         """Return the (n_rows, n_outputs) scores."""
 
-    def terms(self, record: Records, output: int) -> list[Terms]:
-        """Share out one row's score among the n-grams of each field."""
+    def terms(self, record: Records, output: int) -> RowTerms:
+        """Share out one row's score."""
 
     def prune(self, max_features: int) -> Self:
         """Return the scorer with only so many n-grams in a table: those that matter most."""
@@ -50,6 +51,17 @@ class Scorer(Protocol):
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
         """Open the saved form."""
+
+
+S = TypeVar("S", bound=type[Scorer])
+
+SCORERS: dict[str, type[Scorer]] = {}
+
+
+def register(scorer: S) -> S:
+    """Let saved blends hold a class of scorers."""
+    SCORERS[scorer.kind] = scorer
+    return scorer
 
 
 class Member(ABC):

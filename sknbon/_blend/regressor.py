@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
+from sknbon._blend.out_of_fold import OutOfFold
 from sknbon._blend.training import HeldOut
 from sknbon._supervised.numbers import check_numbers
 from sknbon._supervised.targets import NumberTargets
@@ -136,11 +137,12 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> NumberTargets:
         return NumberTargets.of(check_numbers(self, y, len(weights))[rows], weights[rows])
 
-    def _conclude(self, blend: Blend, held_out: HeldOut, targets: NumberTargets) -> Blend:
+    def _conclude(self, blend: Blend, held_out: HeldOut, targets: NumberTargets) -> OutOfFold:
         rows, self.validation_score_ = held_out.rows, float("nan")
         if len(rows) > 1:
             weights = targets.labels.weights[rows]
             score = r2_score(targets.values[rows], held_out.scores[:, 0], sample_weight=weights)
             self.validation_score_ = float(score)
         intercept = targets.mean + targets.spread * blend.intercept
-        return dataclasses.replace(blend, intercept=intercept, scale=float(targets.spread))
+        self._blend_ = dataclasses.replace(blend, intercept=intercept, scale=float(targets.spread))
+        return OutOfFold(rows, targets.mean + targets.spread * held_out.scores[:, 0])

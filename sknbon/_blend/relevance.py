@@ -1,11 +1,12 @@
 """Scale the columns of a frame for the linear models, and mute those that tell nothing."""
 
 import numpy as np
-from scipy import sparse
 
 from sknbon._blend.folds import choose_folds
 from sknbon._blend.members import Task
-from sknbon._linear.training import Kind, LinearTraining
+from sknbon._linear.featurizer import Groups
+from sknbon._linear.jobs import Kind
+from sknbon._linear.training import LinearTraining
 
 _FEWEST_ROWS = 100  # to tell a useless column by
 _CLEAR_EVIDENCE = 5.0  # in standard errors
@@ -13,7 +14,7 @@ _LEAST_RELEVANCE = 0.02
 _SQUARED_LENGTH = 1.0  # of a row's numbers and categories together; its texts have 2
 
 
-def scale_columns(task: Task, groups: list[list[sparse.csr_array]], n_fields: int) -> list[float]:
+def scale_columns(task: Task, groups: Groups, n_fields: int) -> list[float]:
     """Return a factor for the features of each column. The text fields come first."""
     relevance = np.ones(len(groups))
     if len(groups) > 1 and len(task.records) >= _FEWEST_ROWS:
@@ -27,7 +28,7 @@ def scale_columns(task: Task, groups: list[list[sparse.csr_array]], n_fields: in
     return [*fields.tolist(), *columns.tolist()]
 
 
-def _find_evidence(task: Task, groups: list[list[sparse.csr_array]]) -> np.ndarray:
+def _find_evidence(task: Task, groups: Groups) -> np.ndarray:
     """Return how surely each column alone predicts held-out rows, in standard errors."""
     targets, folds = task.targets, choose_folds(task, n_free=5)
     rows = np.concatenate([fold.held_out for fold in folds])

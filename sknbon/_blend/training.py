@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sknbon._blend.folds import choose_folds
 from sknbon._blend.members import Member, Scorer, Task
 from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.progress import Advance, part_of
@@ -23,11 +22,9 @@ class HeldOut(NamedTuple):
 
 
 def train_blend(
-    task: Task, members: list[Member], is_for_report: bool, advance: Advance
+    task: Task, members: list[Member], folds: list[Fold], advance: Advance
 ) -> tuple[list[Scorer], np.ndarray, HeldOut]:
     """Return the scorers and the intercept of a blend. The first member is always kept."""
-    n_free = min(member.n_free_folds for member in members)
-    folds = choose_folds(task, n_free, is_for_report)
     effort = sum(member.effort for member in members)
     steps = [part_of(advance, member.effort / effort) for member in members]
     scores = np.concatenate(

@@ -2,45 +2,37 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 
-from sknbon._bag.records import Records
 from sknbon._bag.table import Table
 from sknbon._bag.terms import Terms
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._blend.members import Member, Scorer, Task
+from sknbon._blend.dense import DenseMember, DenseModel
+from sknbon._blend.members import Scorer, Task, register
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.tgnr import TGNRVectorizer
-from sknbon._linear.training import Kind, LinearTraining
+from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.progress import Advance, watch_epochs
-from sknbon._supervised.splits import Fold
-from sknbon._supervised.targets import NumberTargets
 
 
+@register
 @dataclass(frozen=True)
-class VectorModel:
-    """A score is the product of a text's vector with a column of `coefficients`."""
+class VectorModel(DenseModel):
+    """A head on sums of n-gram vectors."""
+
+    kind: ClassVar = "vectors"
 
     vocabulary: NgramVocabulary
     embedding: Embedding
-    coefficients: np.ndarray  # (n_components, n_outputs)
 
-    @property
-    def n_outputs(self) -> int:
-        """The number of scores for a text."""
-        return self.coefficients.shape[1]
-
-    def score(self, records: Records) -> np.ndarray:
-        """Return the (n_rows, n_outputs) scores."""
+    def embed(self, records: Records) -> np.ndarray:
         embedding = dataclasses.replace(self.embedding, n_jobs=records.joined.n_jobs)
-        vectors = embedding.embed(records.joined.count(self.vocabulary))
-        return sparse.csr_array(vectors) @ self.coefficients  # BLAS's sums depend on the batch
+        return embedding.embed(records.joined.count(self.vocabulary))
 
-    def terms(self, record: Records, output: int) -> list[Terms]:
+    def terms(self, record: Records, output: int) -> RowTerms:
         """Share out one row's score among the n-grams of each field."""
         text, slopes = record.joined, self.coefficients[:, output]
         own, shift = self.embedding.pull_back(text.count(self.vocabulary), slopes)
@@ -50,7 +42,7 @@ class VectorModel:
         """Return the model of the n-grams whose weighted vectors are longest."""
         rows, table = self.embedding.compress(np.int8, max_features)
         embedding = self.embedding.with_rows(rows, table)
-        return type(self)(self.vocabulary.select(rows), embedding, self.coefficients)
+        return type(self)(self.coefficients, self.vocabulary.select(rows), embedding)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
@@ -68,36 +60,27 @@ class VectorModel:
         """Open the saved form."""
         vocabulary = NgramVocabulary.from_arrays(saved["vocabulary"])
         table = Table(saved["vectors"], saved["scales"])
-        embedding = Embedding(table, saved["ngram_weights"], saved["mean"], True, 1).check(
-            len(vocabulary)
-        )
+        embedding = Embedding(table, saved["ngram_weights"], saved["mean"], True, 1)
+        embedding.check(len(vocabulary))
         require_array("the coefficients", saved["coefficients"], (table.values.shape[1], None))
-        return cls(vocabulary, embedding, saved["coefficients"])
+        return cls(saved["coefficients"], vocabulary, embedding)
 
 
-class VectorMember(Member):
-    """The vectors of `vectorizer`, which is fitted once, under a linear model for each fold."""
+class VectorMember(DenseMember):
+    """The vectors of `tgnr`."""
 
-    shares = (0.5,)
     effort = 4.0
-    n_free_folds = 4
 
-    def __init__(self, task: Task, vectorizer: TGNRVectorizer) -> None:
-        self._task, self._vectorizer = task, vectorizer
+    def __init__(self, task: Task, tgnr: TGNRVectorizer) -> None:
+        super().__init__(task)
+        self._tgnr = tgnr
 
-    def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        _, targets, _, unlabeled, generator = self._task
-        documents, tgnr = self._task.documents, self._vectorizer
+    def _embed(self, advance: Advance) -> np.ndarray:
+        task, tgnr = self._task, self._tgnr
         with watch_epochs(lambda loss: advance(1 / tgnr.n_epochs_)):
-            vectors = np.asarray(tgnr.fit_transform(documents, targets.labels, None, unlabeled))
-        kind = Kind(0.3 if isinstance(targets, NumberTargets) else 1.0)
-        features, ones = [sparse.csr_array(vectors)], np.ones(len(vectors))
-        self._training = LinearTraining(
-            features, np.ones(vectors.shape[1]), targets, ones, [kind], generator, documents.n_jobs
-        )
-        return self._training.validate(folds, lambda fraction: None)
+            vectors = tgnr.fit_transform(task.documents, task.targets.labels, None, task.unlabeled)
+        return np.asarray(vectors)
 
-    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
-        table, intercept = self._training.finish(weights, advance)
-        small = self._vectorizer.compress("int8")
-        return VectorModel(small.vocabulary_, Embedding.of(small), table.toarray()), intercept
+    def _scorer(self, coefficients: np.ndarray) -> Scorer:
+        small = self._tgnr.compress("int8")
+        return VectorModel(coefficients, small.vocabulary_, Embedding.of(small))

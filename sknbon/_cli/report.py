@@ -2,72 +2,67 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
-from sklearn.metrics import f1_score, precision_recall_fscore_support
+from scipy import sparse
+from sklearn.metrics import (
+    accuracy_score,
+    f1_score,
+    mean_absolute_error,
+    precision_recall_fscore_support,
+)
+from sklearn.metrics.cluster import contingency_matrix
 
-from sknbon._blend.training import HeldOut
-from sknbon._supervised.decisions import to_probabilities
+from sknbon._blend.out_of_fold import OutOfFold
 from sknbon._text.display import printable
 
 _N_SHOWN = 10
 
 
-def report(model: Any, X: Any, y: Any, held_out: HeldOut) -> Iterator[str]:
+def report(model: Any, X: Any, y: Any, held_out: OutOfFold) -> Iterator[str]:
     """Yield the lines of the report."""
-    rows, scores = held_out
-    yield f"Trained on {len(X):,} rows, of which {len(rows):,} were first held out and scored."
-    yield ""
+    rows, predicted, probabilities = held_out
+    yield f"Trained on {len(X):,} rows, of which {len(rows):,} were first held out and scored.\n"
     X, truth = X.iloc[rows], y.to_numpy()[rows]
-    if not hasattr(model, "classes_"):
-        yield from _on_numbers(model, X, truth, y.mean() + y.std(ddof=0) * scores[:, 0])
+    if probabilities is None:
+        yield from _on_numbers(model.validation_score_, X, truth, predicted)
     elif y.ndim == 2:
-        yield from _on_tags(model, X, truth, scores)
+        yield from _on_tags(model.classes_, X, truth, predicted > 0, probabilities)
     else:
-        yield from _on_classes(model.classes_, X, truth, to_probabilities(scores, False))
+        yield from _on_classes(model.classes_, X, truth, predicted, probabilities)
 
 
 def _on_classes(
-    classes: np.ndarray, X: Any, truth: np.ndarray, probabilities: np.ndarray
+    classes: np.ndarray, X: Any, truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray
 ) -> Iterator[str]:
-    predicted, own = classes[probabilities.argmax(axis=1)], np.searchsorted(classes, truth)
     [(commonest, n)], is_wrong = Counter(truth).most_common(1), predicted != truth
-    yield f"Held-out accuracy: {1 - is_wrong.mean():.1%}"
+    yield f"Held-out accuracy: {accuracy_score(truth, predicted):.1%}"
     yield f"Always guessing the commonest class, {printable(commonest)}: {n / len(truth):.1%}"
     yield from _by_class(classes, truth, predicted, classes)
-    if is_wrong.any():
-        yield "\nCommonest confusions (label -> prediction):"
-    for pair, n in Counter(zip(truth[is_wrong], predicted[is_wrong], strict=True)).most_common(
-        _N_SHOWN
-    ):
-        yield f"{n:7,}  {' -> '.join(map(printable, pair))}"
+    wrong = truth[is_wrong], predicted[is_wrong]
+    pairs = contingency_matrix(*wrong, sparse=True)
+    yield from _confusions("label -> prediction", pairs, *map(np.unique, wrong))
     sureness = probabilities.max(axis=1)
-    doubt = sureness - probabilities[np.arange(len(own)), own]
+    doubt = sureness - probabilities[np.arange(len(truth)), np.searchsorted(classes, truth)]
     yield from _suspects(
         X, doubt, lambda i: f"{truth[i]}, but looks like {predicted[i]} ({sureness[i]:.0%})"
     )
 
 
-def _on_tags(model: Any, X: Any, truth: np.ndarray, scores: np.ndarray) -> Iterator[str]:
-    labels, predicted = model.classes_, scores > logit(model.thresholds_)
+def _on_tags(
+    labels: np.ndarray, X: Any, truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray
+) -> Iterator[str]:
     guess = np.broadcast_to(np.arange(len(labels)) == truth.sum(axis=0).argmax(), truth.shape)
-    ours, theirs = (
-        f1_score(truth, own, average="micro", zero_division=0) for own in (predicted, guess)
-    )
-    yield f"Held-out F1 over all tags: {ours:.1%}"
-    yield f"Always guessing the commonest tag, {printable(labels[guess[0]][0])}: {theirs:.1%}"
+    micro_f1 = partial(f1_score, truth, average="micro", zero_division=0)
+    yield f"Held-out F1 over all tags: {micro_f1(predicted):.1%}"
+    commonest = printable(labels[guess[0]][0])
+    yield f"Always guessing the commonest tag, {commonest}: {micro_f1(guess):.1%}"
     yield from _by_class(labels, truth, predicted, None)
-    missed, extra = (truth & ~predicted).astype(float), (predicted & ~truth).astype(float)
-    if (pairs := missed.T @ extra).any():
-        yield "\nCommonest confusions (missed tag -> predicted tag):"
-    for i, j in zip(
-        *np.unravel_index(np.argsort(-pairs, None)[:_N_SHOWN], pairs.shape), strict=True
-    ):
-        if pairs[i, j]:
-            yield f"{pairs[i, j]:7,.0f}  {printable(labels[i])} -> {printable(labels[j])}"
-    doubt = (abs(to_probabilities(scores, True) - truth) * (predicted != truth)).max(axis=1)
+    pairs = sparse.csr_array(truth > predicted, dtype=int).T @ sparse.csr_array(predicted > truth)
+    yield from _confusions("missed tag -> predicted tag", pairs, labels, labels)
+    doubt = (abs(probabilities - truth) * (predicted != truth)).max(axis=1)
     yield from _suspects(
         X,
         doubt,
@@ -75,11 +70,21 @@ def _on_tags(model: Any, X: Any, truth: np.ndarray, scores: np.ndarray) -> Itera
     )
 
 
-def _on_numbers(model: Any, X: Any, truth: np.ndarray, predicted: np.ndarray) -> Iterator[str]:
-    errors, spread = abs(predicted - truth), abs(truth - truth.mean()).mean()
-    yield f"Held-out R2: {model.validation_score_:.3f}, with a mean error of {errors.mean():.4g}"
-    yield f"Always guessing the mean: R2 0, with a mean error of {spread:.4g}"
+def _on_numbers(r2: float, X: Any, truth: np.ndarray, predicted: np.ndarray) -> Iterator[str]:
+    error = partial(mean_absolute_error, truth)
+    yield f"Held-out R2: {r2:.3f}, with a mean error of {error(predicted):.4g}"
+    guess = np.full(len(truth), truth.mean())
+    yield f"Always guessing the mean: R2 0, with a mean error of {error(guess):.4g}"
+    errors = abs(predicted - truth)
     yield from _suspects(X, errors, lambda i: f"{truth[i]:.6g}, but looks like {predicted[i]:.4g}")
+
+
+def _confusions(title: str, counts: Any, rows: np.ndarray, columns: np.ndarray) -> Iterator[str]:
+    if (pairs := counts.tocsr().sorted_indices().tocoo()).nnz:
+        yield f"\nCommonest confusions ({title}):"
+    for k in np.argsort(-pairs.data, kind="stable")[:_N_SHOWN]:
+        names = printable(rows[pairs.row[k]]), printable(columns[pairs.col[k]])
+        yield f"{pairs.data[k]:7,}  {' -> '.join(names)}"
 
 
 def _by_class(

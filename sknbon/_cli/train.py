@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from sknbon._blend.classifier import TextClassifier
+from sknbon._blend.out_of_fold import fit_out_of_fold
 from sknbon._blend.regressor import TextRegressor
 from sknbon._cli.messages import count, say
 from sknbon._cli.model_file import save_model
@@ -36,8 +37,7 @@ def run(options: Namespace) -> None:
     model = kind(
         preset=options.preset, on_missing="empty", random_state=0, verbose=sys.stderr.isatty()
     )
-    # The fit's own held-out scores spare a cross-validation around it, which would take 5 fits.
-    held_out = model._fit(X, y, None, unlabeled, options.preset == "fast")  # noqa: SLF001
+    held_out = fit_out_of_fold(model, X, y, X_unlabeled=unlabeled)
     save_model(model.set_params(verbose=0), options.tags, options.output)
     print("\n".join(report(model, X, y, held_out)))
     print(f"\nSaved the model in {options.output}.")

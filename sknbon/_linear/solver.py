@@ -10,12 +10,13 @@ variances at 1, those are the objectives of ``LinearSVC`` and of ``Ridge``.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from sknbon._linear.solver_kernels import (
+    add_duals,
     add_presence,
     descend,
     sum_rows,
@@ -38,6 +39,7 @@ class Problem(NamedTuple):
     # For a naive Bayes prior: how much the text counts inside the class, or if negative outside.
     presence: np.ndarray | None = None
     alpha: float = 1.0  # the smoothing of that prior's log-count ratios
+    start: np.ndarray | None = None  # the duals of a similar problem, which save steps
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Solution:
 
     features: sparse.csr_array
     table: np.ndarray
+    duals: np.ndarray  # (n_texts, COLUMNS)
 
     def weights(self, column: int) -> np.ndarray:
         """Return one problem's weights. The last is its intercept."""
@@ -57,7 +60,9 @@ class Solution:
 
 
 class Solver:
-    """Float32 features, whose last column is 1 in every row. Threads may share a solver.
+    """Float32 features, whose last column is 1 in every row. A solver never changes.
+
+    So a solution is a pure function of its problems and seed, whichever thread finds it.
 
     A naive Bayes prior variance is the squared log-count ratio times the feature's factor. The
     last features have no factor, and a variance of 1 under either prior, as the intercept has.
@@ -91,7 +96,12 @@ class Solver:
         ridges = np.divide(0.5, costs, out=np.zeros_like(costs), where=is_used)
         curvatures = (_sum_rows(features, everything, table, of_variances=True) + ridges) * is_used
         arrays = features.indptr, features.indices, features.data
-        state = table, np.zeros_like(costs), (slack := np.zeros(len(costs), np.float32))
+        duals = self._stack([0 if own.start is None else own.start for own in problems]) * is_used
+        if len(started := np.flatnonzero(duals.any(axis=1))):
+            for part in self._cut(started):
+                add_duals(*arrays, part, duals, table)
+        loss: Any = targets, ridges, curvatures, self._is_hinge, self._tolerance / 2
+        state: Any = table, duals, (slack := np.zeros(len(costs), np.float32))
         step = np.inf
         for _ in range(_MOST_EPOCHS):
             # A text far beyond its margins waits, until the others seem to have settled.
@@ -100,22 +110,13 @@ class Solver:
             total = n_steps = 0.0
             for part in self._cut(generator.permutation(rows)):
                 if is_stopping():
-                    return Solution(features, table)
-                moved = descend(
-                    *arrays,
-                    part,
-                    targets,
-                    ridges,
-                    curvatures,
-                    self._is_hinge,
-                    self._tolerance / 2,
-                    *state,
-                )
+                    return Solution(features, table, duals)
+                moved = descend(*arrays, part, *loss, *state)
                 total, n_steps = total + moved[0], n_steps + moved[1]
             step = (total / max(1, n_steps)) ** 0.5
             if step < self._tolerance and len(rows) == len(everything):
                 break
-        return Solution(features, table)
+        return Solution(features, table, duals)
 
     def _start(self, problems: Sequence[Problem]) -> np.ndarray:
         """Return a table with weights of 0, and the problems' prior variances."""

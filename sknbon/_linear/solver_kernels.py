@@ -6,10 +6,11 @@ weight in each column, then that weight's prior variance. A thread owns its tabl
 pass over a text's features gives all its scores, and another applies all its steps.
 """
 
-import math
+from typing import Any
 
 import numpy as np
 
+from sknbon._bag.weighting import log_count_ratio
 from sknbon._runtime.jit import helper, kernel
 from sknbon._runtime.simd import (
     HALF,
@@ -49,6 +50,31 @@ def _sum_rows(
             fma(splat_half(value), load_half(table, np.uint32(indices[k]), column), even),
         )
     store(sums, row, 0, add(even, odd))
+
+
+@helper
+def _add_row(
+    table: np.ndarray, indices: np.ndarray, values: np.ndarray, start: Any, stop: Any, step: Any
+) -> None:
+    """Move the weights as a `step` in one text's duals does."""
+    for k in range(start, stop):
+        row, change = np.uint32(indices[k]), multiply(splat_half(values[k]), step)
+        store(table, row, 0, fma(change, load_half(table, row, HALF), load_half(table, row, 0)))
+
+
+@kernel("table")
+def add_duals(
+    offsets: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    duals: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Add the weights that the (n_texts, HALF) `duals` of some `rows` stand for."""
+    for text in rows:
+        start, stop = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
+        _add_row(table, indices, values, start, stop, load_half(duals, text, 0))
 
 
 @kernel("sums")
@@ -118,16 +144,7 @@ def descend(
                     duals[text, c], steps[0, c], moves = new, new - dual, True
         slack[text] = least if is_hinge else 0
         if moves:
-            step = load_half(steps, 0, 0)
-            for k in range(start, stop):
-                row = np.uint32(indices[k])
-                change = multiply(splat_half(values[k]), step)
-                store(
-                    table,
-                    row,
-                    0,
-                    fma(change, load_half(table, row, HALF), load_half(table, row, 0)),
-                )
+            _add_row(table, indices, values, start, stop, load_half(steps, 0, 0))
     return total, n_steps
 
 
@@ -170,8 +187,9 @@ def turn_presence_into_variances(
         for c in range(HALF):
             variance = np.float32(1)
             if is_naive_bayes[c]:
-                odds = (table[row, c] + alphas[c]) / (table[row, HALF + c] + alphas[c])
-                ratio = np.float32(math.log(odds)) - log_sizes[c]
+                ratio = log_count_ratio(
+                    table[row, c], table[row, HALF + c], alphas[c], log_sizes[c]
+                )
                 variance = ratio * ratio * factors[row]
             table[row, c], table[row, HALF + c] = 0, variance
             means[c] += variance * energy[row]

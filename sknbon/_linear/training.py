@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from sknbon._linear.solver import COLUMNS, Problem, Solution, Solver
+from sknbon._linear.jobs import Job, Kind, Output, join_outputs, pose, sum_kinds
+from sknbon._linear.solver import COLUMNS, Solution, Solver
 from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.memory import require_memory
 from sknbon._runtime.progress import Advance
@@ -21,19 +22,6 @@ R = TypeVar("R")
 
 _TOLERANCE = 0.06
 _MOST_WEIGHTS = 2**25  # with very many outputs, each keeps only its largest
-
-
-class Kind(NamedTuple):
-    """A kind of model. Its weights' prior variances are naive Bayes ratios, or are all equal."""
-
-    cost: float  # the C of an SVM: less is more regularised
-    alpha: float | None = None  # the smoothing of the ratios, if there are any
-
-
-class _Column(NamedTuple):
-    kind: int
-    fold: int
-    output: int
 
 
 class LinearTraining:
@@ -65,86 +53,51 @@ class LinearTraining:
     def validate(self, folds: Sequence[Fold], advance: Advance) -> np.ndarray:
         """Return the (n_kinds, n_held_out, n_outputs) scores of each fold's held-out rows."""
         shape = len(self._kinds), len(folds), self._targets.n_outputs
+        masks = [np.bincount(fold.known, minlength=self._n_texts) > 0 for fold in folds]
         rows = np.concatenate([fold.held_out for fold in folds])
         bounds = offsets_of([len(fold.held_out) for fold in folds])
-        scores = np.empty((shape[0], len(rows), shape[2]), np.float32)
+        scores, cells = np.empty((shape[0], len(rows), shape[2]), np.float32), [*np.ndindex(shape)]
 
-        def record(columns: list[_Column], solution: Solution) -> None:
-            first, last = (pick(column.fold for column in columns) for pick in (min, max))
+        def record(own: slice, solution: Solution) -> None:
+            first, last = (pick(fold for _, fold, _ in cells[own]) for pick in (min, max))
             found = solution.score(rows[bounds[first] : bounds[last + 1]])
-            for i, (kind, fold, output) in enumerate(columns):
+            for i, (kind, fold, output) in enumerate(cells[own]):
                 start, stop = bounds[fold : fold + 2]
                 scores[kind, start:stop, output] = found[start - bounds[first] :][: stop - start, i]
 
-        columns = list(itertools.starmap(_Column, np.ndindex(shape)))
-        groups = [columns[i : i + COLUMNS] for i in range(0, len(columns), COLUMNS)]
-        self._solve(groups, [fold.known for fold in folds], record, advance)
+        jobs = [Job(self._kinds[kind], output, masks[fold]) for kind, fold, output in cells]
+        self._solve(jobs, COLUMNS, record, advance)
         return scores
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[sparse.csr_array, np.ndarray]:
         """Train on all texts. Return the weighted sum of the kinds: its table and its intercept."""
-        kinds, n_outputs = np.flatnonzero(weights).tolist(), self._targets.n_outputs
-        most, size = _MOST_WEIGHTS // n_outputs, COLUMNS // len(kinds)
+        kinds, n_outputs = list(itertools.compress(self._kinds, weights)), self._targets.n_outputs
+        everything, most = np.ones(self._n_texts, bool), _MOST_WEIGHTS // n_outputs
+        jobs = [Job(kind, output, everything) for output in range(n_outputs) for kind in kinds]
 
-        def add_up(columns: list[_Column], solution: Solution) -> list[Any]:
-            sums = []
-            for first in range(0, len(columns), len(kinds)):
-                own = np.zeros(self._n_features + 1, np.float32)
-                for i, kind in enumerate(kinds, first):
-                    own += weights[kind] * solution.weights(i)
-                rows = np.flatnonzero(own[:-1]).astype(np.int32)
-                if len(rows) > most:
-                    rows = np.sort(rows[np.argpartition(-abs(own[rows]), most)[:most]])
-                sums.append((own[rows], rows, own[-1:].copy()))
-            return sums
+        def add_up(own: slice, solution: Solution) -> list[Output]:
+            firsts = range(0, len(jobs[own]), len(kinds))
+            return [sum_kinds(solution, first, weights[weights != 0], most) for first in firsts]
 
-        groups = [
-            [
-                _Column(kind, 0, output)
-                for output in range(n_outputs)[i : i + size]
-                for kind in kinds
-            ]
-            for i in range(0, n_outputs, size)
-        ]
-        found = self._solve(groups, [np.arange(self._n_texts)], add_up, advance)
-        values, rows, intercepts = zip(*itertools.chain.from_iterable(found), strict=True)
-        offsets = offsets_of(list(map(len, rows)))
-        by_output = make_csr(
-            np.concatenate(values), np.concatenate(rows), offsets, self._n_features
-        )
-        return by_output.T.tocsr(), np.concatenate(intercepts)
+        found = self._solve(jobs, COLUMNS - COLUMNS % len(kinds), add_up, advance)
+        return join_outputs(itertools.chain.from_iterable(found), self._n_features)
 
     def _solve(
-        self,
-        groups: list[list[_Column]],
-        known: list[np.ndarray],
-        use: Callable[[list[_Column], Solution], R],
-        advance: Advance,
+        self, jobs: list[Job], size: int, use: Callable[[slice, Solution], R], advance: Advance
     ) -> list[R]:
-        """Solve each group of columns, whose folds have these `known` rows, and use it up."""
-        masks = [np.bincount(rows, minlength=self._n_texts) > 0 for rows in known]
-
-        def problem(column: _Column) -> Problem:
-            kind, is_known = self._kinds[column.kind], masks[column.fold]
-            targets, weights = self._targets.column(column.output)
-            costs = kind.cost * weights * is_known
-            if kind.alpha is None:
-                return Problem(targets, costs)
-            is_inside = self._targets.labels.has_output(column.output)
-            presence = np.where(is_inside, self._counts, -self._counts) * is_known
-            return Problem(targets, costs, presence, kind.alpha)
-
+        """Solve the jobs, `size` at a time, and use up each solution."""
+        runs = [slice(first, first + size) for first in range(0, len(jobs), size)]
         with Workers(self._n_jobs) as workers:
             require_memory(
-                4 * 2 * COLUMNS * self._n_features * min(workers.n_threads, len(groups)),
+                4 * 2 * COLUMNS * self._n_features * min(workers.n_threads, len(runs)),
                 f"Training on {self._n_features:,} features",
                 "Lower n_jobs, shorten ngram_range, or pass char_ngram_range=None.",
             )
 
-            def solve(columns: list[_Column]) -> R:
-                problems = list(map(problem, columns))
+            def solve(run: slice) -> R:
+                problems = [pose(job, self._targets, self._counts) for job in jobs[run]]
                 solution = self._solver.solve(problems, self._seed, lambda: workers.is_stopping)
-                advance(1 / len(groups))
-                return use(columns, solution)
+                advance(1 / len(runs))
+                return use(run, solution)
 
-            return workers.map(solve, groups)
+            return workers.map(solve, runs)

@@ -208,7 +208,7 @@ def _as_labels(y: Any, name: str, n_texts: int, narrow: bool = True) -> Any:
 def _as_array(values: Any, name: str, n_texts: int) -> np.ndarray:
     if sparse.issparse(values):
         values = values.toarray()
-    elif hasattr(values, "to_pylist") and not hasattr(values, "columns"):
+    elif hasattr(values, "to_pylist") and not hasattr(values, "shape"):
         values = values.to_pylist()  # Arrow's own conversion can fill in missing values
     elif np.ma.isMaskedArray(values) or (
         isinstance(values, np.ndarray) and values.dtype.kind == "T"

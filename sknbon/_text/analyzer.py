@@ -15,7 +15,7 @@ from sknbon._text.normalization import LATEST_RULES, Rules, fold
 from sknbon._text.stop_words import StopWords, check_stop_words, find_punctuation
 from sknbon._text.tokenizer import token_spans, tokenize
 from sknbon._text.tokens import Reading, Tokens
-from sknbon._text.validation import Rows, check_batches, check_texts, is_stream
+from sknbon._text.validation import WRONG_INPUT, Rows, check_batches, check_texts, is_stream
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Analyzer:
         given = sorted(self.stop_words.given)
         try:
             left = self._split(given)
-        except Exception:  # the user's callables may need more than a lone word
+        except WRONG_INPUT:  # the user's callables may need more than a lone word
             return {}
         words = np.split(np.array(left.decode(), object), left.offsets[1:-1])
         return {word: " ".join(own) for word, own in zip(given, words, strict=False) if len(own)}

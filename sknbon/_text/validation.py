@@ -9,8 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sknbon._runtime.frames import column_at, is_frame
+
 # Either every row is a string, or every row is a list of tokens.
 Rows = list[str] | list[list[str]]
+
+# What code raises when it is given input of a kind that it was not written for.
+WRONG_INPUT = ValueError, TypeError, LookupError, AttributeError, AssertionError
 
 _BYTES_PER_BATCH = 2**23
 _BYTES_PER_TOKEN = 50  # of a short Python string
@@ -104,11 +109,9 @@ def rows_of(X: Any, name: str = "texts") -> list[Any]:
 
 
 def _only_column(frame: Any) -> Any:
-    if hasattr(frame, "iloc"):  # pandas
-        return frame.iloc[:, 0]
-    if hasattr(frame, "to_series"):  # polars
-        return frame.to_series()
-    if hasattr(frame, "column_names"):  # Arrow, and Hugging Face's Dataset
+    if is_frame(frame):
+        return column_at(frame, 0)
+    if hasattr(frame, "column_names"):  # Hugging Face's Dataset
         return frame[frame.column_names[0]]
     return (frame if np.ma.isMaskedArray(frame) else np.asarray(frame))[:, 0]
 

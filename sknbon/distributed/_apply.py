@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._runtime.sparse import as_output
+from sknbon._text.validation import WRONG_INPUT
 from sknbon.distributed._partitions import partitions_of
 
 
@@ -101,7 +102,7 @@ def _sample(model: Any, method: str, partitions: list[Any]) -> Any:
     """Return an output, for its type and width."""
     try:
         return _call(model, method, [""], None)
-    except Exception:  # it takes a frame, say; a real row brings back any other fault
+    except WRONG_INPUT:  # it takes a frame, say; a real row brings back any other fault
         for rows in partitions:
             if _count_rows(first := rows[:1].compute()):
                 return _call(model, method, first, None)

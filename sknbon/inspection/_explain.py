@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from sknbon._blend.frames import is_frame
+from sknbon._runtime.frames import is_frame, row_as_frame
 from sknbon._runtime.parameters import require
 from sknbon.inspection._explanation import Explanation
 from sknbon.inspection._models import score_row, share_out_score
@@ -80,9 +80,7 @@ def explain(model: Any, text: Any, *, target: Any = None, versus: Any = None) ->
 
 
 def _as_one_row(text: Any) -> Any:
-    if hasattr(text, "iloc") and text.ndim == 1 and all(isinstance(i, str) for i in text.index):
-        text = text.to_frame().T.infer_objects()  # a row, as frame.iloc[0] gives it
-    if not is_frame(text):
+    if not is_frame(text := row_as_frame(text)):
         return [text]
     if len(text) != 1:
         raise ValueError(f"explain takes one row, but the frame has {len(text):,}. Select one.")

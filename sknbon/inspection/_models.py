@@ -82,7 +82,7 @@ def share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Shar
 def _share_out_blend(estimator: BlendEstimator, X: Any, output: int) -> Shares:
     blend = Blend.of(estimator)
     schema, analyzer = blend.schema, blend.analyzer(estimator)
-    terms, cells = blend.terms(schema.read(X, analyzer), output), schema.split(X)
+    (terms, baseline), cells = blend.terms(schema.read(X, analyzer), output), schema.split(X)
     fields = [
         Shares.of_terms(own, cells[name], analyzer)
         for own, name in zip(terms.fields, cells, strict=False)
@@ -90,5 +90,6 @@ def _share_out_blend(estimator: BlendEstimator, X: Any, output: int) -> Shares:
     if list(cells) == schema.names:
         fields = [own.in_field(name) for own, name in zip(fields, schema.fields, strict=True)]
     columns = [Feature.of_cell(own.name, cells[own.name]) for own in schema.columns]
-    rest = Shares.add_up(zip(columns, terms.columns, strict=True), terms.baseline)
+    wholes = (Feature(own) if isinstance(own, str) else columns[own] for own in terms.wholes)
+    rest = Shares.add_up(zip(wholes, terms.wholes.values(), strict=True), baseline)
     return functools.reduce(Shares.plus, fields, rest)

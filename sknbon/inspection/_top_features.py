@@ -88,7 +88,7 @@ class _Finder:
 
     def __init__(self, n: int) -> None:
         self._n = n
-        self._pooled_words: dict[int, np.ndarray] = {}
+        self._pooled_words: dict[CNNClassifier, np.ndarray] = {}
 
     def in_model(self, steps: list[Any], output: int, sign: int) -> _Weights:
         steps, output = steps_for_output(steps, output)
@@ -101,9 +101,10 @@ class _Finder:
         if isinstance(last, CNNClassifier):
             return self._in_steps([last], sign * last.coef_[output])
         blend = Blend.of(last)
+        featurizer = blend.linear.featurizer
         found: _Weights = {}
         weights = sign * blend.scale * blend.linear.table[:, [output]].toarray()[:, 0].astype(float)
-        for block, first in zip(blend.linear.blocks, blend.linear.firsts, strict=False):
+        for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
             if block.view == "words":
                 own = self._largest(block.vocabulary, weights[first : first + len(block.idf)])
                 fields = blend.schema.fields
@@ -153,9 +154,9 @@ class _Finder:
                 [self._largest(step.vocabulary_, own), self._in_reader(step.vectorizer_, dense)]
             )
         if isinstance(step, CNNClassifier):
-            if id(step) not in self._pooled_words:
-                self._pooled_words[id(step)] = _pool_words(step)
-            return self._largest(step.vocabulary_, self._pooled_words[id(step)] @ slopes)
+            if step not in self._pooled_words:
+                self._pooled_words[step] = _pool_words(step)
+            return self._largest(step.vocabulary_, self._pooled_words[step] @ slopes)
         raise opaque(step)
 
     def _largest(self, vocabulary: NgramVocabulary, weights: np.ndarray) -> _Weights:

@@ -1,21 +1,18 @@
-"""Schema: what each column of a pandas or polars frame is, and how it is read."""
+"""Schema: what each column of a frame is, and how it is read."""
 
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 
 from sknbon._bag.documents import read
-from sknbon._bag.records import Records
-from sknbon._blend.columns import NUMBERS, CategoryColumn, Column, NumberColumn, column_from_arrays
+from sknbon._frames.columns import NUMBERS, CategoryColumn, Column, NumberColumn, column_from_arrays
+from sknbon._frames.records import Records, join_strings
+from sknbon._runtime.frames import column_at, column_labels, is_frame
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.validation import check_texts, is_missing
-
-
-def is_frame(X: object) -> bool:
-    """Tell a pandas or polars DataFrame from other containers, without importing either."""
-    return hasattr(type(X), "columns") and (hasattr(X, "iloc") or hasattr(X, "to_series"))
 
 
 @dataclass(frozen=True)
@@ -30,18 +27,18 @@ class Schema:
         """Tell the columns of `X` apart by their types."""
         if not is_frame(X):
             return cls([], [])
-        if X.shape[1] == 1:  # it holds texts, in any form that a list could
-            return cls([name for name in X.columns if isinstance(name, str)], [])
+        if len(labels := column_labels(X)) == 1:  # it holds texts, in any form that a list could
+            return cls([name for name in labels if isinstance(name, str)], [])
         fields, columns = [], []
-        for name, series in _by_name(X, list(map(str, X.columns))).items():
+        for name, series in _by_name(X, list(map(str, labels))).items():
             cells = series.to_list()
-            if kind := _kind_of(name, str(series.dtype), cells):
+            if kind := _kind_of(name, series.dtype, cells):
                 columns.append(kind.fit(name, cells))
             else:
                 fields.append(name)
         if not fields:
             raise ValueError(
-                f"X has no column of strings among {list(X.columns)}. Pass the texts too. If "
+                f"X has no column of strings among {labels}. Pass the texts too. If "
                 "they are categorical, convert them, as with astype(str)."
             )
         return cls(fields, columns)
@@ -54,25 +51,26 @@ class Schema:
     def split(self, X: Any) -> dict[str, Any]:
         """Return the columns that the model reads, in the order of `names`."""
         names = self.names
-        is_unnamed = is_frame(X) and X.shape[1] == 1 and not isinstance(X.columns[0], str)
+        is_unnamed = is_frame(X) and X.shape[1] == 1 and not isinstance(column_labels(X)[0], str)
         if len(names) <= 1 and (not names or is_unnamed or not is_frame(X)):
             return {"": X}
         if not is_frame(X):
             raise ValueError(
-                f"This model was fitted on a frame, so X must be a pandas or polars DataFrame "
-                f"with the columns {names}; got a {type(X).__name__}."
+                f"This model was fitted on a frame, so X must be a pandas or polars DataFrame, "
+                f"or an Arrow table, with the columns {names}; got a {type(X).__name__}."
             )
         return _by_name(X, names)
 
     def read(self, X: Any, analyzer: Analyzer) -> Records:
         """Tokenize the fields of `X`, and encode its other columns."""
         parts = self.split(X)
-        if len(parts) == 1:
-            [texts] = parts.values()
-            return Records([read(texts, analyzer)])
+        texts = {name: parts[name] for name in list(parts)[: len(parts) - len(self.columns)]}
         columns = [own.encode(parts[own.name].to_list()) for own in self.columns]
-        fields = [read(parts[name], analyzer, f"column {name!r}") for name in self.fields]
-        return Records(fields, columns)
+        fields = [
+            read(own, analyzer, f"column {name!r}" if len(parts) > 1 else "X")
+            for name, own in texts.items()
+        ]
+        return Records(fields, columns, lambda: join_strings(texts.values()))
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
@@ -86,33 +84,33 @@ class Schema:
 
 def label_names(y: Any) -> np.ndarray | None:
     """Return the column names of a frame, if they are distinct strings."""
-    names = list(y.columns) if is_frame(y) else []
+    names = column_labels(y) if is_frame(y) else []
     is_named = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
     return np.array(names, object) if names and is_named else None
 
 
 def _by_name(frame: Any, names: list[str]) -> dict[str, Any]:
     """Return some columns of a frame, which must have each of them once."""
-    given = {str(label): label for label in frame.columns}
-    counts = Counter(map(str, frame.columns))
+    labels = list(map(str, column_labels(frame)))
+    given, counts = {label: position for position, label in enumerate(labels)}, Counter(labels)
     if lacking := [name for name in names if name not in given]:
         raise ValueError(
             f"X lacks the columns {lacking}, which this model was fitted on. It has {list(given)}."
         )
     if repeated := [name for name in names if counts[name] > 1]:
         raise ValueError(f"X has more than one column named {repeated[0]!r}. Rename or drop one.")
-    return {name: frame[given[name]] for name in names}
+    return {name: column_at(frame, given[name]) for name in names}
 
 
-def _kind_of(name: str, dtype: str, cells: list[Any]) -> type[Column] | None:
+def _kind_of(name: str, dtype: Any, cells: list[Any]) -> type[Column] | None:
     """Return the class that encodes a column, or None if it is a text field."""
     kinds = {type(cell) for cell in cells if not is_missing(cell)}
-    if dtype.lower().startswith(("categor", "enum", "dictionary")):
+    if dtype in (nw.Categorical, nw.Enum):
         return CategoryColumn
     if any(issubclass(kind, str | bytes) for kind in kinds):
         check_texts(cells, "empty", f"column {name!r}")
         return None
-    if not kinds and dtype.lower().startswith(("str", "object")):
+    if not kinds and dtype in (nw.String, nw.Object):
         return None
     if kinds and kinds <= {bool, np.bool_}:
         return CategoryColumn

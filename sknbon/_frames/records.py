@@ -4,8 +4,9 @@ import dataclasses
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,15 @@ from sknbon._bag.documents import Documents
 from sknbon._bag.terms import Place, Terms
 from sknbon._runtime.arrays import items_of_rows
 from sknbon._text.tokens import Tokens
+from sknbon._text.validation import check_texts
+
+
+class RowTerms(NamedTuple):
+    """The parts of one row's score."""
+
+    fields: list[Terms]
+    # Those with no place in a text: a column's by its position in `Records`, any other by a name.
+    wholes: dict[int | str, float]
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,8 @@ class Records:
     """The tokens of each text field, and the float32 features of each other column."""
 
     fields: Sequence[Documents]
-    columns: Sequence[sparse.csr_array] = ()
+    columns: Sequence[sparse.csr_array]
+    read_strings: Callable[[], list[str]]  # on demand, so that a stream's texts are not held
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -45,15 +56,16 @@ class Records:
     def select(self, rows: np.ndarray) -> "Records":
         """Return some of the rows."""
         fields = [field.select(rows) for field in self.fields]
-        return Records(fields, [column[rows] for column in self.columns])
+        columns, read = [column[rows] for column in self.columns], self.read_strings
+        return Records(fields, columns, lambda: np.array(read(), object)[rows].tolist())
 
-    def split_terms(self, terms: Terms) -> list[Terms]:
+    def split_terms(self, terms: Terms) -> RowTerms:
         """Share out the terms of one row's joined text among its fields.
 
         A place that runs from one field into the next is cut, and its term with it.
         """
         if len(self.fields) == 1:
-            return [terms]
+            return RowTerms([terms], {})
         starts = [0, *itertools.accumulate(field.n_tokens for field in self.fields)]
         found: list[Terms] = []
         for start, end in itertools.pairwise(starts):
@@ -65,4 +77,10 @@ class Records:
                         share = (high - low) / (stop - first) / len(places)
                         own[(low - start, high - start),] += share * term
             found.append(Terms(own, 0.0 if found else terms.baseline))
-        return found
+        return RowTerms(found, {})
+
+
+def join_strings(fields: Iterable[Any]) -> list[str]:
+    """Return each row's fields, as the user wrote them, in one string. Tokens get spaces."""
+    rows = zip(*(check_texts(field, "empty") for field in fields), strict=True)
+    return ["\n".join(own if isinstance(own, str) else " ".join(own) for own in r) for r in rows]

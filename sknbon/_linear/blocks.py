@@ -1,8 +1,9 @@
 """The features of the linear models: sublinear TF-IDF of n-grams in several views of a text."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +19,8 @@ from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
 from sknbon._text.tokens import Tokens
+
+R = TypeVar("R")
 
 _SQUARED_LENGTH = 2  # of a whole row, so that a cost means the same with any views
 
@@ -43,6 +46,14 @@ class Block:
         weigh_rows(*rows, self.idf, self._first_subword, self.length, values)
         return values
 
+    def map_values(self, function: Callable[..., R], texts: Documents) -> list[R]:
+        """Call `function` with each run of texts, and its CSR values, indices and offsets."""
+        return self.vocabulary.map_counts(
+            lambda run, counts, *rows: function(run, self.weigh(counts, *rows), *rows),
+            view(texts.tokens, self.view),
+            texts.n_jobs,
+        )
+
     @property
     def energy(self) -> np.ndarray:
         """Each column's mean square over the texts, as its idf tells it, up to a factor."""
@@ -63,14 +74,8 @@ class Block:
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
-        vocabulary = self.vocabulary.to_arrays()
-        return {
-            "view": self.view,
-            "field": self.field,
-            "vocabulary": vocabulary,
-            "idf": self.idf,
-            "length": self.length,
-        }
+        plain = {"view": self.view, "field": self.field, "idf": self.idf, "length": self.length}
+        return plain | {"vocabulary": self.vocabulary.to_arrays()}
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
@@ -82,7 +87,7 @@ class Block:
         return cls(saved["view"], vocabulary, saved["idf"], float(saved["length"]), saved["field"])
 
 
-def learn_features(
+def learn_blocks(
     documents: Documents, lengths: Lengths, min_df: int
 ) -> tuple[list[Block], list[sparse.csr_array]]:
     """Return the blocks, and the values of each in the texts.

@@ -1,0 +1,1 @@
+"""What the columns of a frame are, and its rows as models read them."""

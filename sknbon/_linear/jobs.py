@@ -1,0 +1,64 @@
+"""The pure steps of training: from a job to a problem of arrays, and from solutions to a table."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sknbon._linear.solver import Problem, Solution
+from sknbon._runtime.arrays import offsets_of
+from sknbon._runtime.sparse import make_csr
+from sknbon._supervised.targets import Targets
+
+
+class Kind(NamedTuple):
+    """A kind of model. Its weights' prior variances are naive Bayes ratios, or are all equal."""
+
+    cost: float  # the C of an SVM: less is more regularised
+    alpha: float | None = None  # the smoothing of the ratios, if there are any
+
+
+class Job(NamedTuple):
+    """One model of one output."""
+
+    kind: Kind
+    output: int
+    is_known: np.ndarray  # the rows that it learns from
+    start: np.ndarray | None = None
+
+
+class Output(NamedTuple):
+    """The weights of one output that are not 0, their features, and its intercept."""
+
+    weights: np.ndarray
+    features: np.ndarray
+    intercept: np.float32
+
+
+def pose(job: Job, targets: Targets, counts: np.ndarray) -> Problem:
+    """Return a job's problem. `counts` says how much each text counts toward naive Bayes ratios."""
+    wanted, weights = targets.column(job.output)
+    problem = Problem(wanted, job.kind.cost * weights * job.is_known, start=job.start)
+    if job.kind.alpha is None:
+        return problem
+    presence = np.where(targets.labels.has_output(job.output), counts, -counts) * job.is_known
+    return problem._replace(presence=presence, alpha=job.kind.alpha)
+
+
+def sum_kinds(solution: Solution, first: int, shares: np.ndarray, most: int) -> Output:
+    """Return a weighted sum of the columns from `first` on, with its `most` largest weights."""
+    total = np.zeros(len(solution.table), np.float32)
+    for column, share in enumerate(shares, first):
+        total += share * solution.weights(column)
+    kept = np.flatnonzero(total[:-1]).astype(np.int32)
+    if len(kept) > most:
+        kept = np.sort(kept[np.argpartition(-abs(total[kept]), most)[:most]])
+    return Output(total[kept], kept, total[-1])
+
+
+def join_outputs(outputs: Iterable[Output], n_features: int) -> tuple[sparse.csr_array, np.ndarray]:
+    """Return the (n_features, n_outputs) table, and the intercepts."""
+    weights, features, intercepts = zip(*outputs, strict=True)
+    arrays = np.concatenate(weights), np.concatenate(features), offsets_of(list(map(len, weights)))
+    return make_csr(*arrays, n_features).T.tocsr(), np.array(intercepts)

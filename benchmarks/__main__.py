@@ -9,27 +9,29 @@ import sys
 
 from benchmarks import (
     cnn,
-    fifteen_sets,
     frames,
     pages,
     paper_tables,
+    rare_classes,
     relatedness,
     release,
     results,
     roofline,
     scale,
     serving,
+    sixteen_sets,
     suite_tables,
     tasks,
     tgnr,
 )
-from benchmarks.fifteen_sets import BASELINE
 from benchmarks.markup import Sheet
 from benchmarks.measure import THREADS, Result, Row
+from benchmarks.sixteen_sets import BASELINE
 
 _MODULES = (
-    fifteen_sets,
+    sixteen_sets,
     tasks,
+    rare_classes,
     frames,
     tgnr,
     relatedness,

@@ -6,8 +6,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from benchmarks.fifteen_sets import ENGLISH, SETS
 from benchmarks.markup import Sheet
+from benchmarks.sixteen_sets import ENGLISH, SETS
 from benchmarks.suite_tables import standings
 
 _OURS = "TextClassifier()", "The accurate preset"

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
-from benchmarks.fifteen_sets import BASELINE, ENGLISH, SETS, SUITES
 from benchmarks.markup import Sheet, number, scores, simple_table
 from benchmarks.measure import Result
+from benchmarks.sixteen_sets import BASELINE, ENGLISH, SETS, SUITES
 
 _MODELS = [row.name for row in SUITES["suite"]]
 

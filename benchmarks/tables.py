@@ -148,6 +148,7 @@ TABLES: dict[str, Table] = {
     "sizes": _contest("sizes", "Labelled reviews"),
     "intents": _contest("intents", "Model"),
     "tasks": _listing("tasks", "score", "seconds"),
+    "rare": _contest("rare", "A class of 2%"),
     "frames": _listing("frames", "score"),
     "costs": _listing("costs", "seconds", "peak_gb"),
     "compress": _compress,

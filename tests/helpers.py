@@ -6,9 +6,11 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pytest
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 
+from benchmarks.data import load
 from sknbon import (
     BowCNNClassifier,
     CGNRVectorizer,
@@ -19,6 +21,7 @@ from sknbon import (
     TextClassifier,
     TGNRVectorizer,
 )
+from sknbon.datasets._rows import data_folder
 
 TEXTS = ["a fine film", "fine acting, I think", "a dull film", "dull, dull acting!"]
 LABELS = ["good", "good", "bad", "bad"]
@@ -82,3 +85,10 @@ def peak_bytes(function, *arguments, **keywords):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def real_set(name, subset="train"):
+    """Return the texts and labels of a set in the data folder, or skip the test."""
+    if not (data_folder(None) / name).is_dir():
+        pytest.skip(f"needs {name} in the data folder")
+    return load(name, subset)

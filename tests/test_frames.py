@@ -146,7 +146,8 @@ def test_a_level_is_the_same_as_an_int_and_as_a_float():
 def test_empty_and_constant_columns_and_rows_without_weight():
     X, y = tickets(120)
     X = X.assign(note=None, one=1, gap=np.nan, subject=X["subject"].where(y > 0))
-    model = classifier(on_missing="empty").fit(X, y, np.arange(120) % 4)
+    with pytest.warns(UserWarning, match="has no values"):
+        model = classifier(on_missing="empty").fit(X, y, np.arange(120) % 4)
     assert model.score(X, y) > 0.8
     assert np.isfinite(model.predict_proba(X.assign(note="new", body=np.nan))).all()
 

@@ -41,7 +41,7 @@ def problems(is_hinge):
 def test_the_weights_are_scikit_learns(is_hinge):
     given = problems(is_hinge)
     solution = Solver(FEATURES, FACTORS, is_hinge, 1e-5).solve(given, 0, lambda: False)
-    for i, (targets, costs, presence, alpha, _) in enumerate(given):
+    for i, (targets, costs, presence, alpha, *_) in enumerate(given):
         # A prior variance of v is a feature that is sqrt(v) times as large.
         scales, used = np.sqrt(variances_of(presence, alpha)), costs > 0
         if is_hinge:

@@ -29,8 +29,12 @@ class ShoutModel(DenseModel):
     def embed(self, records):
         return shouts(records)
 
-    def terms(self, record, output):
-        return RowTerms([], {"(shouting)": float(self.score(record)[0, output])})
+    def knows(self, words, field):
+        return np.ones(len(words), bool)
+
+    def terms(self, records, outputs):
+        scores = self.score(records)[np.arange(len(outputs)), outputs]
+        return [RowTerms([], {"(shouting)": float(score)}) for score in scores]
 
     def prune(self, max_features):
         return self

@@ -1,5 +1,6 @@
 import os
 import threading
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sknbon._runtime.arrays import drop_padding, offsets_of, padded_zeros, split_rows
+from sknbon._runtime.files import draft_of
 from sknbon._runtime.memory import available_memory
 from sknbon._runtime.threads import count_threads, thread_map
 from tests.helpers import run_python
@@ -96,8 +98,9 @@ def test_padding_is_dropped_in_place(width):
         ),
     ],
 )
-def test_container_limits_count(tmp_path, files, expected):
-    for name, content in (files | {"proc/meminfo": "MemAvailable: 2 kB"}).items():
+def test_container_limits_count(monkeypatch, tmp_path, files, expected):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2048))
+    for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
     assert available_memory(tmp_path) == expected
@@ -146,3 +149,12 @@ def late():
 threading.Thread(target=late).start()
 """
     assert run_python(code) == str(5000 * 300)
+
+
+def test_a_draft_lies_beside_its_target_and_is_gone_after_an_error(tmp_path):
+    with draft_of(tmp_path / "a.gz") as draft:
+        draft.write_text("whole")
+        assert (draft.parent, draft.suffix) == (tmp_path, ".gz")
+    with pytest.raises(ZeroDivisionError), draft_of(tmp_path / "a.gz") as draft:
+        draft.write_text("half") / 0
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]

@@ -21,7 +21,7 @@ from sknbon import (
     TextRegressor,
 )
 from sknbon._supervised.labels import check_labels
-from sknbon._supervised.splits import hold_out, make_folds, make_folds_of_runs
+from sknbon._supervised.splits import hold_out, make_folds
 from sknbon.datasets import fetch_mr
 from sknbon.datasets._rows import data_folder
 from tests.helpers import topics
@@ -73,25 +73,16 @@ def test_raters_of_real_sentences_cost_no_more_than_with_tfidf(name):
 
 
 @pytest.mark.parametrize("is_multilabel", [False, True])
-@pytest.mark.parametrize("split", [make_folds, make_folds_of_runs])
-def test_copies_share_a_fold_and_a_side(split, is_multilabel):
+def test_copies_share_a_fold_and_a_side(is_multilabel):
     rng = np.random.default_rng(0)
     digests = rng.integers(100, size=400)
     y = rng.integers(2, size=(400, 3)) if is_multilabel else rng.integers(3, size=400)
     labels = check_labels(None, y, np.ones(400))
-    is_held, folds = hold_out(labels, digests, 0.2, rng), split(5, labels, digests, rng)
+    is_held, folds = hold_out(labels, digests, 0.2, rng), make_folds(5, labels, digests, rng)
     assert 40 < is_held.sum() < 120
     assert_array_equal(np.sort(np.concatenate([fold.held_out for fold in folds])), range(400))
     for one, other in [*folds, (is_held, ~is_held)]:
         assert not set(digests[one]) & set(digests[other])
-
-
-def test_runs_are_stratified_and_keep_neighbours_together():
-    y = np.repeat([0, 1, 2], [5000, 500, 5])
-    labels, rng = check_labels(None, y, np.ones(len(y))), np.random.default_rng(0)
-    for _, held_out in make_folds_of_runs(5, labels, np.arange(len(y)), rng):
-        assert np.bincount(y[held_out]).tolist() == [1000, 100, 1]
-        assert (np.diff(held_out) == 1).mean() > 0.95
 
 
 def test_a_cnn_is_not_validated_on_copies_of_its_training_texts():
@@ -118,6 +109,7 @@ def test_cgnr_learns_beside_one_very_common_token(spoil):
     assert model.fit(spoil(texts)).loss_curve_[-1] < 1.3 * healthy
 
 
+@pytest.mark.filterwarnings("ignore:.*are copies of only")
 @pytest.mark.parametrize("n_templates", [10, 150])
 @pytest.mark.parametrize("name", MODELS)
 def test_templates_with_stray_labels_are_learnt(name, n_templates):
@@ -126,6 +118,7 @@ def test_templates_with_stray_labels_are_learnt(name, n_templates):
     assert score(name, texts * 52, labels, (texts, y)) > 0.95
 
 
+@pytest.mark.filterwarnings("ignore:.*are copies of only")
 def test_the_numbers_of_templates_are_learnt():
     texts, y = [f"a{i} b{i}" for i in range(20)], np.random.default_rng(0).normal(size=20)
     assert TextRegressor(random_state=0).fit(texts * 100, np.tile(y, 100)).score(texts, y) > 0.99

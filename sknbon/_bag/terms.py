@@ -50,9 +50,8 @@ class Terms(NamedTuple):
             features[places] = features.get(places, 0.0) + term
         return type(self)(features, self.baseline + other.baseline)
 
-    def by_ngram(self, tokens: Tokens) -> Self:
+    def by_ngram(self, ids: list[int]) -> Self:
         """Merge the features that cover the same words. Those that cover none join the baseline."""
-        ids = tokens.ids.tolist()
         places: dict[tuple[int, ...], set[Place]] = defaultdict(set)
         sums: dict[tuple[int, ...], float] = defaultdict(float)
         for own, term in self.features.items():

@@ -104,6 +104,11 @@ class NgramVocabulary(Mapping[str, int]):
         """Return the columns of the subwords of any words, known or not."""
         return Splits.of(words, self._trees[1], self._alphabet, n_jobs)
 
+    def knows(self, words: list[str]) -> np.ndarray:
+        """Tell which words are in an n-gram, or have a subword."""
+        is_listed = np.array([word in self.word_ids for word in words], bool)
+        return is_listed | (np.diff(self.split(words, 1).offsets) > 0)
+
     def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_array:
         """Return how often each n-gram and subword is in each text, with sorted indices."""
 

@@ -9,11 +9,12 @@ from sklearn.utils import Tags
 from sknbon._bag.documents import check_unlabeled, read_unlabeled
 from sknbon._blend.blend import Blend
 from sknbon._blend.choices import check_lengths, choose_lengths, choose_members
-from sknbon._blend.folds import choose_folds
+from sknbon._blend.folds import can_estimate, choose_folds, make_blend_folds
 from sknbon._blend.members import Task
 from sknbon._blend.out_of_fold import OutOfFold
 from sknbon._blend.training import HeldOut, train_blend
 from sknbon._cnn.backends.devices import check_device
+from sknbon._frames.leaks import warn_of_row_numbers
 from sknbon._frames.schema import Schema
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.frames import column_labels
@@ -22,7 +23,7 @@ from sknbon._runtime.parameters import check_choice
 from sknbon._runtime.progress import fraction_bar
 from sknbon._runtime.random import make_generator
 from sknbon._supervised.copies import digest_rows
-from sknbon._supervised.labels import check_weights
+from sknbon._supervised.labels import check_groups, check_weights
 from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
@@ -32,7 +33,7 @@ from sknbon._text.tokens import require_words
 class BlendEstimator(Estimator, metaclass=ABCMeta):
     """A sum of models, whose weights are fitted on held-out texts."""
 
-    __metadata_request__fit: ClassVar = {"X_unlabeled": True}
+    __metadata_request__fit: ClassVar = {"X_unlabeled": True, "groups": True}
     _parts: ClassVar = {"_blend_": Blend}
 
     preset: str
@@ -41,7 +42,12 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     verbose: int
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, X_unlabeled: Corpus | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_unlabeled: Corpus | None = None,
+        groups: Any = None,
     ) -> Self:
         """Choose the features, train the models on folds, weigh them, and train them on all.
 
@@ -60,13 +66,16 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         X_unlabeled : Corpus, default=None
             More texts of the same kind, without labels. Text vectors that are trained on
             them join the blend, and the accurate preset's CNN gets a region embedding.
+        groups : array-like of shape (n_texts,), default=None
+            The source of each text, such as its customer or thread. A group stays on one side
+            of every inner split, so `validation_score_` and the probabilities are for new groups.
 
         Returns
         -------
         self : object
             The fitted estimator.
         """
-        self._fit(X, y, sample_weight, X_unlabeled)
+        self._fit(X, y, sample_weight, X_unlabeled, groups)
         return self
 
     def compress(self, dtype: Any, max_features: int | None = None) -> Self:
@@ -100,7 +109,13 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         return self._packed_copy({"_blend_": blend.prune(dtype, max_features)}, dtype)
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any = None, X_unlabeled: Any = None, n_scores: int = 0
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_unlabeled: Any = None,
+        groups: Any = None,
+        n_scores: int = 0,
     ) -> OutOfFold:
         with fitting(self):
             self._check_parameters()
@@ -115,17 +130,24 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             records = records if weights.all() else records.select(rows)
             tokens, unlabeled = records.joined.tokens, read_unlabeled(X_unlabeled, analyzer)
             require_words(tokens.words)
+            warn_of_row_numbers(schema.numbers(X), rows, targets.labels)
             digests = digest_rows(tokens.ids, tokens.offsets)
-            task = Task(records, targets, digests, unlabeled, generator)
+            groups = None if groups is None else check_groups(groups, len(weights))[rows]
+            folds = make_blend_folds(tokens, digests, targets.labels, groups, generator)
+            task = Task(records, targets, digests, folds, unlabeled, generator)
             lengths = choose_lengths(self, records.joined, len(targets.labels.classes))
             self.ngram_range_, self.char_ngram_range_ = lengths
             if schema.fields:
                 self.feature_names_in_ = np.array(list(map(str, column_labels(X))), object)
             with fraction_bar(type(self).__name__, self.verbose) as advance:
                 members = choose_members(task, lengths, self.preset, self.device)
-                folds = choose_folds(task, min(own.n_free_folds for own in members), n_scores)
+                n_free = min(member.n_free_folds for member in members)
+                folds = choose_folds(folds, targets.n_outputs, n_free, n_scores)
                 scorers, intercept, held_out = train_blend(task, members, folds, advance)
-            found = self._conclude(Blend(schema, scorers, intercept), held_out, targets)
+            blend = Blend(schema, scorers, intercept).with_blanks(records, targets.base_scores())
+            found = self._conclude(blend, held_out, targets)
+            if not can_estimate(held_out.is_fair, digests, targets.labels, groups):
+                self.validation_score_ = float("nan")
         return found._replace(rows=rows[found.rows])
 
     def _check_parameters(self) -> None:

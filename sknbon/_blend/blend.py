@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.terms import Terms
+from sknbon._blend.blanks import Blanks
 from sknbon._blend.members import SCORERS, Scorer
 from sknbon._frames.records import Records, RowTerms
 from sknbon._frames.schema import Schema
@@ -18,6 +19,7 @@ from sknbon._runtime.memory import require_memory
 from sknbon._text.analyzer import Analyzer
 
 _SCORES_UNCHECKED = 2**24  # asking for the free memory would slow a small batch
+_ROWS_FOR_A_MEAN = 200
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Blend:
     scorers: list[Scorer]  # the first is a LinearModel
     intercept: np.ndarray  # float64
     scale: float = 1.0  # for a numeric target, whose range float32 may not have
+    blanks: Blanks | None = None  # from format version 4
 
     @classmethod
     def of(cls, estimator: Any) -> "Blend":
@@ -51,22 +54,52 @@ class Blend:
         """Return the (n_rows, n_outputs) scores, in float64."""
         if (size := len(records) * len(self.intercept)) > _SCORES_UNCHECKED:
             require_memory(24 * size, f"Scoring {len(records):,} texts", "Pass them in batches.")
-        total = functools.reduce(np.add, (scorer.score(records) for scorer in self.scorers))
-        return self.scale * total.astype(np.float64) + self.intercept
+        total = self._add_up(records)
+        if self.blanks and len(rows := self._find_blanks(records)):
+            total[rows] = self._add_up(records.select(rows).blanked()) + self.blanks.shift
+        return self.scale * total + self.intercept
 
-    def terms(self, record: Records, output: int) -> tuple[RowTerms, float]:
-        """Share out one row's score. Return too the baseline, which is what is left."""
-        parts = [scorer.terms(record, output) for scorer in self.scorers]
-        total, baseline = RowTerms([], defaultdict(float)), float(self.intercept[output])
-        for i, text in enumerate(record.fields):
-            in_field = (part.fields[i] for part in parts if part.fields)
-            terms = functools.reduce(Terms.plus, in_field).by_ngram(text.tokens)
-            total.fields.append(Terms({own: self.scale * t for own, t in terms.features.items()}))
-            baseline += self.scale * float(terms.baseline)
-        for part in parts:
-            for source, term in part.wholes.items():
-                total.wholes[source] += self.scale * term
-        return total, baseline
+    def with_blanks(self, records: Records, base_scores: np.ndarray) -> Self:
+        """Return the blend that gives the training rows, when blank, these scores on average."""
+        sample = np.linspace(0, len(records) - 1, _ROWS_FOR_A_MEAN if records.columns else 1)
+        scores = self.score(records.select(sample.astype(int)).blanked())
+        blanks = Blanks.fit(records.joined.tokens, base_scores - scores.mean(axis=0))
+        return replace(self, blanks=blanks)
+
+    def _add_up(self, records: Records) -> np.ndarray:
+        scores = (scorer.score(records) for scorer in self.scorers)
+        return functools.reduce(np.add, scores).astype(np.float64)
+
+    def _find_blanks(self, records: Records) -> np.ndarray:
+        assert self.blanks
+        fields, vocabularies = range(len(records.fields)), self.linear.featurizer.vocabularies
+        known = [vocabularies[i].word_ids if i in vocabularies else () for i in fields]
+        return self.blanks.find(records, self.scorers, known)
+
+    def terms(self, records: Records, outputs: np.ndarray) -> list[tuple[RowTerms, float]]:
+        """Share out one score of each row. Return too its baseline, which is what is left."""
+        found = self._terms(records, outputs)
+        if self.blanks and len(rows := self._find_blanks(records)):
+            blank = self._terms(records.select(rows).blanked(), outputs[rows])
+            for row, (terms, baseline) in zip(rows, blank, strict=True):
+                found[row] = terms, baseline + self.scale * self.blanks.shift[outputs[row]]
+        return found
+
+    def _terms(self, records: Records, outputs: np.ndarray) -> list[tuple[RowTerms, float]]:
+        found = []
+        by_row = zip(*(scorer.terms(records, outputs) for scorer in self.scorers), strict=True)
+        for row, parts in enumerate(by_row):
+            total, baseline = RowTerms([], defaultdict(float)), float(self.intercept[outputs[row]])
+            for i, texts in enumerate(records.fields):
+                in_field = (part.fields[i] for part in parts if part.fields)
+                terms = functools.reduce(Terms.plus, in_field).by_ngram(texts.tokens.row(row))
+                total.fields.append(Terms({k: self.scale * t for k, t in terms.features.items()}))
+                baseline += self.scale * float(terms.baseline)
+            for part in parts:
+                for source, term in part.wholes.items():
+                    total.wholes[source] += self.scale * term
+            found.append((total, baseline))
+        return found
 
     def prune(self, dtype: Any, max_features: int | None) -> Self:
         """Return the blend with only so many n-grams in each table, to be saved in `dtype`."""
@@ -84,6 +117,7 @@ class Blend:
             "members": [own.to_arrays() | {"kind": own.kind} for own in self.scorers],
             "intercept": self.intercept,
             "scale": self.scale,
+            "blanks": self.blanks and self.blanks.to_arrays(),
         }
 
     @classmethod
@@ -95,9 +129,9 @@ class Blend:
         scorers = [SCORERS[own["kind"]].from_arrays(own) for own in saved["members"]]
         for scorer in scorers:
             require_array("the intercept", saved["intercept"], (scorer.n_outputs,))
-        blend = cls(
-            Schema.from_arrays(saved["schema"]), scorers, saved["intercept"], saved["scale"]
-        )
+        schema, intercept = Schema.from_arrays(saved["schema"]), saved["intercept"]
+        blanks = saved.get("blanks") and Blanks.from_arrays(saved["blanks"], len(intercept))
+        blend = cls(schema, scorers, intercept, saved["scale"], blanks)
         width = sum(column.width for column in blend.schema.columns)
         if len(blend.linear.featurizer.column_scales) != width:
             raise damaged("its table of weights does not fit its columns")

@@ -44,9 +44,13 @@ class CNNModel:
         texts = records.joined
         return dataclasses.replace(self.cnn, n_jobs=texts.n_jobs).score(texts.tokens)
 
-    def terms(self, record: Records, output: int) -> RowTerms:
-        """Share out one row's score among the regions of each field."""
-        return record.split_terms(self.cnn.terms(record.joined.tokens, output))
+    def knows(self, words: list[str], field: int) -> np.ndarray:
+        """Tell which words it has weights for."""
+        return self.cnn.inputs[0].knows(words)
+
+    def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
+        """Share out one score of each row among the regions of each field."""
+        return records.share_out(lambda text, output: self.cnn.terms(text.tokens, output), outputs)
 
     def prune(self, max_features: int) -> Self:
         """Return the CNN of the words, subwords and n-grams whose weights are largest."""

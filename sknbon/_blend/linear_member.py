@@ -15,9 +15,9 @@ from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import NumberTargets
 
 # Each prior at a low cost, for noisy labels, and at a high one, for clean ones. The blend's
-# weights then choose the regularisation.
-_FOR_CLASSES = Kind(0.3), Kind(0.08, alpha=1.5), Kind(4.0), Kind(2.0, alpha=0.4)
-_FOR_NUMBERS = Kind(0.15), Kind(0.05, alpha=1.5), Kind(1.5), Kind(0.5, alpha=0.4)
+# weights then choose the regularisation, and how much phrases count beside subwords.
+_FOR_CLASSES = Kind(0.3, is_subwords=True), Kind(0.08, alpha=1.5), Kind(4.0), Kind(2.0, alpha=0.4)
+_FOR_NUMBERS = Kind(0.15, is_subwords=True), Kind(0.05, alpha=1.5), Kind(1.5), Kind(0.5, alpha=0.4)
 # Where the solver would take long, one cost for each prior does as well in half the time.
 _FOR_MUCH_WORK = Kind(2.0), Kind(1.0, alpha=0.5)
 _MANY_CLASSES, _MANY_TOKENS_TIMES_CLASSES = 200, 50_000_000
@@ -46,8 +46,16 @@ class LinearMember(Member):
         self._featurizer, features = featurizer.rescale(groups, scales)
         # The ratios already favour rare features, so they take the place of half the idf.
         factors = 1 / np.concatenate([block.idf for block in featurizer.blocks])
+        is_subword = np.concatenate([block.vocabulary.is_subword for block in featurizer.blocks])
         self._training = LinearTraining(
-            features, factors, targets, counts, kinds, task.generator, n_jobs
+            features,
+            factors,
+            targets,
+            counts,
+            kinds,
+            task.generator,
+            n_jobs,
+            is_subword if is_subword.any() else None,
         )
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:

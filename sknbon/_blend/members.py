@@ -18,6 +18,7 @@ class Task(NamedTuple):
     records: Records
     targets: Targets
     digests: np.ndarray  # which copies of a text share
+    folds: list[Fold]  # all of them, for whatever is cross-fitted
     unlabeled: Any  # `Documents`, which estimators take as ``X_unlabeled``; or None
     generator: np.random.Generator
 
@@ -39,8 +40,11 @@ class Scorer(Protocol):
     def score(self, records: Records) -> np.ndarray:
         """Return the (n_rows, n_outputs) scores."""
 
-    def terms(self, record: Records, output: int) -> RowTerms:
-        """Share out one row's score."""
+    def knows(self, words: list[str], field: int) -> np.ndarray:
+        """Tell which words mean anything to it, in a text field."""
+
+    def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
+        """Share out one score of each row."""
 
     def prune(self, max_features: int) -> Self:
         """Return the scorer with only so many n-grams in a table: those that matter most."""

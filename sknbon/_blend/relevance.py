@@ -9,7 +9,7 @@ from sknbon._linear.jobs import Kind
 from sknbon._linear.training import LinearTraining
 
 _FEWEST_ROWS = 100  # to tell a useless column by
-_CLEAR_EVIDENCE = 5.0  # in standard errors
+_SOME_EVIDENCE, _CLEAR_EVIDENCE = 2.5, 4.0  # in standard errors
 _LEAST_RELEVANCE = 0.02
 _SQUARED_LENGTH = 1.0  # of a row's numbers and categories together; its texts have 2
 
@@ -19,7 +19,7 @@ def scale_columns(task: Task, groups: Groups, n_fields: int) -> list[float]:
     relevance = np.ones(len(groups))
     if len(groups) > 1 and len(task.records) >= _FEWEST_ROWS:
         evidence = _find_evidence(task, groups)
-        if evidence.max() > _CLEAR_EVIDENCE / 2:
+        if evidence.max() > _SOME_EVIDENCE:
             clear = min(_CLEAR_EVIDENCE, evidence.max())
             relevance = np.maximum(np.clip(evidence / clear, 0, 1) ** 2, _LEAST_RELEVANCE)
     fields, columns = relevance[:n_fields], relevance[n_fields:]
@@ -30,7 +30,7 @@ def scale_columns(task: Task, groups: Groups, n_fields: int) -> list[float]:
 
 def _find_evidence(task: Task, groups: Groups) -> np.ndarray:
     """Return how surely each column alone predicts held-out rows, in standard errors."""
-    targets, folds = task.targets, choose_folds(task, n_free=5)
+    targets, folds = task.targets, choose_folds(task.folds, task.targets.n_outputs, n_free=5)
     rows = np.concatenate([fold.held_out for fold in folds])
     columns = (targets.column(output) for output in range(targets.n_outputs))
     wanted, weights = np.stack([(own[rows], weight[rows]) for own, weight in columns], axis=2)

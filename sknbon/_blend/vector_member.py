@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from sknbon._bag.documents import Documents
 from sknbon._bag.table import Table
 from sknbon._bag.terms import Terms
 from sknbon._bag.vocabulary import NgramVocabulary
@@ -32,11 +33,18 @@ class VectorModel(DenseModel):
         embedding = dataclasses.replace(self.embedding, n_jobs=records.joined.n_jobs)
         return embedding.embed(records.joined.count(self.vocabulary))
 
-    def terms(self, record: Records, output: int) -> RowTerms:
-        """Share out one row's score among the n-grams of each field."""
-        text, slopes = record.joined, self.coefficients[:, output]
+    def knows(self, words: list[str], field: int) -> np.ndarray:
+        """Tell which words it has vectors for."""
+        return self.vocabulary.knows(words)
+
+    def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
+        """Share out one score of each row among the n-grams of each field."""
+        return records.share_out(self._terms_of, outputs)
+
+    def _terms_of(self, text: Documents, output: int) -> Terms:
+        slopes = self.coefficients[:, output]
         own, shift = self.embedding.pull_back(text.count(self.vocabulary), slopes)
-        return record.split_terms(Terms.of_ngrams(self.vocabulary, text.tokens, own, shift))
+        return Terms.of_ngrams(self.vocabulary, text.tokens, own, shift)
 
     def prune(self, max_features: int) -> Self:
         """Return the model of the n-grams whose weighted vectors are longest."""
@@ -76,7 +84,10 @@ class VectorMember(DenseMember):
         self._tgnr = tgnr
 
     def _embed(self, advance: Advance) -> np.ndarray:
-        task, tgnr = self._task, self._tgnr
+        task = self._task
+        rows = np.arange(len(task.records))
+        never = np.setdiff1d(rows, np.concatenate([fold.held_out for fold in task.folds]))
+        tgnr = self._tgnr.set_params(cv=[*task.folds, (np.setdiff1d(rows, never), never)])
         with watch_epochs(lambda loss: advance(1 / tgnr.n_epochs_)):
             vectors = tgnr.fit_transform(task.documents, task.targets.labels, None, task.unlabeled)
         return np.asarray(vectors)

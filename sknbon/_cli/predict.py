@@ -10,7 +10,7 @@ from sknbon._cli.messages import say
 from sknbon._cli.model_file import load_model
 from sknbon._cli.reading import read_table
 from sknbon._cli.writing import check_output, table_writer
-from sknbon.inspection import Explanation, explain
+from sknbon.inspection import Explanation, explain_each
 
 _N_WORDS = 5
 
@@ -53,8 +53,7 @@ def _answer(model: Any, X: Any, tag_separator: str, explains: bool) -> dict[str,
             confidence = np.where(applies, probabilities, 1 - probabilities).min(axis=1)
         columns["confidence"] = confidence.round(4)
     if explains:
-        found = (explain(model, X.iloc[[i]], target=target) for i, target in enumerate(targets))
-        columns["words"] = list(map(_deciding_words, found))
+        columns["words"] = list(map(_deciding_words, explain_each(model, X, target=targets)))
     return columns
 
 

@@ -59,6 +59,20 @@ class Records:
         columns, read = [column[rows] for column in self.columns], self.read_strings
         return Records(fields, columns, lambda: np.array(read(), object)[rows].tolist())
 
+    def blanked(self) -> "Records":
+        """Return the rows with every text empty."""
+        offsets = np.zeros(len(self) + 1, np.int64)
+        empty = Documents(Tokens([], np.zeros(0, np.int32), offsets), self.fields[0].n_jobs)
+        return Records([empty] * len(self.fields), self.columns, lambda: [""] * len(self))
+
+    def share_out(
+        self, terms_of: Callable[[Documents, int], Terms], outputs: np.ndarray
+    ) -> list[RowTerms]:
+        """Return the terms of each row, given a function for those of one joined text."""
+        rows = (self.select(np.array([row])) for row in range(len(self)))
+        pairs = zip(rows, outputs.tolist(), strict=True)
+        return [row.split_terms(terms_of(row.joined, output)) for row, output in pairs]
+
     def split_terms(self, terms: Terms) -> RowTerms:
         """Share out the terms of one row's joined text among its fields.
 

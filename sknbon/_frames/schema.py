@@ -8,9 +8,17 @@ import narwhals as nw
 import numpy as np
 
 from sknbon._bag.documents import read
-from sknbon._frames.columns import NUMBERS, CategoryColumn, Column, NumberColumn, column_from_arrays
+from sknbon._frames.columns import (
+    NUMBERS,
+    CategoryColumn,
+    Column,
+    NumberColumn,
+    as_floats,
+    column_from_arrays,
+)
 from sknbon._frames.records import Records, join_strings
 from sknbon._runtime.frames import column_at, column_labels, is_frame
+from sknbon._runtime.warn import warn
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.validation import check_texts, is_missing
 
@@ -32,7 +40,9 @@ class Schema:
         fields, columns = [], []
         for name, series in _by_name(X, list(map(str, labels))).items():
             cells = series.to_list()
-            if kind := _kind_of(name, series.dtype, cells):
+            if cells and all(map(is_missing, cells)):
+                warn(f"Column {name!r} of X has no values, so the model will never read it.")
+            elif kind := _kind_of(name, series.dtype, cells):
                 columns.append(kind.fit(name, cells))
             else:
                 fields.append(name)
@@ -60,6 +70,11 @@ class Schema:
                 f"or an Arrow table, with the columns {names}; got a {type(X).__name__}."
             )
         return _by_name(X, names)
+
+    def numbers(self, X: Any) -> dict[str, np.ndarray]:
+        """Return the values of each column of numbers."""
+        names = [own.name for own in self.columns if isinstance(own, NumberColumn)]
+        return {name: as_floats(name, self.split(X)[name].to_list()) for name in names}
 
     def read(self, X: Any, analyzer: Analyzer) -> Records:
         """Tokenize the fields of `X`, and encode its other columns."""
@@ -110,9 +125,9 @@ def _kind_of(name: str, dtype: Any, cells: list[Any]) -> type[Column] | None:
     if any(issubclass(kind, str | bytes) for kind in kinds):
         check_texts(cells, "empty", f"column {name!r}")
         return None
-    if not kinds and dtype in (nw.String, nw.Object):
+    if not kinds:  # there are no rows
         return None
-    if kinds and kinds <= {bool, np.bool_}:
+    if kinds <= {bool, np.bool_}:
         return CategoryColumn
     if all(issubclass(kind, NUMBERS) for kind in kinds):
         return NumberColumn

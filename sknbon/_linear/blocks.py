@@ -1,6 +1,7 @@
 """The features of the linear models: sublinear TF-IDF of n-grams in several views of a text."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
@@ -34,25 +35,39 @@ class Block:
     idf: np.ndarray
     length: float
     field: int = 0  # the text field that it reads
+    # Held-out texts are in the vocabulary. So that new ones are no surer than those, their unseen
+    # n-grams, of `ngram_range` words, take a share of the length as if they had this idf.
+    unseen_idf: float = 0.0
+    ngram_range: tuple[int, int] = (1, 1)
 
     @functools.cached_property
     def _first_subword(self) -> int:
         return len(self.idf) - int(self.vocabulary.is_subword.sum())
 
-    def weigh(self, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """Return the values for some CSR rows of counts."""
-        values = np.empty(len(counts), np.float32)
-        rows = counts.astype(np.uint32, copy=False), indices, offsets.astype(np.int64, copy=False)
-        weigh_rows(*rows, self.idf, self._first_subword, self.length, values)
+    def weigh(
+        self, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray, n_tokens: np.ndarray
+    ) -> np.ndarray:
+        """Return the values for the CSR rows of counts of some texts."""
+        values, (shortest, longest) = np.empty(len(counts), np.float32), self.ngram_range
+        rows: Any = (
+            counts.astype(np.uint32, copy=False),
+            indices,
+            offsets.astype(np.int64, copy=False),
+        )
+        unseen: Any = n_tokens, shortest, longest, self.unseen_idf
+        weigh_rows(*rows, self.idf, self._first_subword, self.length, *unseen, values)
         return values
 
     def map_values(self, function: Callable[..., R], texts: Documents) -> list[R]:
         """Call `function` with each run of texts, and its CSR values, indices and offsets."""
-        return self.vocabulary.map_counts(
-            lambda run, counts, *rows: function(run, self.weigh(counts, *rows), *rows),
-            view(texts.tokens, self.view),
-            texts.n_jobs,
-        )
+        n_tokens = texts.tokens.offsets[1:] - texts.tokens.offsets[:-1]
+
+        def weigh(run: slice, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> R:
+            return function(
+                run, self.weigh(counts, indices, offsets, n_tokens[run]), indices, offsets
+            )
+
+        return self.vocabulary.map_counts(weigh, view(texts.tokens, self.view), texts.n_jobs)
 
     @property
     def energy(self) -> np.ndarray:
@@ -70,11 +85,12 @@ class Block:
         kept = np.bincount(is_subword[columns], energy[columns], 2)
         factors = np.sqrt(kept / np.where(whole, whole, 1))[is_subword[columns].astype(int)]
         vocabulary = self.vocabulary.select(columns)
-        return replace(self, vocabulary=vocabulary, idf=self.idf[columns]), factors
+        return replace(self, vocabulary=vocabulary, idf=self.idf[columns], unseen_idf=0.0), factors
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
         plain = {"view": self.view, "field": self.field, "idf": self.idf, "length": self.length}
+        plain |= {"unseen_idf": self.unseen_idf, "ngram_range": list(self.ngram_range)}
         return plain | {"vocabulary": self.vocabulary.to_arrays()}
 
     @classmethod
@@ -84,7 +100,9 @@ class Block:
         require_array("an idf", saved["idf"], (len(vocabulary),), [np.float32])
         if saved["view"] not in ("words", *SYMBOLS_PER_WORD):
             raise damaged(f"it has an unknown view, {saved['view']!r}")
-        return cls(saved["view"], vocabulary, saved["idf"], float(saved["length"]), saved["field"])
+        unseen = float(saved.get("unseen_idf", 0)), tuple(saved.get("ngram_range", (1, 1)))
+        plain = saved["idf"], float(saved["length"]), saved["field"]
+        return cls(saved["view"], vocabulary, *plain, *unseen)
 
 
 def learn_blocks(
@@ -118,7 +136,11 @@ def learn_blocks(
         counts = seen.count(vocabulary, np.uint32)
         idf = inverse_document_frequency(LocalBags(lambda: counts))
         block = Block(name, vocabulary, idf, share * (_SQUARED_LENGTH / squares) ** 0.5)
-        values = block.weigh(counts.data, counts.indices, counts.indptr)
+        if own_lengths.characters and fewest == 1:  # or else a new word counts for nothing
+            block = replace(
+                block, unseen_idf=1 + math.log((1 + n_texts) / 2), ngram_range=lengths.words
+            )
+        values = block.weigh(counts.data, counts.indices, counts.indptr, np.diff(tokens.offsets))
         return block, make_csr(values, counts.indices, counts.indptr, len(idf))
 
     blocks, values = zip(*filter(None, thread_map(learn, plans, documents.n_jobs)), strict=True)

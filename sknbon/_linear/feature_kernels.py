@@ -15,20 +15,32 @@ def weigh_rows(
     idf: np.ndarray,
     first_subword: int,
     length: float,
+    n_tokens: np.ndarray,
+    shortest: int,
+    longest: int,
+    unseen_idf: float,
     values: np.ndarray,
 ) -> None:
-    """Write sublinear TF-IDF. A row's n-grams get this `length`, and so do its subwords."""
+    """Write sublinear TF-IDF. A row's n-grams get this `length`, and so do its subwords.
+
+    Each n-gram of `shortest` to `longest` words that is not counted takes a share of the length,
+    with `unseen_idf`.
+    """
     for text in range(len(offsets) - 1):
         start = offsets[text]
         for end in (first_subword, len(idf)):
-            stop, square = start, np.float32(0)
+            stop, square, n_counted = start, np.float32(0), np.int64(0)
             while stop < offsets[text + 1] and indices[np.uint64(stop)] < end:
                 k = np.uint64(stop)
                 count = counts[k]
                 damped = _DAMPED[count - 1] if count <= 64 else np.float32(1 + np.log(count))
                 values[k] = value = damped * idf[np.uint32(indices[k])]
                 square += value * value
-                stop += 1
+                stop, n_counted = stop + 1, n_counted + np.int64(count)
+            if end == first_subword and unseen_idf:
+                n_lengths = max(min(longest, n_tokens[text]) - shortest + 1, 0)
+                n_ngrams = n_lengths * (2 * (n_tokens[text] - shortest) + 3 - n_lengths) // 2
+                square += np.float32((n_ngrams - n_counted) * unseen_idf**2)
             scale = np.float32(length) / np.sqrt(square)
             for j in range(np.uint64(start), np.uint64(stop)):
                 values[j] *= scale

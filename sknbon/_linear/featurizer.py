@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._bag.selection import Lengths, NoNgramError
+from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._frames.records import Records
 from sknbon._linear.blocks import Block, learn_blocks
 from sknbon._runtime.estimator import require_array
@@ -42,8 +43,9 @@ class Featurizer:
                 errors.append(error)
         if not blocks:
             raise errors[0]
-        scales = np.ones(sum(column.shape[1] for column in records.columns), np.float32)
-        return cls(blocks, scales), groups + [[column] for column in records.columns]
+        scales = [_favour_rare(column) for column in records.columns]
+        featurizer = cls(blocks, np.concatenate([np.zeros(0, np.float32), *scales]))
+        return featurizer, groups + [[column] for column, _ in featurizer.columns(records)]
 
     def rescale(self, groups: Groups, scales: list[float]) -> tuple[Self, list[sparse.csr_array]]:
         """Put a factor on each group. Return the new featurizer, and the features that it gives."""
@@ -61,21 +63,23 @@ class Featurizer:
         """The first feature of each block, and then that of the other columns."""
         return list(itertools.accumulate((len(block.idf) for block in self.blocks), initial=0))
 
+    @functools.cached_property
+    def vocabularies(self) -> dict[int, NgramVocabulary]:
+        """That of the words in each field that has any."""
+        return {own.field: own.vocabulary for own in self.blocks if own.view == "words"}
+
     @property
     def n_features(self) -> int:
         """The number of features."""
         return self.firsts[-1] + len(self.column_scales)
 
-    def columns(self, records: Records) -> Iterator[tuple[sparse.csr_array, np.ndarray, slice]]:
-        """Yield each other column's plain features, their factors, and their place among all."""
-        first = 0
+    def columns(self, records: Records) -> Iterator[tuple[sparse.csr_array, slice]]:
+        """Yield the features of each other column, and their place among all."""
+        n_text, stop = self.firsts[-1], 0
         for column in records.columns:
-            own, first = slice(first, first + column.shape[1]), first + column.shape[1]
-            yield (
-                column,
-                self.column_scales[own],
-                slice(self.firsts[-1] + own.start, self.firsts[-1] + own.stop),
-            )
+            start, stop, column = stop, stop + column.shape[1], column.copy()
+            column.data *= self.column_scales[start + column.indices]
+            yield column, slice(n_text + start, n_text + stop)
 
     def select(self, is_kept: np.ndarray) -> tuple[Self, np.ndarray]:
         """Keep some of the blocks' features. Return too the factor that each one's weights need."""
@@ -96,3 +100,10 @@ class Featurizer:
         scales = np.ones(saved["n_column_features"], np.float32) if scales is None else scales
         require_array("the columns' scales", scales, (np.size(scales),), [np.float32])
         return cls(list(map(Block.from_arrays, saved["blocks"])), scales)
+
+
+def _favour_rare(column: sparse.csr_array) -> np.ndarray:
+    """Return an idf for each feature of a column, which leaves a row's mean length as it is."""
+    shares = (column.sum(axis=0) + 1) / (column.shape[0] + 1)
+    idf = 1 - np.log(shares)
+    return (idf / np.sqrt(np.average(idf**2, weights=shares))).astype(np.float32)

@@ -11,12 +11,16 @@ from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.sparse import make_csr
 from sknbon._supervised.targets import Targets
 
+# Each class counts as so many texts more, or one of a single text would be drowned by the rest.
+_HEAD_START = 6
+
 
 class Kind(NamedTuple):
     """A kind of model. Its weights' prior variances are naive Bayes ratios, or are all equal."""
 
     cost: float  # the C of an SVM: less is more regularised
     alpha: float | None = None  # the smoothing of the ratios, if there are any
+    is_subwords: bool = False  # whether it leaves out the other features of texts
 
 
 class Job(NamedTuple):
@@ -36,10 +40,14 @@ class Output(NamedTuple):
     intercept: np.float32
 
 
-def pose(job: Job, targets: Targets, counts: np.ndarray) -> Problem:
+def pose(job: Job, targets: Targets, counts: np.ndarray, is_subword: np.ndarray | None) -> Problem:
     """Return a job's problem. `counts` says how much each text counts toward naive Bayes ratios."""
     wanted, weights = targets.column(job.output)
+    if targets.is_exclusive and targets.n_outputs > 1:
+        is_member = wanted > 0
+        weights = weights * (1 + is_member * _HEAD_START / max(1, job.is_known[is_member].sum()))
     problem = Problem(wanted, job.kind.cost * weights * job.is_known, start=job.start)
+    problem = problem._replace(is_used=is_subword) if job.kind.is_subwords else problem
     if job.kind.alpha is None:
         return problem
     presence = np.where(targets.labels.has_output(job.output), counts, -counts) * job.is_known

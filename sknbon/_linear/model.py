@@ -1,7 +1,6 @@
 """LinearModel: the fitted state of the linear members, folded into one table."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -10,12 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._bag.documents import Documents
-from sknbon._bag.terms import Place, Terms
+from sknbon._bag.terms import Terms
 from sknbon._frames.records import Records, RowTerms
 from sknbon._linear.blocks import Block
 from sknbon._linear.feature_kernels import add_scores
 from sknbon._linear.featurizer import Featurizer
-from sknbon._linear.views import place_of_words, view
+from sknbon._linear.terms import find_terms
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.packing import round_to_int8
 from sknbon._runtime.sparse import make_csr
@@ -49,8 +48,8 @@ class LinearModel:
         return functools.reduce(np.add, [*scores, *self._score_columns(records)])
 
     def _score_columns(self, records: Records) -> Iterator[np.ndarray]:
-        for column, scales, own in self.featurizer.columns(records):
-            yield (column @ self.table[own].multiply(scales[:, np.newaxis]).tocsr()).toarray()
+        for features, own in self.featurizer.columns(records):
+            yield (features @ self.table[own]).toarray()
 
     def _score_block(self, texts: Documents, block: Block, first: int) -> np.ndarray:
         scores = np.zeros((len(texts), self.n_outputs), np.float32)
@@ -58,22 +57,23 @@ class LinearModel:
         block.map_values(lambda run, *rows: add_scores(*rows, *weights, scores[run]), texts)  # type: ignore[call-arg]
         return scores
 
-    def terms(self, record: Records, output: int) -> RowTerms:
-        """Share out what each field of one row adds among its word n-grams, whatever the view."""
-        by_place: list[dict[tuple[Place, ...], float]] = [defaultdict(float) for _ in record.fields]
+    def knows(self, words: list[str], field: int) -> np.ndarray:
+        """Tell which words it has features for."""
+        vocabulary = self.featurizer.vocabularies.get(field)
+        return np.zeros(len(words), bool) if vocabulary is None else vocabulary.knows(words)
+
+    def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
+        """Share out one score of each row among its word n-grams, whatever the view."""
+        found = [RowTerms([Terms({}) for _ in records.fields], {}) for _ in outputs]
         for block, first in zip(self.featurizer.blocks, self.featurizer.firsts, strict=False):
-            text = record.fields[block.field]
-            tokens = view(text.tokens, block.view)
-            row = block.vocabulary.count(tokens, 1, np.uint32)
-            weights = self.table[first + row.indices][:, [output]].toarray()[:, 0]
-            own = np.zeros(len(block.idf))
-            own[row.indices] = block.weigh(row.data, row.indices, row.indptr) * weights
-            for places, term in Terms.of_ngrams(block.vocabulary, tokens, own).features.items():
-                for place in places:
-                    words = place_of_words(place, block.view, text.n_tokens)
-                    by_place[block.field][words,] += term / len(places)
-        columns = (float(own[0, output]) for own in self._score_columns(record))
-        return RowTerms(list(map(Terms, by_place)), dict(enumerate(columns)))
+            texts = records.fields[block.field]
+            for row, start, stop, term in find_terms(block, texts, self.table, first, outputs):
+                own, places = found[row].fields[block.field].features, ((start, stop),)
+                own[places] = own.get(places, 0.0) + term
+        for column, scores in enumerate(self._score_columns(records)):
+            for row, output in enumerate(outputs):
+                found[row].wholes[column] = float(scores[row, output])
+        return found
 
     def prune(self, max_features: int) -> Self:
         """Return the model of the n-grams and subwords that move the scores most."""

@@ -40,6 +40,7 @@ class Problem(NamedTuple):
     presence: np.ndarray | None = None
     alpha: float = 1.0  # the smoothing of that prior's log-count ratios
     start: np.ndarray | None = None  # the duals of a similar problem, which save steps
+    is_used: np.ndarray | None = None  # the first features that it may use; by default, all
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,11 @@ class Solver:
             )
         else:
             table[:, COLUMNS:] = 1
+        for column, problem in enumerate(problems, COLUMNS):
+            if problem.is_used is not None:  # those that are left get the variance of them all
+                own = table[: self._n_ngrams, column] * problem.is_used
+                mean = np.einsum("f,f->", own, self._energy[: self._n_ngrams])
+                table[: self._n_ngrams, column] = own / max(mean, 1e-6)
         table[self._n_ngrams :, COLUMNS:] = 1
         return table
 

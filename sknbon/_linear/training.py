@@ -21,6 +21,7 @@ from sknbon._supervised.targets import NumberTargets, Targets
 R = TypeVar("R")
 
 _TOLERANCE = 0.06
+_MOST_DUALS = 2**25  # that are kept for the final fit to start from
 _MOST_WEIGHTS = 2**25  # with very many outputs, each keeps only its largest
 
 
@@ -28,7 +29,7 @@ class LinearTraining:
     """Models of each of `kinds`, for all the outputs of some targets.
 
     `factors` multiply the first features' naive Bayes variances, and `counts` says how much each
-    text counts toward their ratios.
+    text counts toward their ratios. `is_subword` is for the kinds that read only those features.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class LinearTraining:
         kinds: Sequence[Kind],
         generator: np.random.Generator,
         n_jobs: int | None,
+        is_subword: np.ndarray | None = None,
     ) -> None:
         self._n_texts, self._n_features = len(counts), sum(own.shape[1] for own in features)
         constant = make_csr(
@@ -48,7 +50,8 @@ class LinearTraining:
         joined = sparse.hstack([*features, constant], format="csr")
         self._solver = Solver(joined, factors, not isinstance(targets, NumberTargets), _TOLERANCE)
         self._targets, self._counts, self._kinds = targets, counts, kinds
-        self._seed, self._n_jobs = draw_seed(generator), n_jobs
+        self._seed, self._n_jobs, self._is_subword = draw_seed(generator), n_jobs, is_subword
+        self._starts: dict[tuple[Kind, int], np.ndarray] = {}  # the first fold's duals
 
     def validate(self, folds: Sequence[Fold], advance: Advance) -> np.ndarray:
         """Return the (n_kinds, n_held_out, n_outputs) scores of each fold's held-out rows."""
@@ -64,6 +67,8 @@ class LinearTraining:
             for i, (kind, fold, output) in enumerate(cells[own]):
                 start, stop = bounds[fold : fold + 2]
                 scores[kind, start:stop, output] = found[start - bounds[first] :][: stop - start, i]
+                if fold == 0 and shape[0] * shape[2] * self._n_texts <= _MOST_DUALS:
+                    self._starts[self._kinds[kind], output] = solution.duals[:, i].copy()
 
         jobs = [Job(self._kinds[kind], output, masks[fold]) for kind, fold, output in cells]
         self._solve(jobs, COLUMNS, record, advance)
@@ -73,7 +78,11 @@ class LinearTraining:
         """Train on all texts. Return the weighted sum of the kinds: its table and its intercept."""
         kinds, n_outputs = list(itertools.compress(self._kinds, weights)), self._targets.n_outputs
         everything, most = np.ones(self._n_texts, bool), _MOST_WEIGHTS // n_outputs
-        jobs = [Job(kind, output, everything) for output in range(n_outputs) for kind in kinds]
+        jobs = [
+            Job(kind, output, everything, self._starts.get((kind, output)))
+            for output in range(n_outputs)
+            for kind in kinds
+        ]
 
         def add_up(own: slice, solution: Solution) -> list[Output]:
             firsts = range(0, len(jobs[own]), len(kinds))
@@ -95,7 +104,9 @@ class LinearTraining:
             )
 
             def solve(run: slice) -> R:
-                problems = [pose(job, self._targets, self._counts) for job in jobs[run]]
+                problems = [
+                    pose(job, self._targets, self._counts, self._is_subword) for job in jobs[run]
+                ]
                 solution = self._solver.solve(problems, self._seed, lambda: workers.is_stopping)
                 advance(1 / len(runs))
                 return use(run, solution)

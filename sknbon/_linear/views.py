@@ -11,7 +11,6 @@ View       Of "not working"                Its n-grams catch
 
 import numpy as np
 
-from sknbon._bag.terms import Place
 from sknbon._text.tokens import Tokens
 
 SYMBOLS_PER_WORD = {"stems": 1, "ends": 2}
@@ -38,9 +37,11 @@ def view(tokens: Tokens, name: str) -> Tokens:
     return Tokens(symbols + _MARKS, ids, offsets, tokens.reading)
 
 
-def place_of_words(place: Place, name: str, n_words: int) -> Place:
-    """Return the words behind a place in the view of one text. A mark has none."""
+def places_of_words(
+    starts: np.ndarray, stops: np.ndarray, name: str, n_words: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the words behind places in the view of texts of `n_words`. A mark has none."""
     if name == "words":
-        return place
+        return starts, stops
     width = SYMBOLS_PER_WORD[name]
-    return max(place[0] - 1, 0) // width, min((place[1] - 2) // width + 1, n_words)
+    return np.maximum(starts - 1, 0) // width, np.minimum((stops - 2) // width + 1, n_words)

@@ -2,8 +2,8 @@
 
 import contextlib
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,19 +14,23 @@ def draft_of(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).resolve()  # write through a link
     if not target.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {target.parent} to save {target.name} in.")
+    # Not in a temporary folder: on Windows the file would keep that folder's permissions.
+    draft = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
     try:
         if target.exists():
             target.open("ab").close()  # renaming would replace even a read-only file
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            draft = Path(scratch, target.name)
-            yield draft
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+            draft.touch(0o600)  # it may be private
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except OSError as error:
         if error.errno is None or error.filename is None:
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 def can_replace(path: str | os.PathLike[str]) -> bool:

@@ -27,3 +27,8 @@ def row_as_frame(X: Any) -> Any:
     """Turn a row, as pandas' ``frame.iloc[0]`` gives it, into a frame. Return all else as it is."""
     is_row = is_pandas_like_series(X) and all(isinstance(label, str) for label in X.index)
     return X.to_frame().T.infer_objects() if is_row else X
+
+
+def take_rows(X: Any, rows: slice) -> Any:
+    """Return a run of the rows of a frame or a list, by position."""
+    return X.iloc[rows] if is_pandas_like_dataframe(X) else X[rows]

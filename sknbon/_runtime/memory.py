@@ -1,10 +1,10 @@
 """Refuse an allocation that would get the process killed."""
 
 import contextlib
-import math
-import os
 from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
 
 # Per cgroup version: its mount, its limit and usage files, and the prefix of the
 # fields for file cache, active or not, which the system gives up on demand.
@@ -28,13 +28,9 @@ def require_memory(n_bytes: int, purpose: str, remedy: str) -> None:
         )
 
 
-def available_memory(root: Path = Path("/")) -> float:
-    """Return the bytes still to be had: infinity, where the system does not tell."""
-    limits = [math.inf]
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with contextlib.suppress(OSError, KeyError):
-        limits.append(_read_fields(root / "proc/meminfo")["MemAvailable:"] * 1024)
+def available_memory(root: Path = Path("/")) -> int:
+    """Return the bytes still to be had. psutil does not know of a container's limit."""
+    limits = [psutil.virtual_memory().available]
     with contextlib.suppress(OSError):
         limits.extend(_room_in_cgroups(root))
     return min(limits)

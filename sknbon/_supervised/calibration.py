@@ -44,11 +44,16 @@ def fit_mix(scores: np.ndarray, rows: np.ndarray, targets: Targets, shares: np.n
         spreads**-2 + size * np.repeat([1, 4, 0.02, 4 / n_outputs], [1, 1, n_models, n_outputs])
     )
 
+    # Rows that never have a class would only ever push its shift down.
+    is_free = np.ones(n_outputs, bool)
+    if targets.is_exclusive and n_outputs > 1:
+        is_free = np.bincount(targets.labels.y[rows], minlength=n_outputs) > 0
+
     def mix_of(parameters: np.ndarray) -> Mix:
         (log_scale, common), log_shares, shifts = np.split(parameters, [2, 2 + n_models])
         scale = usual * np.exp(log_scale)
         weights = scale * softmax(log_shares + np.log(shares))
-        intercept = scale * (shifts + is_shifted * common)
+        intercept = scale * (shifts * is_free + is_shifted * common)
         return Mix(weights.astype(np.float32), intercept.astype(np.float32))
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -62,7 +67,7 @@ def fit_mix(scores: np.ndarray, rows: np.ndarray, targets: Targets, shares: np.n
                 [by_weight.sum() + (by_output * mix.intercept).sum()],
                 [scale * is_shifted * by_output.sum()],
                 by_weight - mix.weights / scale * by_weight.sum(),
-                scale * by_output,
+                scale * by_output * is_free,
             ]
         )
         prior = ((parameters / spreads) ** 2).sum() / 2

@@ -1,6 +1,7 @@
 """The one check of labels and sample weights."""
 
 import dataclasses
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import has_fit_parameter
 
 from sknbon._runtime.warn import warn
 from sknbon._text.normalization import Rules, normalize
@@ -111,7 +113,7 @@ def check_labels(
         labels = Labels(np.arange(y.shape[1]), indicators, weights)
     elif y.ndim == 1 and (y.dtype.kind in "biuOSU" or _are_whole_numbers(y)):
         labels = Labels(*np.unique(y, return_inverse=True), weights)
-        _warn_of_numbers(labels, remedy)
+        _warn_of_numbers(labels, estimator, remedy)
         _warn_of_spellings(labels.classes)
     else:
         raise ValueError(
@@ -135,19 +137,36 @@ def _as_indicators(y: Any) -> sparse.csr_array | None:
     return indicators.astype(bool) if (indicators.data == 1).all() else None
 
 
-def _warn_of_numbers(labels: Labels, remedy: str) -> None:
-    """Warn of classes that are likely prices, ages or the like."""
-    classes, n_texts = labels.classes, len(labels.y)
-    is_suspect = len(classes) > max(20, n_texts / 2)
-    if classes.dtype.kind in "iuf" and len(classes) > 50:
+def _warn_of_numbers(labels: Labels, estimator: Any, remedy: str) -> None:
+    """Warn of classes that are likely prices, ages or the like, or a mark for "no label"."""
+    classes, n_texts, sizes = labels.classes, len(labels.y), np.bincount(labels.y)
+    is_numeric = classes.dtype.kind in "iuf"
+    if (
+        is_numeric
+        and len(classes) > 2
+        and classes[0] == -1 == classes[sizes.argmax()]
+        and classes[-1] > 1
+    ):
+        takes_more = hasattr(estimator, "fit") and has_fit_parameter(estimator, "X_unlabeled")
+        return warn(
+            f"{sizes[0]:,} of the {n_texts:,} labels are -1, which is read as a class. If it "
+            'means "no label", leave those texts out of X'
+            + (", and pass them as X_unlabeled=Corpus(texts)." if takes_more else ".")
+        )
+    is_suspect = len(classes) > max(20, n_texts / 2) and all(map(_reads_as_number, classes))
+    if is_numeric and len(classes) > 50:
         # Class numbers run up from 0 or 1, though a fold may lack a few.
         are_codes = classes[0] >= 0 and len(classes) >= 0.95 * classes[-1]
-        is_suspect |= not are_codes and np.bincount(labels.y).min() < 10
+        is_suspect |= not are_codes and sizes.min() < 10
     if is_suspect:
         warn(
             f"y has {len(classes)} classes for {n_texts} texts, and looks like a regression "
             f"target, but is read as classes.{remedy}"
         )
+
+
+def _reads_as_number(label: Any) -> bool:
+    return not isinstance(label, str) or bool(re.fullmatch(r"\W*\d[\d.,\s]*\W*", label))
 
 
 def plain_spelling(label: str) -> str:
@@ -262,6 +281,15 @@ def check_weights(sample_weight: Any, n_texts: int) -> np.ndarray:
         "sample_weight must hold one finite, non-negative number for each text, and its "
         "weights must not all be zero."
     )
+
+
+def check_groups(groups: Any, n_texts: int) -> np.ndarray:
+    """Return a number from 0 up for each text's group."""
+    groups = _as_labels(groups, "groups", n_texts, narrow=False)
+    if groups.ndim != 1:
+        raise ValueError(f"groups must hold one value for each text; got shape {groups.shape}.")
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(group, len(numbers)) for group in groups.tolist()])
 
 
 def check_counted_weights(sample_weight: Any, n_texts: int) -> np.ndarray:

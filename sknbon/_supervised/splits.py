@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.parameters import is_integer, require
 from sknbon._supervised.copies import find_boilerplate, first_copies
 from sknbon._supervised.labels import Labels
@@ -17,7 +16,6 @@ from sknbon._supervised.labels import Labels
 # Texts are templates, and new ones will be copies too, if the median text has more rows than
 # raters would explain, or if there are few texts with many rows each.
 _MOST_RATERS, _FEW_TEXTS, _MANY_ROWS = 20, 100, 10
-_RUNS_PER_CLASS, _LONGEST_RUN = 50, 200
 
 
 class Fold(NamedTuple):
@@ -40,11 +38,7 @@ def make_folds(
     """Return folds that hold out each text once, save boilerplate. A splitter's are kept."""
     rows = np.arange(len(labels.weights))
     if is_integer(cv):
-        (firsts, eligible), fold = _group_copies(labels, digests), np.full(len(rows), -1)
-        order = _shuffle_within_classes(labels, eligible, generator)
-        fold[order] = np.arange(len(order)) % cv  # dealt like cards
-        fold = fold[firsts]
-        return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(cv, len(order)))]
+        return deal_folds(cv, labels, *group_copies(labels, digests), generator)
     try:
         splits = cv.split(rows[:, np.newaxis], labels.dense()) if hasattr(cv, "split") else cv
         folds = [
@@ -64,32 +58,26 @@ def make_folds(
     return folds
 
 
-def make_folds_of_runs(
-    n_folds: int, labels: Labels, digests: np.ndarray, generator: np.random.Generator
+def deal_folds(
+    n_folds: int,
+    labels: Labels,
+    firsts: np.ndarray,
+    eligible: np.ndarray,
+    generator: np.random.Generator,
 ) -> list[Fold]:
-    """Return stratified folds that keep runs of a class's adjacent rows together.
-
-    Adjacent rows are often about one thing, such as a film or a customer. Apart, they would
-    flatter a model that learns names by heart. For shuffled rows, runs change nothing.
-    """
-    rows, (firsts, eligible) = np.arange(len(digests)), _group_copies(labels, digests)
-    _, strata, sizes = np.unique(labels.strata()[eligible], return_inverse=True, return_counts=True)
-    order = np.argsort(strata, kind="stable")
-    strata, places = strata[order], np.arange(len(order)) - offsets_of(sizes)[:-1].repeat(sizes)
-    is_first = places % np.clip(sizes // _RUNS_PER_CLASS, 1, _LONGEST_RUN)[strata] == 0
-    runs = generator.permutation(is_first.sum())
-    turns = np.argsort(runs[np.argsort(strata[is_first][runs], kind="stable")])
-    fold = np.full(len(rows), -1)
-    fold[eligible[order]] = turns[np.cumsum(is_first) - 1] % n_folds
+    """Deal the `eligible` rows like cards, class by class. Row i follows row ``firsts[i]``."""
+    rows, fold = np.arange(len(firsts)), np.full(len(firsts), -1)
+    order = _shuffle_within_classes(labels, eligible, generator)
+    fold[order] = np.arange(len(order)) % n_folds
     fold = fold[firsts]
-    return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(n_folds, len(runs)))]
+    return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(n_folds, len(order)))]
 
 
 def hold_out(
     labels: Labels, digests: np.ndarray, share: float, generator: np.random.Generator
 ) -> np.ndarray:
     """Return a mask of a stratified `share` of the distinct texts. Every class keeps some."""
-    (firsts, eligible), is_held = _group_copies(labels, digests), np.zeros(len(digests), bool)
+    (firsts, eligible), is_held = group_copies(labels, digests), np.zeros(len(digests), bool)
     order = _shuffle_within_classes(labels, eligible, generator)
     n_held = max(1, round(share * len(order)))
     is_held[order[(2 * np.arange(n_held) + 1) * len(order) // (2 * n_held)]] = True
@@ -113,17 +101,24 @@ def hold_out(
     return is_held[firsts]
 
 
-def _group_copies(labels: Labels, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def group_copies(labels: Labels, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the first row of each row's group, and those first rows that may be held out.
 
     Boilerplate may not. It will be seen again, so what is learnt
     from its label is no leak; and as a stranger it could swamp the other held-out texts.
     """
-    rows, firsts = np.arange(len(digests)), first_copies(digests)
-    distinct, n_rows = np.unique(firsts, return_counts=True)
-    if np.median(n_rows) > _MOST_RATERS or len(distinct) <= min(_FEW_TEXTS, len(rows) / _MANY_ROWS):
-        return rows, rows
+    if are_templates(digests):
+        return np.arange(len(digests)), np.arange(len(digests))
+    firsts = first_copies(digests)
+    distinct = np.unique(firsts)
     return firsts, distinct[~find_boilerplate(labels, digests)[distinct]]
+
+
+def are_templates(digests: np.ndarray) -> bool:
+    """Tell whether the texts are so repeated that new ones will be copies too."""
+    n_rows = np.unique(digests, return_counts=True)[1]
+    are_few = len(n_rows) <= min(_FEW_TEXTS, len(digests) / _MANY_ROWS)
+    return are_few or bool(np.median(n_rows) > _MOST_RATERS)
 
 
 def _shuffle_within_classes(

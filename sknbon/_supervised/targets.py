@@ -22,6 +22,15 @@ class Targets(ABC):
     def n_outputs(self) -> int:
         """The number of scores for a text."""
 
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether each text is in one class."""
+        return False
+
+    def base_scores(self) -> np.ndarray:
+        """Return the calibrated scores of a text of which nothing is known."""
+        return np.zeros(self.n_outputs)
+
     @abstractmethod
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each text's target for one output, and the factor on its loss there."""
@@ -51,6 +60,17 @@ class ClassTargets(Targets):
     @property
     def n_outputs(self) -> int:
         return self.labels.n_outputs
+
+    @property
+    def is_exclusive(self) -> bool:
+        return not self.labels.is_multilabel
+
+    def base_scores(self) -> np.ndarray:
+        masses = self.labels.memberships().sum(axis=1)
+        if self.labels.is_multilabel:
+            masses = np.column_stack([self.labels.weights.sum() - masses, masses])
+        logs = np.log(masses * self.class_weights + 0.01)
+        return np.diff(logs).ravel() if logs.ndim == 2 or len(logs) == 2 else logs - logs.mean()
 
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         labels, is_member = self.labels, self.labels.has_output(output)

@@ -126,6 +126,8 @@ class Analyzer:
         if self.preprocessor is not None and self.preprocessor(text) != text:
             return []
         spans = token_spans(text, self.rules)
+        if self.keep_punctuation and not self.stop_words.words:
+            return spans.tolist()
         return spans[~self._find_unwanted(tokenize([text], self.rules))].tolist()
 
     def _split(self, rows: list[Any]) -> Tokens:

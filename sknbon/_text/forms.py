@@ -14,6 +14,7 @@ from sknbon._text.tokens import Tokens, unescape
 STRINGS, TOKEN_LISTS, WRAPPED_TEXTS = "strings", "token lists", "wrapped texts"
 
 _SAMPLE = 2000
+_SEVERAL = "To explain several texts, use explain_each."
 LABEL_PREFIX = "__label__"
 
 
@@ -48,7 +49,7 @@ def warn_of_form(name: str, form: str | None, fitted: str | None) -> None:
     if form == WRAPPED_TEXTS:
         warn(
             f"{name} has lists that seem to hold whole texts. A list is read as tokens, so each "
-            f"text is read as one token, and its words count for nothing. {remedy}."
+            f"text is read as one token, and its words count for nothing. {remedy}. {_SEVERAL}"
         )
     elif form and fitted == WRAPPED_TEXTS:
         warn(
@@ -59,7 +60,7 @@ def warn_of_form(name: str, form: str | None, fitted: str | None) -> None:
         warn(
             f"{name} holds {form}, but this model was fitted on {fitted}. Strings are "
             "normalised and split, while each item of a list is one token, so the tokens may "
-            "not match. Pass the same form as in fit."
+            f"not match. Pass the same form as in fit. {_SEVERAL}"
         )
 
 

@@ -99,6 +99,15 @@ class Tokens:
         """Return how often each word occurs."""
         return count_values(self.ids, len(self.words))
 
+    def hold_any(self, is_wanted: np.ndarray) -> np.ndarray:
+        """Tell which texts hold any of some `words`, given as a mask."""
+        places = np.searchsorted(np.flatnonzero(is_wanted[self.ids]), self.offsets)
+        return places[1:] > places[:-1]
+
+    def row(self, row: int) -> list[int]:
+        """Return the ids of one text."""
+        return self.ids[self.offsets[row] : self.offsets[row + 1]].tolist()
+
     def decode(self) -> list[str]:
         """Return the tokens of all the texts, escaped."""
         return [self.words[i] for i in self.ids]

@@ -1,16 +1,20 @@
-"""explain: the words behind one prediction."""
+"""explain and explain_each: the words behind predictions."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
 
-from sknbon._runtime.frames import is_frame, row_as_frame
+from sknbon._runtime.frames import is_frame, row_as_frame, take_rows
 from sknbon._runtime.parameters import require
+from sknbon._text.validation import rows_of
 from sknbon.inspection._explanation import Explanation
-from sknbon.inspection._models import score_row, share_out_score
+from sknbon.inspection._models import score_rows, share_out_scores
 from sknbon.inspection._shares import NOTHING
 from sknbon.inspection._steps import fitted_steps, unsupported
+
+_ROWS_AT_ONCE = 500
 
 
 def explain(model: Any, text: Any, *, target: Any = None, versus: Any = None) -> Explanation:
@@ -51,51 +55,107 @@ def explain(model: Any, text: Any, *, target: Any = None, versus: Any = None) ->
     >>> bool(explanation.contributions[0] < 0)
     True
     """
-    steps, X = fitted_steps(model), _as_one_row(text)
-    scores, signs = score_row(steps, X), {0: 1}
-    if is_regressor(steps[-1]):
-        require(versus is None, "versus", versus, "None for a regressor")
-        if len(scores) > 1:
-            signs = {_position("target", target, list(range(len(scores)))): 1}
-        else:
-            require(target is None, "target", target, "None for a regressor")
-    else:
-        target, versus, signs = _choose(steps[-1].classes_.tolist(), scores, target, versus)
-    shares = NOTHING
-    for output, sign in signs.items():
-        shares = shares.plus(share_out_score(steps, X, output, scores[output]), sign)
-    features = sorted(shares.features, key=lambda own: -abs(shares.features[own]))
-    texts = {name: own for name, own in shares.texts.items() if name is not None}
-    return Explanation(
-        text=texts or shares.texts.get(None),
-        target=target,
-        features=[own.name for own in features],
-        spans=[list(own.spans) for own in features],
-        contributions=np.array([shares.features[own] for own in features], np.float64),
-        baseline=shares.baseline,
-        score=sum(sign * float(scores[output]) for output, sign in signs.items()),
-        fields=[own.field for own in features] if is_frame(X) else None,
-        versus=versus,
-    )
+    return _explain_rows(fitted_steps(model), _as_one_row(text), [target], versus)[0]
+
+
+def explain_each(
+    model: Any, X: Any, *, target: Any = None, versus: Any = None
+) -> list[Explanation]:
+    """Return what `explain` gives for each row.
+
+    For `TextClassifier` and `TextRegressor` it works in batches, which is many times as fast.
+
+    Parameters
+    ----------
+    model : estimator
+        Any model that `explain` takes.
+    X : iterable of str, list of lists of str, or DataFrame
+        The texts, their tokens, or a frame.
+    target : object or array-like of shape (n_texts,), default=None
+        The class or label to explain, or one for each row. The default is that of `explain`.
+    versus : object, default=None
+        Another class. A score is then by how much `target` leads this one.
+
+    Returns
+    -------
+    explanations : list of Explanation
+        In the order of the rows.
+
+    Examples
+    --------
+    >>> from sknbon import TextClassifier
+    >>> from sknbon.inspection import explain_each
+    >>> model = TextClassifier().fit(["a fine film", "a dull film"], ["good", "bad"])
+    >>> [own.features[0] for own in explain_each(model, ["So dull!", "Just fine"])]
+    ['dull', 'fine']
+    """
+    steps, X = fitted_steps(model), X if is_frame(X) else rows_of(X, "X")
+    targets = [target] * len(X) if np.ndim(target) == 0 else list(target)
+    if len(targets) != len(X):
+        raise ValueError(
+            f"target must be one class, or one for each of the {len(X):,} rows; "
+            f"got {len(targets):,}."
+        )
+    runs = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(X), _ROWS_AT_ONCE)]
+    found = (_explain_rows(steps, take_rows(X, run), targets[run], versus) for run in runs)
+    return list(itertools.chain.from_iterable(found))
+
+
+def _explain_rows(steps: list[Any], X: Any, targets: list[Any], versus: Any) -> list[Explanation]:
+    scores = score_rows(steps, X)
+    classes = None if is_regressor(steps[-1]) else steps[-1].classes_.tolist()
+    choices = [_choose(classes, *own, versus) for own in zip(scores, targets, strict=True)]
+    by_side = [
+        share_out_scores(steps, X, np.array(outputs), scores)
+        for outputs in zip(*(signs for _, _, signs in choices), strict=True)
+    ]
+    explanations, has_fields = [], is_frame(X)
+    for (target, rival, signs), own, *sides in zip(choices, scores, *by_side, strict=True):
+        shares = NOTHING
+        for side, sign in zip(sides, signs.values(), strict=True):
+            shares = shares.plus(side, sign)
+        features = sorted(shares.features, key=lambda own: -abs(shares.features[own]))
+        texts = {name: own for name, own in shares.texts.items() if name is not None}
+        explanation = Explanation(
+            text=texts or shares.texts.get(None),
+            target=target,
+            features=[own.name for own in features],
+            spans=[list(own.spans) for own in features],
+            contributions=np.array([shares.features[own] for own in features], np.float64),
+            baseline=shares.baseline,
+            score=sum(sign * float(own[output]) for output, sign in signs.items()),
+            fields=[own.field for own in features] if has_fields else None,
+            versus=rival,
+        )
+        explanations.append(explanation)
+    return explanations
 
 
 def _as_one_row(text: Any) -> Any:
     if not is_frame(text := row_as_frame(text)):
         return [text]
     if len(text) != 1:
-        raise ValueError(f"explain takes one row, but the frame has {len(text):,}. Select one.")
+        raise ValueError(
+            f"explain takes one row, but the frame has {len(text):,}. Use explain_each."
+        )
     return text
 
 
 def _choose(
-    classes: list[Any], scores: np.ndarray, target: Any, versus: Any
+    classes: list[Any] | None, scores: np.ndarray, target: Any, versus: Any
 ) -> tuple[Any, Any, dict[int, int]]:
     """Return the class to explain, its rival, and the sign of each output in its score."""
+    if classes is None:
+        require(versus is None, "versus", versus, "None for a regressor")
+        if len(scores) > 1:
+            return target, None, {_position("target", target, list(range(len(scores)))): 1}
+        require(target is None, "target", target, "None for a regressor")
+        return None, None, {0: 1}
     is_binary = len(scores) == 1 and len(classes) == 2
     if not is_binary and len(scores) != len(classes):
         raise unsupported("it does not have a score for each class")
     rival = None if versus is None else _position("versus", versus, classes)
-    ranking = [1, 0] if is_binary else np.argsort(-scores, kind="stable").tolist()
+    ranking = [1, 0] if is_binary else np.argsort(-scores, kind="stable")[:2].tolist()
     own = (
         next(i for i in ranking if i != rival)
         if target is None
@@ -107,5 +167,6 @@ def _choose(
 
 
 def _position(name: str, value: Any, classes: list[Any]) -> int:
-    require(np.ndim(value) == 0 and value in classes, name, value, f"one of {classes}")
+    if np.ndim(value) or value not in classes:
+        raise ValueError(f"{name} must be one of {classes}; got {value!r}.")
     return classes.index(value)

@@ -1,6 +1,5 @@
 """The scores of each kind of predictor, and their shares."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,20 @@ from sklearn.multiclass import OneVsRestClassifier
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
 from sknbon._cnn.estimators.base import CNNClassifier
+from sknbon._runtime.frames import take_rows
+from sknbon._text.validation import check_texts
 from sknbon.inspection._pipelines import share_out_steps, transform
 from sknbon.inspection._readers import share_out
 from sknbon.inspection._shares import NOTHING, Feature, Shares
 from sknbon.inspection._steps import dense_row, opaque, steps_of, unsupported
 
 
-def score_row(steps: list[Any], X: Any) -> np.ndarray:
-    """Return the decision values, or a regressor's predictions, for the one row of `X`."""
+def score_rows(steps: list[Any], X: Any) -> np.ndarray:
+    """Return the (n_rows, n_outputs) decision values, or a regressor's predictions."""
     *transformers, last = steps
     check_predictor(last)
     predict = last.predict if is_regressor(last) else last.decision_function
-    return np.ravel(predict(transform(transformers, X)))
+    return np.reshape(predict(transform(transformers, X)), (len(X), -1))
 
 
 def check_predictor(last: Any) -> None:
@@ -59,8 +60,19 @@ def hyperplane(steps: list[Any], output: int) -> tuple[np.ndarray, float]:
     return dense_row(coefficients[[output]]), float(intercepts[output])
 
 
-def share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Shares:
-    """Return the shares of one output's `score`."""
+def share_out_scores(
+    steps: list[Any], X: Any, outputs: np.ndarray, scores: np.ndarray
+) -> list[Shares]:
+    """Return the shares of one of the `scores` of each row."""
+    if len(steps) == 1 and isinstance(steps[0], BlendEstimator):
+        return _share_out_blend(steps[0], X, outputs)
+    return [
+        _share_out_score(steps, take_rows(X, slice(row, row + 1)), output, scores[row, output])
+        for row, output in enumerate(outputs.tolist())
+    ]
+
+
+def _share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Shares:
     steps, output = steps_for_output(steps, output)
     *transformers, last = steps
     if is_constant(last):
@@ -69,7 +81,7 @@ def share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Shar
         if transformers:
             raise opaque(transformers[-1])
         if isinstance(last, BlendEstimator):
-            return _share_out_blend(last, X, output)
+            return _share_out_blend(last, X, np.array([output]))[0]
         return share_out(last, X, last.coef_[output]).shifted(last.intercept_[output])
     slopes, intercept = hyperplane(steps, output)
     shares = share_out_steps(transformers, X, slopes).shifted(intercept)
@@ -79,17 +91,19 @@ def share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Shar
     return shares
 
 
-def _share_out_blend(estimator: BlendEstimator, X: Any, output: int) -> Shares:
-    blend = Blend.of(estimator)
+def _share_out_blend(estimator: BlendEstimator, X: Any, outputs: np.ndarray) -> list[Shares]:
+    blend, found = Blend.of(estimator), []
     schema, analyzer = blend.schema, blend.analyzer(estimator)
-    (terms, baseline), cells = blend.terms(schema.read(X, analyzer), output), schema.split(X)
-    fields = [
-        Shares.of_terms(own, cells[name], analyzer)
-        for own, name in zip(terms.fields, cells, strict=False)
-    ]
-    if list(cells) == schema.names:
-        fields = [own.in_field(name) for own, name in zip(fields, schema.fields, strict=True)]
-    columns = [Feature.of_cell(own.name, cells[own.name]) for own in schema.columns]
-    wholes = (Feature(own) if isinstance(own, str) else columns[own] for own in terms.wholes)
-    rest = Shares.add_up(zip(wholes, terms.wholes.values(), strict=True), baseline)
-    return functools.reduce(Shares.plus, fields, rest)
+    records, parts = schema.read(X, analyzer), schema.split(X)
+    texts = [check_texts(own, "empty") for own in list(parts.values())[: len(records.fields)]]
+    names = schema.fields if list(parts) == schema.names else [None]
+    cells = [(own.name, parts[own.name].to_list()) for own in schema.columns]
+    for row, (terms, baseline) in enumerate(blend.terms(records, outputs)):
+        columns = [Feature(f"{name} = {own[row]}", (), name) for name, own in cells]
+        wholes = (Feature(own) if isinstance(own, str) else columns[own] for own in terms.wholes)
+        shares = Shares.add_up(zip(wholes, terms.wholes.values(), strict=True), baseline)
+        for own, field, text, name in zip(terms.fields, records.fields, texts, names, strict=True):
+            words = [field.tokens.words[i] for i in field.tokens.row(row)]
+            shares = shares.plus(Shares.of_words(own, text[row], words, analyzer, name))
+        found.append(shares)
+    return found

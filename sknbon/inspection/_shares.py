@@ -40,15 +40,22 @@ class Shares(NamedTuple):
     def of_terms(cls, terms: Terms, X: Any, analyzer: Analyzer) -> Self:
         """Name the terms of the one text of `X`, and find their characters."""
         [text] = check_texts(X, analyzer.on_missing, "text")
-        words, spans = analyzer.read_quietly([text]).decode(), analyzer.spans(text)
+        return cls.of_words(terms, text, analyzer.read_quietly([text]).decode(), analyzer)
+
+    @classmethod
+    def of_words(
+        cls, terms: Terms, text: Any, words: list[str], analyzer: Analyzer, field: str | None = None
+    ) -> Self:
+        """Do as `of_terms` does, for a checked text whose tokens are at hand."""
+        spans = analyzer.spans(text)
 
         def describe(places: tuple[tuple[int, int], ...]) -> Feature:
-            found = ((spans[first][0], spans[stop - 1][1]) for first, stop in places)
-            return Feature(" ".join(words[slice(*places[0])]), tuple(found) if spans else ())
+            found = [(spans[first][0], spans[stop - 1][1]) for first, stop in places if spans]
+            return Feature(" ".join(words[slice(*places[0])]), tuple(found), field)
 
         named = ((describe(places), term) for places, term in terms.features.items())
         shares = cls.add_up(named, terms.baseline)
-        return shares._replace(texts={None: text}) if isinstance(text, str) else shares
+        return shares._replace(texts={field: text}) if isinstance(text, str) else shares
 
     def plus(self, other: Self, factor: float = 1.0) -> Self:
         """Return the shares of this score plus `factor` times another."""

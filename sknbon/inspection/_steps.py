@@ -9,6 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
@@ -29,6 +30,8 @@ def steps_of(model: Any) -> list[Any]:
     """Return the estimators that `model` applies in turn."""
     if isinstance(model, FrozenEstimator):
         return steps_of(model.estimator)
+    if isinstance(model, TunedThresholdClassifierCV | FixedThresholdClassifier):
+        return steps_of(getattr(model, "estimator_", model.estimator))
     if isinstance(model, Pipeline):
         return [part for _, step in model.steps for part in steps_of(step)]
     if hasattr(model, "best_estimator_"):

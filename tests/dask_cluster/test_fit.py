@@ -1,3 +1,4 @@
+import os
 import pickle
 
 import dask.bag
@@ -108,7 +109,8 @@ def test_the_table_goes_to_a_file_that_outlives_the_cluster(client, tmp_path):
     model = distributed.fit(tgnr(), bag_of(LARGE), path=path)
     assert model.ngram_vectors_.filename == path
     assert_array_equal(np.load(path), local.ngram_vectors_)
-    distributed.fit(tgnr(), bag_of(TEXTS), path=str(path))
+    if os.name != "nt":  # Windows refuses to replace a mapped file
+        distributed.fit(tgnr(), bag_of(TEXTS), path=str(path))
     assert list(tmp_path.iterdir()) == [path]
     for usable in (model, pickle.loads(pickle.dumps(model))):
         assert_array_equal(usable.transform(SMALL), local.transform(SMALL))

@@ -1,4 +1,4 @@
-"""The suite: fifteen sets in five languages, beside what practitioners use."""
+"""The suite: sixteen sets in six languages, beside what practitioners use."""
 
 import statistics
 import timeit
@@ -26,11 +26,12 @@ SETS = {
     "germeval18_de": "GermEval, German",
     "counterfactual_ja": "Counterfactuals, Japanese",
     "sib200_hi": "SIB-200, Hindi",
+    "hate_ko": "Hate speech, Korean",
     "athr": "AthR",
     "xgraph": "XGraph",
 }
 BASELINE = "Word and character TF-IDF"
-ENGLISH = [name for name in SETS if not name.endswith(("_ru", "_de", "_ja", "_hi"))]
+ENGLISH = [name for name in SETS if not name.endswith(("_ru", "_de", "_ja", "_hi", "_ko"))]
 
 _SECONDS_OF_REPEATS = 1
 _SECONDS_OF_TUNING = 20  # for each set

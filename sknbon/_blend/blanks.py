@@ -1,0 +1,61 @@
+"""Texts of which nothing is known: the empty, those of lone punctuation, those in a new script.
+
+The models have seen no such text, and would take it for a very short one, with confidence.
+So each is read as empty, and its scores are shifted to the base rates.
+"""
+
+import unicodedata
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sknbon._blend.members import Scorer
+from sknbon._frames.records import Records
+from sknbon._runtime.estimator import require_array
+from sknbon._text.tokens import Tokens
+
+_ENOUGH_ROWS, _ENOUGH_SHARE = 5, 0.1  # either teaches the models what such a text means
+
+
+class Blanks(NamedTuple):
+    """The marks that say nothing on their own, and what a blank row's scores get."""
+
+    mute: frozenset[str]
+    shift: np.ndarray
+
+    @classmethod
+    def fit(cls, tokens: Tokens, shift: np.ndarray) -> Self:
+        """Leave to the models whatever the training texts teach."""
+        enough = min(_ENOUGH_ROWS, _ENOUGH_SHARE * len(tokens))
+        marks = {w for w in tokens.words if len(w) == 1 and unicodedata.category(w)[0] == "P"}
+        is_word = np.array([word not in marks for word in tokens.words], bool)
+        bare = tokens.select(np.flatnonzero(~tokens.hold_any(is_word)))
+        rows = np.arange(len(bare)).repeat(np.diff(bare.offsets))
+        n_rows = np.bincount(np.unique(bare.ids * np.int64(len(bare)) + rows) // max(1, len(bare)))
+        taught = {word for word, n in zip(bare.words, n_rows, strict=True) if n >= enough}
+        n_empty = np.count_nonzero(np.diff(bare.offsets) == 0)
+        return cls(frozenset(marks - taught), shift * (n_empty < enough))
+
+    def find(self, records: Records, scorers: list[Scorer], known: list[Any]) -> np.ndarray:
+        """Return the blank rows. The `known` words of each field settle nearly all at once."""
+        is_told = np.zeros(len(records), bool)
+        for texts, own in zip(records.fields, known, strict=True):
+            is_known = [word in own and word not in self.mute for word in texts.tokens.words]
+            is_told |= texts.tokens.hold_any(np.array(is_known, bool))
+        for field, texts in enumerate(records.fields):
+            if len(rows := np.flatnonzero(~is_told)):
+                tokens = texts.tokens.select(rows)
+                is_read = np.any([own.knows(tokens.words, field) for own in scorers], axis=0)
+                is_mute = np.array([word in self.mute for word in tokens.words], bool)
+                is_told[rows] = tokens.hold_any(is_read & ~is_mute)
+        return np.flatnonzero(~is_told)
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        return {"mute": sorted(self.mute), "shift": self.shift}
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any], n_outputs: int) -> Self:
+        """Open the saved form."""
+        require_array("the shift for blank texts", saved["shift"], (n_outputs,))
+        return cls(frozenset(saved["mute"]), saved["shift"])

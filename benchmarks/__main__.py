@@ -9,6 +9,7 @@ import sys
 
 from benchmarks import (
     cnn,
+    encoders,
     frames,
     pages,
     paper_tables,
@@ -37,6 +38,7 @@ _MODULES = (
     relatedness,
     paper_tables,
     cnn,
+    encoders,
     serving,
     scale,
     release,

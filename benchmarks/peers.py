@@ -96,11 +96,11 @@ def fasttext(split: Split, tuning_seconds: int = 0) -> Result:
         return result | {"score": 100 * model.test(f"{folder}/test")[1]}
 
 
-def minilm() -> Any:
+def minilm(name: str = "all-MiniLM-L6-v2") -> Any:
     """Return a function from texts to the unit vectors of a small pretrained transformer."""
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    model = SentenceTransformer(f"sentence-transformers/{name}", device="cpu")
     return partial(model.encode, normalize_embeddings=True)
 
 

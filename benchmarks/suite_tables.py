@@ -4,6 +4,7 @@ from collections.abc import Collection
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
+from benchmarks.encoders import LABELS_A_CLASS
 from benchmarks.markup import Sheet, number, scores, simple_table
 from benchmarks.measure import Result
 from benchmarks.sixteen_sets import BASELINE, ENGLISH, SETS, SUITES
@@ -95,4 +96,36 @@ def calibration(sheet: Sheet) -> str:
             gaps = [result["estimate"] - result["score"] for result in large]
             spread = f"{fmean(gaps):+.1f}, from {min(gaps):+.1f} to {max(gaps):+.1f}"
             lines.append((model, f"{fmean(r['ece_percent'] for r in large) / 100:.3f}", spread))
+    return sheet.table(*lines)
+
+
+def few_labels(sheet: Sheet) -> str:
+    """Return the few-label suite: each set's accuracy, their mean, and the estimates' errors."""
+    lines = [("Labels a class", *(f"{SETS[name]}, {n}" for name, n in LABELS_A_CLASS.items()))]
+    lines[0] += ("Mean", "Estimate off by")
+    for row in sheet.rows("few"):
+        found = [sheet.get("few", row, name) for name in LABELS_A_CLASS]
+        means = (
+            f"{fmean(own[key] for own in found):.1f}" if all(key in own for own in found) else ""
+            for key in ("score", "estimate_gap")
+        )
+        lines.append((row, *(number(own, "score") for own in found), *means))
+    return sheet.table(*lines)
+
+
+def with_encoders(sheet: Sheet) -> str:
+    """Return each set's accuracy with all its labels, and the error ratios."""
+    rows = [("suite", "TextClassifier()"), *(("encoders", row) for row in sheet.rows("encoders"))]
+    lines = [("Set", *(row for _, row in rows))]
+    lines += [
+        (title, *scores(sheet.get(*row, name) for row in rows)) for name, title in SETS.items()
+    ]
+    others = [name for name in SETS if name not in ENGLISH]
+    for title, names in ("Error ratio, English", ENGLISH), ("Error ratio, others", others):
+        cells = []
+        for row in rows:
+            pairs = [(sheet.get(*row, name), sheet.get("suite", BASELINE, name)) for name in names]
+            ratios = ((100 - a["score"]) / (100 - b["score"]) for a, b in pairs)
+            cells.append(f"{geometric_mean(ratios):.3f}" if all(map(all, pairs)) else "")
+        lines.append((title, *cells))
     return sheet.table(*lines)

@@ -6,7 +6,14 @@ from benchmarks.markup import Sheet, contest, number
 from benchmarks.measure import Result
 from benchmarks.paper_tables import SETS, TABLE_5, TABLE_7
 from benchmarks.relatedness import CATEGORIES
-from benchmarks.suite_tables import by_set, calibration, headline, summary
+from benchmarks.suite_tables import (
+    by_set,
+    calibration,
+    few_labels,
+    headline,
+    summary,
+    with_encoders,
+)
 
 Table = Callable[[Sheet], str]
 
@@ -144,6 +151,9 @@ TABLES: dict[str, Table] = {
     "suite": summary,
     "sets": by_set,
     "calibration": calibration,
+    "few": few_labels,
+    "encoders": with_encoders,
+    "student": _listing("student", "seconds"),
     "imdb": _listing("imdb", "score", "seconds", "peak_gb"),
     "sizes": _contest("sizes", "Labelled reviews"),
     "intents": _contest("intents", "Model"),

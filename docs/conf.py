@@ -1,6 +1,7 @@
 """Settings of the manual. With ``-t offline``, examples that download data are not run."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import sknbon
@@ -35,10 +36,12 @@ html_sidebars = {page: [] for page in ("index", "quickstart", "scoreboard", "dev
 html_theme_options = {"secondary_sidebar_items": {"**": [], "scoreboard": ["page-toc"]}}
 
 _examples = Path(__file__).parents[1] / "examples"
+_lacking = ["fetch_"] if "offline" in tags else []  # noqa: F821
+_lacking += [] if find_spec("sentence_transformers") else ["encoder="]
 _to_run = [
     path.name
     for path in _examples.glob("plot_*.py")
-    if "offline" not in tags or "fetch_" not in path.read_text(encoding="utf-8")  # noqa: F821
+    if not any(need in path.read_text(encoding="utf-8") for need in _lacking)
 ]
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",

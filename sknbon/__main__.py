@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             importlib.import_module(f"sknbon._cli.{arguments.command}").run(arguments)
     except BrokenPipeError:  # as under `| head`
         sys.stdout = io.StringIO()
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ImportError) as error:
         say(f"Error: {error}")
         return 1
     except KeyboardInterrupt:

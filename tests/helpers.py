@@ -92,3 +92,25 @@ def real_set(name, subset="train"):
     if not (data_folder(None) / name).is_dir():
         pytest.skip(f"needs {name} in the data folder")
     return load(name, subset)
+
+
+class Thesaurus:
+    """An encoder that knows what no n-gram tells: a character's code, modulo 3, is its topic."""
+
+    def __init__(self, width=12):
+        self.width, self.seen = width, []
+
+    def encode(self, texts):
+        self.seen += texts
+        return np.array([sum(map(self._vector, text), np.zeros(self.width)) for text in texts])
+
+    def _vector(self, character):
+        noise = np.random.default_rng(ord(character)).normal(size=self.width) / 2
+        return noise + np.eye(self.width)[ord(character) % 3]
+
+
+def synonyms(n_texts, seed=0):
+    """Return texts of three topics, in 4,500 words that `Thesaurus` knows."""
+    rng, y = np.random.default_rng(seed), np.arange(n_texts) % 3
+    codes = 0x4E00 + 3 * rng.integers(1500, size=(n_texts, 5)) + y[:, np.newaxis]
+    return ["".join(map(chr, row)) for row in codes], y

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sknbon import TextClassifier
-from sknbon._blend import base, members
+from sknbon._blend import fitting, members
 from sknbon._blend.dense import DenseMember, DenseModel
 from sknbon._blend.out_of_fold import fit_out_of_fold
 from sknbon._frames.records import RowTerms
@@ -64,10 +64,10 @@ def test_a_toy_member_is_fitted_saved_and_explained(monkeypatch, form):
         return form([text.upper() if own else text for text, own in zip(texts, y, strict=True)]), y
 
     assert TextClassifier().fit(*sample(0)).score(*sample(1)) < 0.6
-    usual = base.choose_members
+    usual = fitting.choose_members
     members.register(ShoutModel)
     monkeypatch.setattr(
-        base, "choose_members", lambda task, *more: [*usual(task, *more), ShoutMember(task)]
+        fitting, "choose_members", lambda task, **more: [*usual(task, **more), ShoutMember(task)]
     )
     model, (X, y) = TextClassifier().fit(*sample(0), np.arange(300) % 3), sample(1)
     assert model.score(X, y) == model.compress("int8", 50).score(X, y) == 1

@@ -20,7 +20,7 @@ LAYERS = [
     "_supervised",
     "_bag",
     "_frames",
-    "_linear _embedding _cnn",
+    "_linear _embedding _cnn _encoder",
     "_blend",
     "datasets distributed inspection",
     "_cli",

@@ -56,6 +56,9 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),
         "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2, 0, 1]),
     }
+    for name, distill in ("encoder", False), ("student", True):
+        model = sknbon.TextClassifier(encoder=tgnr, distill=distill)
+        on_texts[name] = model.fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW))
     on_texts["packed blend"] = on_texts["accurate"].compress("int8", max_features=9)
     on_texts["packed CNN"] = on_texts["side inputs"].compress("float16")
     counts, new_counts = extractor.transform(TEXTS), extractor.transform(NEW)

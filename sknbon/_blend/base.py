@@ -1,5 +1,6 @@
 """What TextClassifier and TextRegressor share: everything but the kind of target."""
 
+import os
 from abc import ABCMeta, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -8,19 +9,20 @@ from sklearn.utils import Tags
 
 from sknbon._bag.documents import check_unlabeled, read_unlabeled
 from sknbon._blend.blend import Blend
-from sknbon._blend.choices import check_lengths, choose_lengths, choose_members
-from sknbon._blend.folds import can_estimate, choose_folds, make_blend_folds
+from sknbon._blend.choices import check_lengths, choose_lengths
+from sknbon._blend.fitting import fit_blend
+from sknbon._blend.folds import can_estimate, make_blend_folds
 from sknbon._blend.members import Task
 from sknbon._blend.out_of_fold import OutOfFold
-from sknbon._blend.training import HeldOut, train_blend
+from sknbon._blend.training import HeldOut
 from sknbon._cnn.backends.devices import check_device
+from sknbon._encoder.encoder import NOT_SAVED, check_encoder, is_named
 from sknbon._frames.leaks import warn_of_row_numbers
 from sknbon._frames.schema import Schema
-from sknbon._runtime.estimator import Estimator, fitting
+from sknbon._runtime.estimator import Estimator, copy_estimator, fitting
 from sknbon._runtime.frames import column_labels
 from sknbon._runtime.packing import check_compression
-from sknbon._runtime.parameters import check_choice
-from sknbon._runtime.progress import fraction_bar
+from sknbon._runtime.parameters import check_choice, check_flag
 from sknbon._runtime.random import make_generator
 from sknbon._supervised.copies import digest_rows
 from sknbon._supervised.labels import check_groups, check_weights
@@ -28,6 +30,7 @@ from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
 from sknbon._text.tokens import require_words
+from sknbon._text.validation import is_stream
 
 
 class BlendEstimator(Estimator, metaclass=ABCMeta):
@@ -35,11 +38,15 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
 
     __metadata_request__fit: ClassVar = {"X_unlabeled": True, "groups": True}
     _parts: ClassVar = {"_blend_": Blend}
+    _added_parameters: ClassVar = {"encoder": None, "distill": False}
 
     preset: str
+    encoder: Any
+    distill: bool
     device: str
     random_state: Any
     verbose: int
+    _blend_: Blend
 
     def fit(
         self,
@@ -56,7 +63,8 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         X : iterable of str, list of lists of str, or DataFrame
             The texts, their tokens, or a pandas, polars or Arrow frame. In a frame, each column
             of strings is a text field of its own. Numbers may have any scale, and gaps.
-            Booleans and categorical columns are read as categories.
+            Booleans and categorical columns are read as categories, and a column of lists
+            or arrays as embeddings.
         y : array-like of shape (n_texts,) or (n_texts, n_labels)
             For the classifier, the class of each text or a multi-label indicator matrix.
             For the regressor, a number for each text.
@@ -64,8 +72,10 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             The factor on each text's loss. Only their ratios matter, and a text of
             weight 0 is left out.
         X_unlabeled : Corpus, default=None
-            More texts of the same kind, without labels. Text vectors that are trained on
-            them join the blend, and the accurate preset's CNN gets a region embedding.
+            More texts of the same kind, without labels. With an `encoder` or `distill`, the
+            blend labels up to 50,000 of them, and learns from those too. Otherwise text vectors
+            that are trained on them join the blend. The accurate preset's CNN gets a region
+            embedding.
         groups : array-like of shape (n_texts,), default=None
             The source of each text, such as its customer or thread. A group stays on one side
             of every inner split, so `validation_score_` and the probabilities are for new groups.
@@ -121,7 +131,9 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             self._check_parameters()
             check_unlabeled(X_unlabeled)
             analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
+            X = list(X) if self.encoder is not None and is_stream(X) else X  # it is read twice
             schema = Schema.fit(X)
+            self._check_distill(schema, X_unlabeled)
             records = schema.read(X, analyzer)
             analyzer.check_training(len(records), records.joined.reading.form)
             weights = check_weights(sample_weight, len(records))
@@ -134,17 +146,12 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             digests = digest_rows(tokens.ids, tokens.offsets)
             groups = None if groups is None else check_groups(groups, len(weights))[rows]
             folds = make_blend_folds(tokens, digests, targets.labels, groups, generator)
-            task = Task(records, targets, digests, folds, unlabeled, generator)
+            task = Task(records, targets, digests, folds, unlabeled, generator, {})
             lengths = choose_lengths(self, records.joined, len(targets.labels.classes))
             self.ngram_range_, self.char_ngram_range_ = lengths
             if schema.fields:
                 self.feature_names_in_ = np.array(list(map(str, column_labels(X))), object)
-            with fraction_bar(type(self).__name__, self.verbose) as advance:
-                members = choose_members(task, lengths, self.preset, self.device)
-                n_free = min(member.n_free_folds for member in members)
-                folds = choose_folds(folds, targets.n_outputs, n_free, n_scores)
-                scorers, intercept, held_out = train_blend(task, members, folds, advance)
-            blend = Blend(schema, scorers, intercept).with_blanks(records, targets.base_scores())
+            blend, held_out = fit_blend(self, task, schema, lengths, X_unlabeled, n_scores)
             found = self._conclude(blend, held_out, targets)
             if not can_estimate(held_out.is_fair, digests, targets.labels, groups):
                 self.validation_score_ = float("nan")
@@ -153,7 +160,24 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     def _check_parameters(self) -> None:
         check_choice("preset", self.preset, "fast", "accurate")
         check_lengths(self)
-        check_device(self.device)
+        check_encoder(self.encoder)
+        check_flag("distill", self.distill)
+        if self.encoder is None or self.preset == "accurate":
+            check_device(self.device)
+        else:  # only the encoder would use a GPU, and it needs no CuPy
+            check_choice("device", self.device, "cpu", "cuda")
+
+    def _check_distill(self, schema: Schema, X_unlabeled: Any) -> None:
+        if self.distill and X_unlabeled is None:
+            raise ValueError(
+                "distill=True needs X_unlabeled: the student learns from the texts that the "
+                "teacher labels for it. Pass X_unlabeled=Corpus(texts)."
+            )
+        if self.distill and schema.vectors:
+            raise ValueError(
+                f"distill=True cannot use the vectors in column {schema.vectors[0].name!r}, as "
+                "the unlabeled texts have none. Drop it, and pass their source as encoder."
+            )
 
     @abstractmethod
     def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> Targets:
@@ -165,7 +189,24 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
 
     def _read_and_score(self, X: Any) -> np.ndarray:
         blend = Blend.of(self)
-        return blend.score(blend.schema.read(X, blend.analyzer(self)))
+        return blend.score(blend.read(self, X))
+
+    def __sklearn_clone__(self) -> Self:
+        """Share the encoder, which is frozen. A copy would be large, or would lose its fit."""
+        bare = copy_estimator(self)
+        bare.encoder = None
+        new = super(BlendEstimator, bare).__sklearn_clone__()
+        new.encoder = self.encoder
+        return new
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        is_student = self.distill and "_blend_" in vars(self) and not self._blend_.encoder
+        if is_student and self.encoder is not None and not is_named(self.encoder):
+            state["encoder"] = NOT_SAVED
+        elif is_named(self.encoder):
+            state["encoder"] = os.fspath(self.encoder)  # a path's class belongs to one system
+        return state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -4,7 +4,6 @@ The models have seen no such text, and would take it for a very short one, with 
 So each is read as empty, and its scores are shifted to the base rates.
 """
 
-import unicodedata
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from sknbon._blend.members import Scorer
 from sknbon._frames.records import Records
 from sknbon._runtime.estimator import require_array
+from sknbon._text.characters import is_punctuation
 from sknbon._text.tokens import Tokens
 
 _ENOUGH_ROWS, _ENOUGH_SHARE = 5, 0.1  # either teaches the models what such a text means
@@ -27,7 +27,7 @@ class Blanks(NamedTuple):
     def fit(cls, tokens: Tokens, shift: np.ndarray) -> Self:
         """Leave to the models whatever the training texts teach."""
         enough = min(_ENOUGH_ROWS, _ENOUGH_SHARE * len(tokens))
-        marks = {w for w in tokens.words if len(w) == 1 and unicodedata.category(w)[0] == "P"}
+        marks = set(filter(is_punctuation, tokens.words))
         is_word = np.array([word not in marks for word in tokens.words], bool)
         bare = tokens.select(np.flatnonzero(~tokens.hold_any(is_word)))
         rows = np.arange(len(bare)).repeat(np.diff(bare.offsets))

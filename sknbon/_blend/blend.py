@@ -11,12 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from sknbon._bag.terms import Terms
 from sknbon._blend.blanks import Blanks
 from sknbon._blend.members import SCORERS, Scorer
+from sknbon._encoder.encoder import Fingerprint
 from sknbon._frames.records import Records, RowTerms
 from sknbon._frames.schema import Schema
 from sknbon._linear.model import LinearModel
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.memory import require_memory
 from sknbon._text.analyzer import Analyzer
+from sknbon._text.validation import is_stream
 
 _SCORES_UNCHECKED = 2**24  # asking for the free memory would slow a small batch
 _ROWS_FOR_A_MEAN = 200
@@ -31,6 +33,7 @@ class Blend:
     intercept: np.ndarray  # float64
     scale: float = 1.0  # for a numeric target, whose range float32 may not have
     blanks: Blanks | None = None  # from format version 4
+    encoder: Fingerprint | None = None  # if a scorer reads an encoder's vectors
 
     @classmethod
     def of(cls, estimator: Any) -> "Blend":
@@ -50,6 +53,14 @@ class Blend:
         """Return how the estimator that holds this blend reads texts."""
         return Analyzer.of(estimator, vocabulary=self.linear.featurizer.blocks[0].vocabulary)
 
+    def read(self, estimator: Any, X: Any) -> Records:
+        """Return `X` as the scorers read it, for the estimator that holds this blend."""
+        if self.encoder is None:
+            return self.schema.read(X, self.analyzer(estimator))
+        records = self.schema.read(list(X) if is_stream(X) else X, self.analyzer(estimator))
+        encoded = self.encoder.encode(estimator.encoder, records.read_strings(), estimator.device)
+        return replace(records, encoded=encoded)
+
     def score(self, records: Records) -> np.ndarray:
         """Return the (n_rows, n_outputs) scores, in float64."""
         if (size := len(records) * len(self.intercept)) > _SCORES_UNCHECKED:
@@ -61,7 +72,8 @@ class Blend:
 
     def with_blanks(self, records: Records, base_scores: np.ndarray) -> Self:
         """Return the blend that gives the training rows, when blank, these scores on average."""
-        sample = np.linspace(0, len(records) - 1, _ROWS_FOR_A_MEAN if records.columns else 1)
+        has_more = records.columns or records.vectors
+        sample = np.linspace(0, len(records) - 1, _ROWS_FOR_A_MEAN if has_more else 1)
         scores = self.score(records.select(sample.astype(int)).blanked())
         blanks = Blanks.fit(records.joined.tokens, base_scores - scores.mean(axis=0))
         return replace(self, blanks=blanks)
@@ -107,7 +119,7 @@ class Blend:
             own.prune(max_features) if max_features else own for own in self.scorers
         ]
         if np.dtype(dtype) == np.int8:
-            scorers[0] = scorers[0].for_int8()
+            scorers = [own.for_int8() if isinstance(own, LinearModel) else own for own in scorers]
         return replace(self, scorers=scorers)
 
     def to_arrays(self) -> dict[str, Any]:
@@ -118,6 +130,7 @@ class Blend:
             "intercept": self.intercept,
             "scale": self.scale,
             "blanks": self.blanks and self.blanks.to_arrays(),
+            "encoder": self.encoder and self.encoder._asdict(),
         }
 
     @classmethod
@@ -131,7 +144,8 @@ class Blend:
             require_array("the intercept", saved["intercept"], (scorer.n_outputs,))
         schema, intercept = Schema.from_arrays(saved["schema"]), saved["intercept"]
         blanks = saved.get("blanks") and Blanks.from_arrays(saved["blanks"], len(intercept))
-        blend = cls(schema, scorers, intercept, saved["scale"], blanks)
+        encoder = saved.get("encoder") and Fingerprint(**saved["encoder"])
+        blend = cls(schema, scorers, intercept, saved["scale"], blanks, encoder)
         width = sum(column.width for column in blend.schema.columns)
         if len(blend.linear.featurizer.column_scales) != width:
             raise damaged("its table of weights does not fit its columns")

@@ -9,6 +9,7 @@ from sknbon._bag.selection import Lengths, check_range
 from sknbon._blend.cnn_member import CNNMember
 from sknbon._blend.linear_member import LinearMember
 from sknbon._blend.members import Member, Task
+from sknbon._blend.pretrained_member import PretrainedMember
 from sknbon._blend.vector_member import VectorMember
 from sknbon._cnn.network.layout import Architecture
 from sknbon._cnn.training.loop import Schedule
@@ -43,10 +44,12 @@ def choose_lengths(estimator: Any, documents: Documents, n_classes: int) -> Leng
 
 
 def choose_members(task: Task, lengths: Lengths, preset: str, device: str) -> list[Member]:
-    """Return the members of the blend. The linear one is the first."""
-    members: list[Member] = [LinearMember(task, lengths)]
+    """Return the members that learn from the real labels. The linear one is the first."""
+    members: list[Member] = [LinearMember(task, lengths), *_pretrained(task)]
     is_accurate = preset == "accurate"
-    if task.unlabeled is not None or (is_accurate and has_long_texts(task.documents)):
+    # An encoder knows more of the words than TGNR would learn from the unlabeled texts.
+    learns_words = task.unlabeled is not None and (is_accurate or task.records.encoded is None)
+    if learns_words or (is_accurate and has_long_texts(task.documents)):
         members.append(VectorMember(task, _tgnr(task, lengths, is_accurate)))
     if is_accurate:
         has_regions = task.unlabeled is not None or (
@@ -55,6 +58,16 @@ def choose_members(task: Task, lengths: Lengths, preset: str, device: str) -> li
         )
         members.append(CNNMember(task, _cnn(task, lengths, device, has_regions), has_regions))
     return members
+
+
+def choose_students(task: Task, lengths: Lengths, distill: bool) -> list[Member]:
+    """Return the members that also learn from a teacher's guesses."""
+    return [LinearMember(task, lengths), *([] if distill else _pretrained(task))]
+
+
+def _pretrained(task: Task) -> list[Member]:
+    columns = [None] * (task.records.encoded is not None) + [*range(len(task.records.vectors))]
+    return [PretrainedMember(task, column) for column in columns]
 
 
 def has_long_texts(documents: Documents) -> bool:

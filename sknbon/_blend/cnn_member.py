@@ -80,7 +80,6 @@ class CNNMember(Member):
 
     shares = (1.0,)
     effort = 20.0
-    n_free_folds = 1
 
     def __init__(self, task: Task, recipe: Recipe, has_regions: bool) -> None:
         self._task, self._recipe, targets = task, recipe, task.targets
@@ -103,7 +102,9 @@ class CNNMember(Member):
         targets, documents, embedding = self._task.targets, self._task.documents, None
         if self._has_regions:
             advance = part_of(advance, 0.5)
-            embedding = self._learn_regions(advance)
+            if "regions" not in self._task.memo:
+                self._task.memo["regions"] = self._learn_regions(advance)
+            embedding = self._task.memo["regions"]
         self._trainer = Trainer(self._recipe, documents.tokens, embedding)
         scores = []
         for known, held_out in folds:

@@ -1,4 +1,4 @@
-"""A linear head on dense vectors, whatever their source."""
+"""Linear heads on dense vectors, whatever their source."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,8 +11,11 @@ from sknbon._frames.records import Records
 from sknbon._linear.jobs import Kind
 from sknbon._linear.training import LinearTraining
 from sknbon._runtime.progress import Advance
+from sknbon._runtime.sparse import as_full_csr
 from sknbon._supervised.splits import Fold
-from sknbon._supervised.targets import NumberTargets
+from sknbon._supervised.targets import NumberTargets, Targets
+
+_LEAST_SPREAD = 1e-4
 
 
 @dataclass(frozen=True)
@@ -32,34 +35,75 @@ class DenseModel(ABC):
 
     def score(self, records: Records) -> np.ndarray:
         """Return the (n_rows, n_outputs) scores. BLAS's sums would depend on the batch."""
-        return sparse.csr_array(self.embed(records)) @ self.coefficients
+        return as_full_csr(self.embed(records)) @ self.coefficients
 
 
 class DenseMember(Member):
-    """Vectors that are made once, under a linear model for each fold."""
+    """Vectors that are made once, under an SVM or a ridge regression for each of `costs`.
 
-    shares = (0.5,)
-    n_free_folds = 4
+    With `has_means`, one more model scores a class by its mean vector.
+    """
+
+    shares: tuple[float, ...] = (0.5,)
+    costs: tuple[float, ...] = (1.0,)
+    has_means = False
 
     def __init__(self, task: Task) -> None:
         self._task = task
 
     @abstractmethod
     def _embed(self, advance: Advance) -> np.ndarray:
-        """Return the float32 vector of each training row."""
+        """Return the float32 vector of each training row. They are about 1 long."""
 
     @abstractmethod
     def _scorer(self, coefficients: np.ndarray) -> Scorer:
         """Return the fitted state, given that of the head."""
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        task, vectors = self._task, self._embed(advance)
-        kind = Kind(0.3 if isinstance(task.targets, NumberTargets) else 1.0)
-        settings = np.ones(len(vectors)), [kind], task.generator, task.documents.n_jobs
-        features = [sparse.csr_array(vectors)]
-        self._training = LinearTraining(features, np.ones(0), task.targets, *settings)
-        return self._training.validate(folds, lambda fraction: None)
+        task, folds, scores = self._task, self._task.with_guessed_rows(folds), list[np.ndarray]()
+        self._vectors = self._embed(advance)
+        if self.costs:
+            kinds = [
+                Kind(own * (0.3 if isinstance(task.targets, NumberTargets) else 1))
+                for own in self.costs
+            ]
+            settings = np.ones(len(task.records)), kinds, task.generator, task.documents.n_jobs
+            features = [as_full_csr(self._vectors)]
+            self._training = LinearTraining(features, np.ones(0), task.targets, *settings)
+            scores.extend(self._training.validate(folds, lambda fraction: None, task.fold_targets))
+        if self.has_means:
+            by_fold, targets = [], task.fold_targets or [task.targets] * len(folds)
+            for (known, held_out), own in zip(folds, targets, strict=True):
+                coefficients, intercept = fit_means(self._vectors, own, known)
+                by_fold.append(as_full_csr(self._vectors[held_out]) @ coefficients + intercept)
+            scores.append(np.concatenate(by_fold))
+        return np.array(scores, np.float32)
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
-        table, intercept = self._training.finish(weights, advance)
-        return self._scorer(table.toarray()), intercept
+        heads, targets = [], self._task.targets
+        if (own := weights[: len(self.costs)]).any():
+            table, intercept = self._training.finish(own, advance)
+            heads.append((table.toarray(), intercept))
+        if self.has_means:
+            means = fit_means(self._vectors, targets, np.arange(len(self._vectors)))
+            heads.append((weights[-1] * means[0], weights[-1] * means[1]))
+        coefficients, intercept = np.sum([a for a, _ in heads], 0), np.sum([b for _, b in heads], 0)
+        return self._scorer(coefficients.astype(np.float32)), intercept
+
+
+def fit_means(
+    vectors: np.ndarray, targets: Targets, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the coefficients and the intercept under which the nearest class mean wins.
+
+    It has no weight to fit to noise, so it is the best head for very few or guessed labels.
+    """
+    memberships = targets.labels.known_only(rows).memberships().astype(np.float32)
+    masses = memberships.sum(axis=1)
+    means = (sparse.diags_array(1 / np.where(masses, masses, 1)) @ memberships @ vectors).T
+    squares = np.einsum("dc,dc->c", means, means)
+    unit = max(np.average(squares, weights=masses + 1e-9), _LEAST_SPREAD) ** 0.5
+    coefficients, intercept = means / unit, np.where(masses, -squares / unit / 2, -unit)
+    if targets.labels.is_binary:
+        return np.diff(coefficients) / 2, np.diff(intercept) / 2
+    return coefficients, intercept

@@ -20,6 +20,7 @@ _FOR_CLASSES = Kind(0.3, is_subwords=True), Kind(0.08, alpha=1.5), Kind(4.0), Ki
 _FOR_NUMBERS = Kind(0.15, is_subwords=True), Kind(0.05, alpha=1.5), Kind(1.5), Kind(0.5, alpha=0.4)
 # Where the solver would take long, one cost for each prior does as well in half the time.
 _FOR_MUCH_WORK = Kind(2.0), Kind(1.0, alpha=0.5)
+_FOR_STUDENTS = Kind(0.4), Kind(0.15, alpha=1.0)  # guessed labels are noisy
 _MANY_CLASSES, _MANY_TOKENS_TIMES_CLASSES = 200, 50_000_000
 
 register(LinearModel)
@@ -29,7 +30,6 @@ class LinearMember(Member):
     """One-vs-rest SVMs, or ridge regressions, under an even prior and a naive Bayes prior."""
 
     effort = 1.0
-    n_free_folds = 4
 
     def __init__(self, task: Task, lengths: Lengths) -> None:
         targets, n_jobs = task.targets, task.documents.n_jobs
@@ -37,7 +37,8 @@ class LinearMember(Member):
         is_much = targets.n_outputs > _MANY_CLASSES or work >= _MANY_TOKENS_TIMES_CLASSES
         kinds = _FOR_MUCH_WORK if is_much else _FOR_CLASSES
         kinds = _FOR_NUMBERS if isinstance(targets, NumberTargets) else kinds
-        self.shares = (1 / len(kinds),) * len(kinds)
+        kinds = _FOR_STUDENTS if task.fold_targets else kinds
+        self._task, self.shares = task, (1 / len(kinds),) * len(kinds)
         featurizer, groups = Featurizer.learn(task.records, lengths)
         fields = groups[: len(groups) - len(task.records.columns)]
         sizes = np.sum([np.diff(words.indptr) for words, *_ in fields], axis=0)
@@ -59,7 +60,8 @@ class LinearMember(Member):
         )
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        return self._training.validate(folds, advance)
+        task = self._task
+        return self._training.validate(task.with_guessed_rows(folds), advance, task.fold_targets)
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
         table, intercept = self._training.finish(weights, advance)

@@ -1,12 +1,14 @@
 """What a blend asks of the models in it. A new one has a `Member` and a registered `Scorer`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from sknbon._bag.documents import Documents
 from sknbon._frames.records import Records, RowTerms
+from sknbon._runtime.arrays import number_places
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import Targets
@@ -21,6 +23,25 @@ class Task(NamedTuple):
     folds: list[Fold]  # all of them, for whatever is cross-fitted
     unlabeled: Any  # `Documents`, which estimators take as ``X_unlabeled``; or None
     generator: np.random.Generator
+    memo: dict[str, Any]  # what has been learnt without labels, for the tasks of one fit to share
+    # Where the last rows' labels are guessed: the targets for each fold, by its own teacher.
+    fold_targets: Sequence[Targets] = ()
+
+    def select(self, rows: np.ndarray) -> "Task":
+        """Return the task of some rows, with what is left of each fold."""
+        places = number_places(rows, len(self.records))
+        folds = [Fold(*(own[own >= 0] for own in (places[a], places[b]))) for a, b in self.folds]
+        return self._replace(
+            records=self.records.select(rows),
+            targets=self.targets.select(rows),
+            digests=self.digests[rows],
+            folds=[fold for fold in folds if len(fold.held_out)],
+        )
+
+    def with_guessed_rows(self, folds: list[Fold]) -> list[Fold]:
+        """Return folds of the labelled rows, which also know the rows that come after those."""
+        guessed = np.arange(sum(map(len, self.folds[0])), len(self.records))
+        return [Fold(np.append(known, guessed), held_out) for known, held_out in folds]
 
     @property
     def documents(self) -> Documents:
@@ -76,7 +97,6 @@ class Member(ABC):
 
     shares: tuple[float, ...]  # of each model in a blend, where held-out texts tell nothing
     effort: float  # its part of the progress bar, against 1 for the linear member
-    n_free_folds: int  # that it runs, for one output, in about the time of one
 
     @abstractmethod
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:

@@ -28,6 +28,14 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     preset : {"fast", "accurate"}, default="fast"
         The models to blend. "fast" has linear ones, and trains in seconds. "accurate" adds
         a CNN, and TGNR if the texts are long. It takes many times as long.
+    encoder : str, path or object, default=None
+        A frozen model whose vectors join the blend: the name or the folder of a
+        sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
+        any object with ``encode``. It reads the texts as they were given, and may cut long ones.
+        Its own rounding may depend on the batch. See :ref:`encoders`.
+    distill : bool, default=False
+        Let the whole blend label ``X_unlabeled``, and keep only a fast model of n-grams that is
+        trained on those texts too. That model needs no encoder.
     ngram_range : tuple (min_n, max_n) or "auto", default="auto"
         The fewest and the most words in an n-gram. "auto" is (1, 2), or (1, 3) for long
         texts with two million words in all.
@@ -36,7 +44,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         n-grams of the words' stems and ends with them. "auto" is (2, 5), or None where
         `ngram_range` would be (1, 3).
     device : {"cpu", "cuda"}, default="cpu"
-        Where to train a CNN, if the blend has one. Prediction is always on the CPU.
+        Where to train a CNN, which predicts on the CPU; and where to run a named encoder, which
+        predicts on the CPU if there is then no GPU.
     lowercase : bool, default=True
         Lower-case texts before they are split. This and the next four parameters act
         whenever a text is read, so fit again after changing one.
@@ -92,6 +101,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         self,
         *,
         preset: str = "fast",
+        encoder: Any = None,
+        distill: bool = False,
         ngram_range: tuple[int, int] | str = "auto",
         char_ngram_range: tuple[int, int] | str | None = "auto",
         device: str = "cpu",
@@ -106,6 +117,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         verbose: int = 0,
     ) -> None:
         self.preset = preset
+        self.encoder = encoder
+        self.distill = distill
         self.ngram_range = ngram_range
         self.char_ngram_range = char_ngram_range
         self.device = device

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from sknbon._bag.documents import Documents
 from sknbon._bag.table import Table
@@ -88,8 +89,11 @@ class VectorMember(DenseMember):
         rows = np.arange(len(task.records))
         never = np.setdiff1d(rows, np.concatenate([fold.held_out for fold in task.folds]))
         tgnr = self._tgnr.set_params(cv=[*task.folds, (np.setdiff1d(rows, never), never)])
+        unlabeled = task.unlabeled
+        if (first := task.memo.setdefault("tgnr", tgnr)) is not tgnr:
+            tgnr, unlabeled = tgnr.set_params(pretrained=FrozenEstimator(first)), None
         with watch_epochs(lambda loss: advance(1 / tgnr.n_epochs_)):
-            vectors = tgnr.fit_transform(task.documents, task.targets.labels, None, task.unlabeled)
+            vectors = tgnr.fit_transform(task.documents, task.targets.labels, None, unlabeled)
         return np.asarray(vectors)
 
     def _scorer(self, coefficients: np.ndarray) -> Scorer:

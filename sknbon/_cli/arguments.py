@@ -31,6 +31,10 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     )
     add("--decimal", choices=".,", default=".", metavar="MARK", help="for --numeric (default: .)")
     add("--unlabeled", metavar="FILE", help="more texts: a table like FILE, or a .txt of lines")
+    add(
+        "--encoder", metavar="NAME", help="a sentence-transformers model or its folder, to blend in"
+    )
+    add("--distill", action="store_true", help="keep only n-grams, taught on the --unlabeled texts")
     _add_reading(parser)
 
 

@@ -19,6 +19,8 @@ from sknbon._text.corpus import Corpus
 
 def run(options: Namespace) -> None:
     """Fit a model, save it, and print how it did on held-out rows."""
+    if options.distill and options.unlabeled is None:
+        raise ValueError("--distill needs --unlabeled FILE, whose texts the teacher labels.")
     check_output(options.output, options.file, options.unlabeled)
     wanted = [*options.text, options.label]
     table = read_table(options.file, options, wanted)
@@ -35,7 +37,12 @@ def run(options: Namespace) -> None:
     X, unlabeled = table.texts(options.text).loc[y.index], _read_unlabeled(options)
     kind = TextRegressor if options.numeric else TextClassifier
     model = kind(
-        preset=options.preset, on_missing="empty", random_state=0, verbose=sys.stderr.isatty()
+        preset=options.preset,
+        encoder=options.encoder,
+        distill=options.distill,
+        on_missing="empty",
+        random_state=0,
+        verbose=sys.stderr.isatty(),
     )
     held_out = fit_out_of_fold(model, X, y, X_unlabeled=unlabeled)
     save_model(model.set_params(verbose=0), options.tags, options.output)

@@ -33,6 +33,8 @@ class Records:
     fields: Sequence[Documents]
     columns: Sequence[sparse.csr_array]
     read_strings: Callable[[], list[str]]  # on demand, so that a stream's texts are not held
+    vectors: Sequence[np.ndarray] = ()  # of each column of them
+    encoded: np.ndarray | None = None  # an encoder's vectors of the texts
 
     def __len__(self) -> int:
         return len(self.fields[0])
@@ -57,13 +59,40 @@ class Records:
         """Return some of the rows."""
         fields = [field.select(rows) for field in self.fields]
         columns, read = [column[rows] for column in self.columns], self.read_strings
-        return Records(fields, columns, lambda: np.array(read(), object)[rows].tolist())
+        vectors = [own[rows] for own in self.vectors]
+        encoded = None if self.encoded is None else self.encoded[rows]
+        return Records(
+            fields, columns, lambda: np.array(read(), object)[rows].tolist(), vectors, encoded
+        )
 
     def blanked(self) -> "Records":
         """Return the rows with every text empty."""
         offsets = np.zeros(len(self) + 1, np.int64)
         empty = Documents(Tokens([], np.zeros(0, np.int32), offsets), self.fields[0].n_jobs)
-        return Records([empty] * len(self.fields), self.columns, lambda: [""] * len(self))
+        fields = [empty] * len(self.fields)
+        return Records(fields, self.columns, lambda: [""] * len(self), self.vectors)
+
+    def without_vectors(self) -> "Records":
+        """Return the rows without their columns of vectors."""
+        return dataclasses.replace(self, vectors=())
+
+    def like(self, texts: Documents, encoded: np.ndarray | None) -> "Records":
+        """Return bare texts as rows of this table: each fills every field, and no other column."""
+        columns = [
+            sparse.csr_array((len(texts), own.shape[1]), dtype=np.float32) for own in self.columns
+        ]
+        return Records([texts] * len(self.fields), columns, _no_strings, (), encoded)
+
+    def followed_by(self, more: "Records") -> "Records":
+        """Return these rows and then `more`, without their strings and columns of vectors."""
+        fields = [a.followed_by(b) for a, b in zip(self.fields, more.fields, strict=True)]
+        columns = [
+            sparse.vstack(own, format="csr") for own in zip(self.columns, more.columns, strict=True)
+        ]
+        pair: Any = self.encoded, more.encoded
+        return Records(
+            fields, columns, _no_strings, (), None if pair[0] is None else np.vstack(pair)
+        )
 
     def share_out(
         self, terms_of: Callable[[Documents, int], Terms], outputs: np.ndarray
@@ -92,6 +121,10 @@ class Records:
                         own[(low - start, high - start),] += share * term
             found.append(Terms(own, 0.0 if found else terms.baseline))
         return RowTerms(found, {})
+
+
+def _no_strings() -> list[str]:
+    raise NotImplementedError("These rows have only their tokens and vectors.")
 
 
 def join_strings(fields: Iterable[Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """Schema: what each column of a frame is, and how it is read."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from sknbon._frames.columns import (
     column_from_arrays,
 )
 from sknbon._frames.records import Records, join_strings
+from sknbon._frames.vectors import VECTORS, VectorColumn
 from sknbon._runtime.frames import column_at, column_labels, is_frame
 from sknbon._runtime.warn import warn
 from sknbon._text.analyzer import Analyzer
@@ -29,6 +31,7 @@ class Schema:
 
     fields: list[str]
     columns: list[Column]
+    vectors: Sequence[VectorColumn] = ()
 
     @classmethod
     def fit(cls, X: Any) -> Self:
@@ -37,11 +40,13 @@ class Schema:
             return cls([], [])
         if len(labels := column_labels(X)) == 1:  # it holds texts, in any form that a list could
             return cls([name for name in labels if isinstance(name, str)], [])
-        fields, columns = [], []
+        fields, columns, vectors = [], [], []
         for name, series in _by_name(X, list(map(str, labels))).items():
             cells = series.to_list()
             if cells and all(map(is_missing, cells)):
                 warn(f"Column {name!r} of X has no values, so the model will never read it.")
+            elif any(issubclass(own, VECTORS) for own in set(map(type, cells))):
+                vectors.append(VectorColumn.fit(name, cells))
             elif kind := _kind_of(name, series.dtype, cells):
                 columns.append(kind.fit(name, cells))
             else:
@@ -51,12 +56,12 @@ class Schema:
                 f"X has no column of strings among {labels}. Pass the texts too. If "
                 "they are categorical, convert them, as with astype(str)."
             )
-        return cls(fields, columns)
+        return cls(fields, columns, vectors)
 
     @property
     def names(self) -> list[str]:
         """The names of the fields, and then of the other columns."""
-        return [*self.fields, *(column.name for column in self.columns)]
+        return [*self.fields, *(own.name for own in (*self.columns, *self.vectors))]
 
     def split(self, X: Any) -> dict[str, Any]:
         """Return the columns that the model reads, in the order of `names`."""
@@ -79,22 +84,28 @@ class Schema:
     def read(self, X: Any, analyzer: Analyzer) -> Records:
         """Tokenize the fields of `X`, and encode its other columns."""
         parts = self.split(X)
-        texts = {name: parts[name] for name in list(parts)[: len(parts) - len(self.columns)]}
+        texts = {name: parts[name] for name in list(parts)[: len(self.fields) or 1]}
         columns = [own.encode(parts[own.name].to_list()) for own in self.columns]
+        vectors = [own.encode(parts[own.name].to_list()) for own in self.vectors]
         fields = [
             read(own, analyzer, f"column {name!r}" if len(parts) > 1 else "X")
             for name, own in texts.items()
         ]
-        return Records(fields, columns, lambda: join_strings(texts.values()))
+        return Records(fields, columns, lambda: join_strings(texts.values()), vectors)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
-        return {"fields": self.fields, "columns": [own.to_arrays() for own in self.columns]}
+        return {
+            "fields": self.fields,
+            "columns": [own.to_arrays() for own in self.columns],
+            "vectors": [own._asdict() for own in self.vectors],
+        }
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
         """Open the saved form."""
-        return cls(saved["fields"], list(map(column_from_arrays, saved["columns"])))
+        vectors = [VectorColumn(**own) for own in saved.get("vectors", ())]
+        return cls(saved["fields"], list(map(column_from_arrays, saved["columns"])), vectors)
 
 
 def label_names(y: Any) -> np.ndarray | None:
@@ -134,5 +145,5 @@ def _kind_of(name: str, dtype: Any, cells: list[Any]) -> type[Column] | None:
     held = " and ".join(sorted(kind.__name__ for kind in kinds))
     raise ValueError(
         f"Column {name!r} of X holds {held} values. A column must hold strings, numbers, "
-        "booleans or categories. Convert it, such as a date to its weekday, or drop it."
+        "booleans, categories or vectors. Convert it, such as a date to its weekday, or drop it."
     )

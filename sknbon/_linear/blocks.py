@@ -54,8 +54,8 @@ class Block:
             indices,
             offsets.astype(np.int64, copy=False),
         )
-        unseen: Any = n_tokens, shortest, longest, self.unseen_idf
-        weigh_rows(*rows, self.idf, self._first_subword, self.length, *unseen, values)
+        own: Any = self.idf, self._first_subword, self.length, n_tokens, shortest, longest
+        weigh_rows(*rows, *own, self.unseen_idf, values)  # type: ignore[call-arg]
         return values
 
     def map_values(self, function: Callable[..., R], texts: Documents) -> list[R]:

@@ -27,6 +27,7 @@ class Job(NamedTuple):
     """One model of one output."""
 
     kind: Kind
+    targets: Targets
     output: int
     is_known: np.ndarray  # the rows that it learns from
     start: np.ndarray | None = None
@@ -40,8 +41,9 @@ class Output(NamedTuple):
     intercept: np.float32
 
 
-def pose(job: Job, targets: Targets, counts: np.ndarray, is_subword: np.ndarray | None) -> Problem:
+def pose(job: Job, counts: np.ndarray, is_subword: np.ndarray | None) -> Problem:
     """Return a job's problem. `counts` says how much each text counts toward naive Bayes ratios."""
+    targets = job.targets
     wanted, weights = targets.column(job.output)
     if targets.is_exclusive and targets.n_outputs > 1:
         is_member = wanted > 0

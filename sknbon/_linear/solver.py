@@ -4,8 +4,8 @@ Problem c has a weight w_f for each feature, of prior variance v_f, and minimise
 
     sum(w_f ** 2 / v_f) / 2 + sum(cost_i * loss(w @ x_i, target_i))
 
-The loss is the squared hinge, for targets of -1 and 1, or the squared error. With all
-variances at 1, those are the objectives of ``LinearSVC`` and of ``Ridge``.
+The loss is the squared error; or in a hinge problem, for targets of -1 and 1, the squared hinge.
+With all variances at 1, those are the objectives of ``LinearSVC`` and of ``Ridge``.
 """
 
 from collections.abc import Callable, Sequence

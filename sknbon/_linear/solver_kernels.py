@@ -135,7 +135,7 @@ def descend(
             steps[0, c] = 0
             if curvatures[text, c] > 0:
                 new = dual + (target - score - ridges[text, c] * dual) / curvatures[text, c]
-                new = np.float32(0) if is_hinge and new * target < 0 else new
+                new = np.float32(0) if is_hinge and abs(target) == 1 and new * target < 0 else new
                 least = min(least, score * target - np.float32(1) if new == 0 else np.float32(0))
                 size = abs(new - dual) * curvatures[text, c]
                 total += size * size

@@ -53,8 +53,14 @@ class LinearTraining:
         self._seed, self._n_jobs, self._is_subword = draw_seed(generator), n_jobs, is_subword
         self._starts: dict[tuple[Kind, int], np.ndarray] = {}  # the first fold's duals
 
-    def validate(self, folds: Sequence[Fold], advance: Advance) -> np.ndarray:
-        """Return the (n_kinds, n_held_out, n_outputs) scores of each fold's held-out rows."""
+    def validate(
+        self, folds: Sequence[Fold], advance: Advance, targets: Sequence[Targets] = ()
+    ) -> np.ndarray:
+        """Return the (n_kinds, n_held_out, n_outputs) scores of each fold's held-out rows.
+
+        Each fold may have `targets` of its own.
+        """
+        targets = targets or [self._targets] * len(folds)
         shape = len(self._kinds), len(folds), self._targets.n_outputs
         masks = [np.bincount(fold.known, minlength=self._n_texts) > 0 for fold in folds]
         rows = np.concatenate([fold.held_out for fold in folds])
@@ -70,7 +76,7 @@ class LinearTraining:
                 if fold == 0 and shape[0] * shape[2] * self._n_texts <= _MOST_DUALS:
                     self._starts[self._kinds[kind], output] = solution.duals[:, i].copy()
 
-        jobs = [Job(self._kinds[kind], output, masks[fold]) for kind, fold, output in cells]
+        jobs = [Job(self._kinds[kind], targets[i], output, masks[i]) for kind, i, output in cells]
         self._solve(jobs, COLUMNS, record, advance)
         return scores
 
@@ -79,7 +85,7 @@ class LinearTraining:
         kinds, n_outputs = list(itertools.compress(self._kinds, weights)), self._targets.n_outputs
         everything, most = np.ones(self._n_texts, bool), _MOST_WEIGHTS // n_outputs
         jobs = [
-            Job(kind, output, everything, self._starts.get((kind, output)))
+            Job(kind, self._targets, output, everything, self._starts.get((kind, output)))
             for output in range(n_outputs)
             for kind in kinds
         ]
@@ -104,9 +110,7 @@ class LinearTraining:
             )
 
             def solve(run: slice) -> R:
-                problems = [
-                    pose(job, self._targets, self._counts, self._is_subword) for job in jobs[run]
-                ]
+                problems = [pose(job, self._counts, self._is_subword) for job in jobs[run]]
                 solution = self._solver.solve(problems, self._seed, lambda: workers.is_stopping)
                 advance(1 / len(runs))
                 return use(run, solution)

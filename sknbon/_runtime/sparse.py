@@ -16,6 +16,13 @@ def make_csr(
     return sparse.csr_array(arrays, (len(offsets) - 1, n_columns))
 
 
+def as_full_csr(table: np.ndarray) -> sparse.csr_array:
+    """Return a dense table as a CSR array, without a search for its zeros."""
+    n_rows, width = table.shape
+    indices = np.tile(np.arange(width, dtype=np.int32), n_rows)
+    return make_csr(table.ravel(), indices, np.arange(n_rows + 1) * width, width)
+
+
 def as_output(matrix: Any) -> Any:
     """Return a CSR matrix, or a CSR array if scikit-learn's ``sparse_interface`` asks for one."""
     if get_config().get("sparse_interface") == "sparray":

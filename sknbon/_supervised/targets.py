@@ -1,14 +1,17 @@
 """What a model's outputs are trained toward, for classes and for numbers."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from sknbon._supervised.labels import Labels
 from sknbon._supervised.numbers import split_into_classes
+
+_UNSURE_SHARE = 0.7  # of guessed classes, whose margins are under 1
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,17 @@ class Targets(ABC):
         """Return the calibrated scores of a text of which nothing is known."""
         return np.zeros(self.n_outputs)
 
+    def select(self, rows: np.ndarray) -> Self:
+        """Return the targets of some rows."""
+        return replace(self, labels=self.labels[rows])
+
+    @abstractmethod
+    def followed_by(self, guesses: Any, weights: np.ndarray) -> Self:
+        """Return these targets and then `guesses`, with new `weights` for them all.
+
+        A guess is a number, a sparse row of labels, or (a class, the runner-up, their gap).
+        """
+
     @abstractmethod
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each text's target for one output, and the factor on its loss there."""
@@ -42,9 +56,14 @@ class Targets(ABC):
 
 @dataclass(frozen=True)
 class ClassTargets(Targets):
-    """An output's target is 1 for the texts of its class or label, and else -1."""
+    """An output's target is 1 for the texts of its class or label, and else -1.
+
+    A guessed class may lead a rival by a margin under 1. Their targets are then ± that.
+    """
 
     class_weights: np.ndarray  # from `weigh_classes`
+    rivals: np.ndarray | None = None
+    margins: np.ndarray | None = None
 
     @classmethod
     def of(cls, labels: Labels, class_weights: np.ndarray) -> Self:
@@ -72,13 +91,31 @@ class ClassTargets(Targets):
         logs = np.log(masses * self.class_weights + 0.01)
         return np.diff(logs).ravel() if logs.ndim == 2 or len(logs) == 2 else logs - logs.mean()
 
+    def followed_by(self, guesses: Any, weights: np.ndarray) -> Self:
+        own = self.labels
+        if own.is_multilabel:
+            y = sparse.vstack([own.y, guesses], "csr")
+            return replace(self, labels=Labels(own.classes, y, weights))
+        best, rivals, gaps = guesses.T
+        margins = np.minimum(gaps / max(np.quantile(gaps, _UNSURE_SHARE), 1e-6), 1)
+        return replace(
+            self,
+            labels=Labels(own.classes, np.append(own.y, best.astype(int)), weights),
+            rivals=np.append(own.y, rivals.astype(int)),
+            margins=np.append(np.ones(len(own.y)), margins),
+        )
+
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         labels, is_member = self.labels, self.labels.has_output(output)
         if labels.is_multilabel:
             factors = self.class_weights[output, is_member.astype(int)]
         else:
             factors = self.class_weights[labels.y]
-        return 2.0 * is_member - 1, labels.weights * factors
+        wanted = 2.0 * is_member - 1
+        if self.margins is not None:
+            is_close = is_member | (self.rivals == output) | labels.is_binary
+            wanted[is_close] *= self.margins[is_close]
+        return wanted, labels.weights * factors
 
     def loss(self, scores: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
         y, weights = self.labels[rows].dense(), self.labels.weights[rows, np.newaxis]
@@ -119,6 +156,13 @@ class NumberTargets(Targets):
     @property
     def n_outputs(self) -> int:
         return 1
+
+    def select(self, rows: np.ndarray) -> Self:
+        return replace(self, labels=self.labels[rows], values=self.values[rows])
+
+    def followed_by(self, guesses: Any, weights: np.ndarray) -> Self:
+        values = np.append(self.values, guesses)
+        return replace(self, labels=split_into_classes(values, weights, 2), values=values)
 
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         return self.values, self.labels.weights

@@ -8,6 +8,7 @@ import functools
 import itertools
 import re
 import sys
+import unicodedata
 from importlib import resources
 
 import numpy as np
@@ -37,3 +38,8 @@ def ignored_characters() -> re.Pattern[str]:
     """Return a pattern for the invisible characters, such as a soft hyphen."""
     runs = (f"{chr(start)}-{chr(stop - 1)}" for start, stop, kind in _runs() if kind == IGNORED)
     return re.compile(f"[^\\x00-\\x7f](?<=[{''.join(runs)}])")  # the first class is far quicker
+
+
+def is_punctuation(token: str) -> bool:
+    """Tell a lone mark, such as "?", from a word, an emoticon or an emoji."""
+    return len(token) == 1 and unicodedata.category(token)[0] == "P"

@@ -94,12 +94,13 @@ def _share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Sha
 def _share_out_blend(estimator: BlendEstimator, X: Any, outputs: np.ndarray) -> list[Shares]:
     blend, found = Blend.of(estimator), []
     schema, analyzer = blend.schema, blend.analyzer(estimator)
-    records, parts = schema.read(X, analyzer), schema.split(X)
+    records, parts = blend.read(estimator, X), schema.split(X)
     texts = [check_texts(own, "empty") for own in list(parts.values())[: len(records.fields)]]
     names = schema.fields if list(parts) == schema.names else [None]
     cells = [(own.name, parts[own.name].to_list()) for own in schema.columns]
     for row, (terms, baseline) in enumerate(blend.terms(records, outputs)):
         columns = [Feature(f"{name} = {own[row]}", (), name) for name, own in cells]
+        columns += [Feature(own.name, (), own.name) for own in schema.vectors]
         wholes = (Feature(own) if isinstance(own, str) else columns[own] for own in terms.wholes)
         shares = Shares.add_up(zip(wholes, terms.wholes.values(), strict=True), baseline)
         for own, field, text, name in zip(terms.fields, records.fields, texts, names, strict=True):

@@ -1,0 +1,138 @@
+"""Pretrained encoders in the blend, and their students, beside logistic regression on MiniLM.
+
+The scores use vectors that are kept in ``benchmarks/.vectors``. The timings encode afresh.
+"""
+
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from benchmarks import peers
+from benchmarks.data import Split, one_split
+from benchmarks.measure import Result, Row, timed
+from benchmarks.sixteen_sets import ENGLISH, SETS, median_time
+from benchmarks.tasks import fast
+from sknbon import Corpus
+
+LABELS_A_CLASS = {"clinc150": 10, "trec": 16, "mr": 50, "cr": 50, "sst5": 20, "pricerunner": 10}
+MINILM, MPNET = "all-MiniLM-L6-v2", "all-mpnet-base-v2"
+MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Remembered:
+    """An encoder that keeps the vectors of one set in a file."""
+
+    def __init__(self, model: str, name: str) -> None:
+        self._model, self._path = model, Path(__file__).parent / ".vectors" / f"{model}_{name}.pkl"
+        self._vectors = pickle.loads(self._path.read_bytes()) if self._path.exists() else {}
+        self.encode(one_split(name).train + one_split(name).test)
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        """Return the vectors of some texts."""
+        if new := list(set(texts) - self._vectors.keys()):
+            self._vectors.update(zip(new, peers.minilm(self._model)(new), strict=True))
+            self._path.parent.mkdir(exist_ok=True)
+            self._path.write_bytes(pickle.dumps(self._vectors))
+        return np.array([self._vectors[text] for text in texts])
+
+
+def draws(name: str) -> Iterator[tuple[Split, list[str], np.ndarray]]:
+    """Yield three draws of a few labelled texts, each with the other texts and their labels."""
+    train, y, test, y_test = one_split(name)
+    texts, size = np.array(train, object), LABELS_A_CLASS[name]
+    for rng in map(np.random.default_rng, range(3)):
+        few = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:size] for c in np.unique(y)])
+        split = Split(texts[few].tolist(), y[few], test, y_test)
+        yield split, np.delete(texts, few).tolist(), np.delete(y, few)
+
+
+def _peer(encoder: Remembered) -> Any:
+    head = LogisticRegression(C=20, max_iter=1000)
+    return make_pipeline(FunctionTransformer(encoder.encode), head)
+
+
+def _few(make: Callable[..., Any], has_pool: bool, model: str = MINILM) -> list[Result]:
+    results = []
+    for name in LABELS_A_CLASS if model == MINILM else ["clinc150"]:
+        estimator, scores, gaps = make(encoder=Remembered(model, name)), [], []
+        for (train, y, test, y_test), pool, _ in draws(name):
+            estimator.fit(train, y, **({"X_unlabeled": Corpus(pool)} if has_pool else {}))
+            scores.append(100 * estimator.score(test, y_test))
+            gaps.append(abs(100 * getattr(estimator, "validation_score_", 0) - scores[-1]))
+        gap = None if make is _peer else fmean(gaps)
+        results.append({"part": name, "score": fmean(scores), "estimate_gap": gap})
+    return results
+
+
+def _names_only() -> list[Result]:
+    train, y, test, y_test = one_split("clinc150")
+    names, encoder = np.unique(y), Remembered(MINILM, "clinc150")
+    with warnings.catch_warnings(action="ignore"):  # there can be no estimate
+        model = fast(encoder=encoder, distill=True).fit(
+            [name.replace("_", " ") for name in names], names, X_unlabeled=Corpus(train)
+        )
+    return [{"part": "clinc150", "score": 100 * model.score(test, y_test)}]
+
+
+def _all_labels(model: str, names: list[str]) -> list[Result]:
+    results = []
+    for name in names:
+        train, y, test, y_test = one_split(name)
+        score = fast(encoder=Remembered(model, name)).fit(train, y).score(test, y_test)
+        results.append({"part": name, "score": 100 * score})
+    return results
+
+
+def _costs(name: str) -> list[Result]:
+    (few, y_few, *_), pool, y_pool = next(draws(name))
+    encode, encoder = peers.minilm(), f"sentence-transformers/{MINILM}"
+    fast(encoder=encoder, distill=True).fit(few, y_few, X_unlabeled=Corpus(pool[:200]))  # loads
+    with timed() as encoding:
+        encode(list(set(few + pool)))
+    with timed() as plain:
+        fast().fit(few + pool, np.append(y_few, y_pool))
+    with timed() as ours:
+        student = fast(encoder=encoder, distill=True).fit(few, y_few, X_unlabeled=Corpus(pool))
+    ratio = ours["seconds"] / (encoding["seconds"] + plain["seconds"])
+    rates = (
+        len(pool) / median_time(lambda: student.predict(pool)),
+        len(set(few + pool)) / encoding["seconds"],
+    )
+    notes = {
+        "the fit": f"{ratio:.2f} times the encoding plus a plain fit on as many texts",
+        "prediction": f"{rates[0]:,.0f} texts a second, {rates[0] / rates[1]:.0f} times MiniLM's",
+    }
+    return [{"seconds": ours["seconds"], "note": "; ".join(f"{k}: {v}" for k, v in notes.items())}]
+
+
+_student = partial(fast, distill=True)
+
+SUITES = {
+    "few": [
+        Row("No encoder", partial(_few, lambda encoder: fast(), False)),
+        Row("No encoder, with the pool", partial(_few, lambda encoder: fast(), True)),
+        Row("MiniLM + LR", partial(_few, _peer, False)),
+        Row("With MiniLM", partial(_few, fast, False)),
+        Row("With MiniLM and the pool", partial(_few, fast, True)),
+        Row("Its student", partial(_few, _student, True)),
+        Row("A student of MPNet", partial(_few, _student, True, MPNET)),
+        Row("A student of class names", _names_only),
+    ],
+    "encoders": [
+        Row("With MiniLM", partial(_all_labels, MINILM, [*ENGLISH, "intents_ru", "sib200_hi"])),
+        Row(
+            "With multilingual MiniLM",
+            partial(_all_labels, MULTILINGUAL, [name for name in SETS if name not in ENGLISH]),
+        ),
+    ],
+    "student": [Row(SETS[name], partial(_costs, name)) for name in ("trec", "clinc150")],
+}

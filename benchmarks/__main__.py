@@ -11,6 +11,7 @@ from benchmarks import (
     cnn,
     encoders,
     frames,
+    many_classes,
     pages,
     paper_tables,
     rare_classes,
@@ -33,6 +34,7 @@ _MODULES = (
     sixteen_sets,
     tasks,
     rare_classes,
+    many_classes,
     frames,
     tgnr,
     relatedness,
@@ -74,7 +76,7 @@ def main() -> int:
         rows = [row for row in SUITES[suite] if re.search(arguments.only, row.name)]
         failed |= not _run_suite(suite, rows, arguments.record)
     if arguments.record or arguments.pages:
-        pages.write(results.read())
+        os.environ.get("NOPAGES") or pages.write(results.read())
     return int(failed)
 
 

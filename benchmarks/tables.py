@@ -24,6 +24,9 @@ _COLUMNS = {
     "seconds": ("Seconds", 1),
     "speed_up": ("Speed-up", 2),
     "peak_gb": ("Peak GB", 1),
+    "at_5": ("At 5", 1),
+    "predict_us": ("Prediction (µs)", 0),
+    "ece_percent": ("Calibration error (%)", 1),
 }
 
 
@@ -159,6 +162,8 @@ TABLES: dict[str, Table] = {
     "intents": _contest("intents", "Model"),
     "tasks": _listing("tasks", "score", "seconds"),
     "rare": _contest("rare", "A class of 2%"),
+    "many": _listing("many", "score", "at_5", "seconds", "peak_gb", "predict_us", "ece_percent"),
+    "shortlists": _listing("shortlists", "score", "seconds"),
     "frames": _listing("frames", "score"),
     "costs": _listing("costs", "seconds", "peak_gb"),
     "compress": _compress,

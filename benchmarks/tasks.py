@@ -181,14 +181,6 @@ def _tenfold() -> Result:
     return result | {"note": f"{seconds[1] / seconds[0]:.1f} times as long as on a tenth"}
 
 
-def _many_classes() -> Result:
-    """Fit on the first 15 words of 10,000 paragraphs, where each ten in a row are a class."""
-    texts = [" ".join(text.split()[:15]) for text in load("corpus", "unsup")[0][:10_000]]
-    with timed() as result:
-        fast().fit(texts, np.arange(10_000) // 10)
-    return result
-
-
 def _command() -> Result:
     """Time ``sknbon train`` on CLINC150 as a CSV file, from start to exit, on its second run."""
     with tempfile.TemporaryDirectory() as folder:
@@ -258,7 +250,6 @@ SUITES = {
     "costs": [
         Row("One text", _latency),
         Row("200,000 paragraphs", _tenfold),
-        Row("1,000 classes, 10,000 short texts", _many_classes),
         Row("``sknbon train`` on CLINC150", _command),
         Row("The first fit, which compiles", _first_fit),
     ],

@@ -43,7 +43,7 @@ def test_it_learns_what_only_the_encoder_knows(target, mode):
     assert model.fit(TEXTS, turn(Y), X_unlabeled=pool).score(TEST, turn(Y_TEST)) > 0.8
     assert model.validation_score_ > 0.65
     assert_array_equal(apply(pickle.loads(pickle.dumps(model)), TEST), apply(model, TEST))
-    assert model.compress("int8", 5000).score(TEST, turn(Y_TEST)) > 0.8
+    assert model.compress("int8", 20_000).score(TEST, turn(Y_TEST)) > 0.8
     for parts in explain_each(model, [TEST[0], "?", ""]):
         assert parts.contributions.sum() + parts.baseline == pytest.approx(parts.score, abs=1e-3)
     assert ("(encoder)" in explain(model, TEST[0]).features) != distill

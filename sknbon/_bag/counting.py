@@ -196,6 +196,7 @@ def choose_vocabulary(
         theirs = subwords[1] * (subwords[1][0] >= selection.min_subword_df)
         counts = np.append(counts[0], theirs[0]), np.append(counts[1], theirs[1])
     chosen = selection.choose(*counts)
+    n_texts = counts[0][chosen]
     del counts
     node, prefix, last_word = _as_tree(rows, len(words))
     del rows
@@ -204,7 +205,10 @@ def choose_vocabulary(
     if subwords:
         columns = number_places(chosen, len(candidates) + subwords[1].shape[1])
         characters = subwords[0].renumber(columns[len(candidates) :])
-    return NgramVocabulary(NgramTree.pruned(words, prefix, last_word, column), characters, reading)
+    ngrams = NgramTree.pruned(words, prefix, last_word, column)
+    vocabulary = NgramVocabulary(ngrams, characters, reading)
+    vocabulary.n_texts = n_texts.astype(np.min_scalar_type(n_texts.max()))
+    return vocabulary
 
 
 def shortlist(rows: np.ndarray, shortest: int, selection: Selection) -> np.ndarray:

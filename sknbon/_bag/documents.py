@@ -7,6 +7,7 @@ them with the text parameters of the estimator that gets them.
 import dataclasses
 import functools
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -44,6 +45,10 @@ class BaseDocuments(ABC):
     def learn_to_count(self, lengths: Lengths, selection: Selection) -> NgramVocabulary:
         """Do as `learn` does, for a caller that will ask for the vocabulary's counts or bags."""
         return self.learn(lengths, selection)
+
+    @abstractmethod
+    def map_tokens(self, function: Callable[[Tokens], Tokens]) -> "BaseDocuments":
+        """Return the same texts in other tokens."""
 
     @abstractmethod
     def bags(self, vocabulary: NgramVocabulary) -> Bags:
@@ -85,6 +90,9 @@ class Documents(BaseDocuments):
             vocabulary, counts = learn_and_count(self.tokens, lengths.words, selection, self.n_jobs)
             self._vocabularies[key], self._early_counts[vocabulary.key] = vocabulary, counts
         return self.learn(*key)
+
+    def map_tokens(self, function: Callable[[Tokens], Tokens]) -> "Documents":
+        return Documents(function(self.tokens), self.n_jobs)
 
     def bags(self, vocabulary: NgramVocabulary) -> LocalBags:
         return LocalBags(functools.partial(self.count, vocabulary))

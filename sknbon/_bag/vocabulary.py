@@ -36,6 +36,8 @@ class NgramVocabulary(Mapping[str, int]):
     own name for each column, such as "C++" for the n-gram "c + +".
     """
 
+    n_texts: np.ndarray  # that hold each column; only where it has just been learnt
+
     def __init__(
         self,
         ngrams: NgramTree,

@@ -15,9 +15,9 @@ from sknbon._supervised.labels import Labels
 _ALPHA = 1.0  # NBWeighter's default, which the vectorizers and OneHotConcat always use
 
 
-def inverse_document_frequency(bags: Bags) -> np.ndarray:
+def inverse_document_frequency(n_texts: int, frequency: np.ndarray) -> np.ndarray:
     """Return ``1 + log((1 + texts) / (1 + texts with the n-gram))``, as scikit-learn does."""
-    return np.asarray(1 + np.log((1 + bags.n_texts) / (1 + bags.frequency)), np.float32)
+    return np.asarray(1 + np.log((1 + n_texts) / (1.0 + frequency)), np.float32)
 
 
 @register_jitable

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,9 +13,9 @@ from sknbon._blend.blend import Blend
 from sknbon._blend.choices import check_lengths, choose_lengths
 from sknbon._blend.fitting import fit_blend
 from sknbon._blend.folds import can_estimate, make_blend_folds
+from sknbon._blend.held_out import HeldOut
 from sknbon._blend.members import Task
 from sknbon._blend.out_of_fold import OutOfFold
-from sknbon._blend.training import HeldOut
 from sknbon._cnn.backends.devices import check_device
 from sknbon._encoder.encoder import NOT_SAVED, check_encoder, is_named
 from sknbon._frames.leaks import warn_of_row_numbers
@@ -26,6 +27,7 @@ from sknbon._runtime.parameters import check_choice, check_flag
 from sknbon._runtime.random import make_generator
 from sknbon._supervised.copies import digest_rows
 from sknbon._supervised.labels import check_groups, check_weights
+from sknbon._supervised.near_copies import find_near_copies
 from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
@@ -145,7 +147,8 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             warn_of_row_numbers(schema.numbers(X), rows, targets.labels)
             digests = digest_rows(tokens.ids, tokens.offsets)
             groups = None if groups is None else check_groups(groups, len(weights))[rows]
-            folds = make_blend_folds(tokens, digests, targets.labels, groups, generator)
+            sources = find_near_copies(tokens.ids, tokens.offsets, digests)
+            folds = make_blend_folds(sources, targets.labels, groups, generator, n_scores)
             task = Task(records, targets, digests, folds, unlabeled, generator, {})
             lengths = choose_lengths(self, records.joined, len(targets.labels.classes))
             self.ngram_range_, self.char_ngram_range_ = lengths
@@ -187,9 +190,17 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     def _conclude(self, blend: Blend, held_out: HeldOut, targets: Any) -> OutOfFold:
         """Keep the blend and what the held-out texts tell, and return their predictions."""
 
-    def _read_and_score(self, X: Any) -> np.ndarray:
+    def _map_scores(
+        self, X: Any, function: Callable[[np.ndarray], Any], is_full: bool = False
+    ) -> Any:
+        """Return a function of the scores of `X`. It `is_full` if it has a value for each class."""
         blend = Blend.of(self)
-        return blend.score(blend.read(self, X))
+        if is_full and (isinstance(X, list | tuple) or getattr(X, "shape", ())):
+            blend.require_room(X.shape[0] if hasattr(X, "shape") else len(X))  # before any work
+        records = blend.read(self, X)
+        if is_full:
+            blend.require_room(len(records))
+        return blend.map_scores(records, function)
 
     def __sklearn_clone__(self) -> Self:
         """Share the encoder, which is frozen. A copy would be large, or would lose its fit."""

@@ -1,26 +1,31 @@
 """Blend: the fitted state of TextClassifier and TextRegressor."""
 
 import functools
+import itertools
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.terms import Terms
 from sknbon._blend.blanks import Blanks
-from sknbon._blend.members import SCORERS, Scorer
+from sknbon._blend.members import SCORERS, SCORES_AT_ONCE, Scorer
 from sknbon._encoder.encoder import Fingerprint
 from sknbon._frames.records import Records, RowTerms
 from sknbon._frames.schema import Schema
 from sknbon._linear.model import LinearModel
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.memory import require_memory
+from sknbon._runtime.threads import thread_map
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.validation import is_stream
 
 _SCORES_UNCHECKED = 2**24  # asking for the free memory would slow a small batch
+_TOKENS_AT_ONCE = 2**18
 _ROWS_FOR_A_MEAN = 200
 
 
@@ -61,14 +66,48 @@ class Blend:
         encoded = self.encoder.encode(estimator.encoder, records.read_strings(), estimator.device)
         return replace(records, encoded=encoded)
 
+    def require_room(self, n_rows: int) -> None:
+        """Raise a MemoryError unless an array of rows times outputs fits in memory."""
+        if (size := n_rows * len(self.intercept)) > _SCORES_UNCHECKED:
+            require_memory(
+                8 * size,
+                f"An array of {n_rows:,} texts by {len(self.intercept):,} classes",
+                "Use predict_top, which gives only the best of each text, or pass fewer texts.",
+            )
+
+    def map_scores(self, records: Records, function: Callable[[np.ndarray], Any]) -> Any:
+        """Return a function of the scores, which gives an array, sparse or not, with their rows.
+
+        It is called for a batch of rows at a time, so all the scores are never held.
+        """
+        n_rows, n_tokens = len(records), sum(field.n_tokens for field in records.fields)
+        n_batches = n_rows * len(self.intercept) // SCORES_AT_ONCE + n_tokens // _TOKENS_AT_ONCE + 1
+        if min(n_batches, n_rows) <= 1:
+            return function(self.score(records))
+        bounds = np.linspace(0, n_rows, min(n_batches, n_rows) + 1, dtype=int)
+        empty, n_jobs = function(np.zeros((0, len(self.intercept)))), records.fields[0].n_jobs
+        whole = (
+            None if sparse.issparse(empty) else np.empty((n_rows, *empty.shape[1:]), empty.dtype)
+        )
+
+        def apply(run: tuple[int, int]) -> Any:
+            found = function(self.score(records.select(np.arange(*run), n_jobs=1)))
+            if whole is None:
+                return found
+            whole[slice(*run)] = found
+
+        parts = thread_map(apply, itertools.pairwise(bounds), n_jobs)
+        return sparse.vstack(parts, "csr") if whole is None else whole
+
     def score(self, records: Records) -> np.ndarray:
         """Return the (n_rows, n_outputs) scores, in float64."""
-        if (size := len(records) * len(self.intercept)) > _SCORES_UNCHECKED:
-            require_memory(24 * size, f"Scoring {len(records):,} texts", "Pass them in batches.")
         total = self._add_up(records)
         if self.blanks and len(rows := self._find_blanks(records)):
             total[rows] = self._add_up(records.select(rows).blanked()) + self.blanks.shift
-        return self.scale * total + self.intercept
+        if self.scale != 1:
+            total *= self.scale
+        total += self.intercept
+        return total
 
     def with_blanks(self, records: Records, base_scores: np.ndarray) -> Self:
         """Return the blend that gives the training rows, when blank, these scores on average."""

@@ -7,6 +7,7 @@ import numpy as np
 from sknbon._bag.documents import Documents
 from sknbon._bag.selection import Lengths, check_range
 from sknbon._blend.cnn_member import CNNMember
+from sknbon._blend.folds import is_wide
 from sknbon._blend.linear_member import LinearMember
 from sknbon._blend.members import Member, Task
 from sknbon._blend.pretrained_member import PretrainedMember
@@ -46,7 +47,7 @@ def choose_lengths(estimator: Any, documents: Documents, n_classes: int) -> Leng
 def choose_members(task: Task, lengths: Lengths, preset: str, device: str) -> list[Member]:
     """Return the members that learn from the real labels. The linear one is the first."""
     members: list[Member] = [LinearMember(task, lengths), *_pretrained(task)]
-    is_accurate = preset == "accurate"
+    is_accurate = preset == "accurate" and not is_wide(task.targets)  # a CNN's top layer is dense
     # An encoder knows more of the words than TGNR would learn from the unlabeled texts.
     learns_words = task.unlabeled is not None and (is_accurate or task.records.encoded is None)
     if learns_words or (is_accurate and has_long_texts(task.documents)):
@@ -87,7 +88,7 @@ def _tgnr(task: Task, lengths: Lengths, is_accurate: bool) -> TGNRVectorizer:
         char_ngram_range=None if is_long else lengths.characters,
         min_df=2 if sum(map(len, corpora)) >= 100 else 1,
         n_components=128,
-        weighting="nb",
+        weighting="tfidf" if is_wide(task.targets) else "nb",
         n_jobs=documents.n_jobs,
         random_state=int(task.generator.integers(2**32)),
     )

@@ -2,27 +2,33 @@
 
 import dataclasses
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
+from sknbon._blend.held_out import HeldOut
 from sknbon._blend.out_of_fold import OutOfFold
-from sknbon._blend.training import HeldOut
 from sknbon._frames.schema import label_names
 from sknbon._runtime.estimator import require_array
-from sknbon._runtime.parameters import is_number, require
+from sknbon._runtime.parameters import check_count, is_number, require
+from sknbon._runtime.sparse import as_output
+from sknbon._supervised.best import best_outputs
 from sknbon._supervised.class_weights import check_class_weight, weigh_classes
 from sknbon._supervised.confidence import accuracy_by_confidence, least_confidence
 from sknbon._supervised.decisions import decide, to_probabilities
 from sknbon._supervised.labels import check_labels
 from sknbon._supervised.targets import ClassTargets
-from sknbon._supervised.thresholds import find_shared_threshold, lower_for_rare_labels
+
+_FEWEST_SPARSE_LABELS = 5000
 
 
 class TextClassifier(ClassifierMixin, BlendEstimator):
@@ -165,8 +171,9 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             With two classes, one score, which is above 0 for ``classes_[1]``. With more, the
             highest wins. A label's score is shifted so that it applies above 0.
         """
-        scores = self._read_and_score(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._map_scores(
+            X, lambda own: own[:, 0] if own.shape[1] == 1 else own, is_full=True
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the class, or the labels, of each text.
@@ -179,12 +186,15 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         Returns
         -------
         y : ndarray of shape (n_texts,) or (n_texts, n_labels)
-            Members of `classes_`, or an indicator matrix.
+            Members of `classes_`, or an indicator matrix. From 5,000 labels on, that is sparse.
         """
-        scores, is_multilabel = self._read_and_score(X), hasattr(self, "thresholds_")
-        require_array("classes_", self.classes_, (max(2, scores.shape[1]),))
-        decisions = decide(scores, is_multilabel)
-        return decisions if is_multilabel else self.classes_[decisions]
+        n_outputs = len(Blend.of(self).intercept)
+        require_array("classes_", self.classes_, (max(2, n_outputs),))
+        if not hasattr(self, "thresholds_"):
+            return self.classes_[self._map_scores(X, partial(decide, is_multilabel=False))]
+        if len(self.classes_) >= _FEWEST_SPARSE_LABELS:
+            return as_output(self._map_scores(X, _sparse_labels))
+        return self._map_scores(X, partial(decide, is_multilabel=True), is_full=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated probability of each class or label.
@@ -199,7 +209,69 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         probabilities : ndarray of shape (n_texts, n_classes), dtype=float64
             In the order of `classes_`.
         """
-        scores = self._read_and_score(X)
+        return self._map_scores(X, self._to_probabilities, is_full=True)
+
+    def predict_top(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """Return each text's likeliest classes or labels, and their probabilities.
+
+        Unlike `predict_proba`, it never holds a value for every text and class.
+
+        Parameters
+        ----------
+        X : iterable of str, list of lists of str, or DataFrame
+            The texts, their tokens, or a frame that has the columns of the fit.
+        k : int, default=5
+            How many to give for each text. With fewer classes, all are given.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_texts, k)
+            Members of `classes_`, the likeliest first.
+        probabilities : ndarray of shape (n_texts, k), dtype=float64
+            Their values in `predict_proba`.
+
+        Examples
+        --------
+        >>> from sknbon import TextClassifier
+        >>> model = TextClassifier().fit(["lost card", "late refund", "no login"], ["a", "b", "c"])
+        >>> labels, probabilities = model.predict_top(["a late refund for my card"], k=2)
+        >>> labels.tolist()
+        [['b', 'a']]
+        """
+        check_count("k", k)
+        cuts = logit(self.thresholds_) if hasattr(self, "thresholds_") else None
+
+        def top(scores: np.ndarray) -> np.ndarray:
+            values = self._to_probabilities(scores) if cuts is None else scores + cuts
+            best = best_outputs(values, k)
+            values = np.take_along_axis(values, best, axis=1)
+            return np.stack([best, values if cuts is None else expit(values)], axis=1)
+
+        found = self._map_scores(X, top)
+        return self.classes_[found[:, 0].astype(np.intp)], found[:, 1].copy()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. With several labels a text, all must be right.
+
+        Parameters
+        ----------
+        X : iterable of str, list of lists of str, or DataFrame
+            The texts, their tokens, or a frame that has the columns of the fit.
+        y : array-like of shape (n_texts,) or (n_texts, n_labels)
+            The true classes, or an indicator matrix, which may be sparse.
+        sample_weight : array-like of shape (n_texts,), default=None
+            The weight of each text.
+
+        Returns
+        -------
+        score : float
+            The share of the texts that get the right answer.
+        """
+        is_multilabel = hasattr(self, "thresholds_")
+        predicted = self._map_scores(X, _sparse_labels) if is_multilabel else self.predict(X)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def _to_probabilities(self, scores: np.ndarray) -> np.ndarray:
         if hasattr(self, "thresholds_"):
             return to_probabilities(scores + logit(self.thresholds_), is_multilabel=True)
         return to_probabilities(scores, is_multilabel=False)
@@ -251,18 +323,17 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         return ClassTargets.of(labels, weigh_classes(self.class_weight, labels))
 
     def _conclude(self, blend: Blend, held_out: HeldOut, targets: ClassTargets) -> OutOfFold:
-        labels, scores = targets.labels[held_out.rows], held_out.scores
-        probabilities = to_probabilities(scores, labels.is_multilabel)
+        labels = targets.labels[held_out.rows]
+        probabilities = held_out.probabilities(labels.is_multilabel)
         if labels.is_multilabel:
-            y, cut = labels.dense(), np.zeros(len(self.classes_))
-            if not self.class_weight:  # with weights, the user has said where to cut
-                shared = find_shared_threshold(scores, y, labels.weights)
-                cut = lower_for_rare_labels(shared, scores, y, targets.labels.y.sum(axis=0))
-            self.thresholds_, predicted = expit(cut), decide(scores - cut, True)
-            blend = dataclasses.replace(blend, intercept=blend.intercept - cut)
-            is_right = (predicted == y).all(axis=1)
+            # With weights, the user has said where to cut.
+            cuts = 0 * blend.intercept if self.class_weight else held_out.find_cuts(targets.labels)
+            self.thresholds_, predicted = expit(cuts), held_out.labels_above(cuts)
+            blend = dataclasses.replace(blend, intercept=blend.intercept - cuts)
+            is_right = (sparse.csr_array(predicted) != labels.y).sum(axis=1) == 0
         else:
-            decisions, confidence = decide(scores, False), probabilities.max(axis=1)
+            decisions = held_out.best_classes()
+            confidence = probabilities[np.arange(len(decisions)), decisions]
             predicted, is_right = self.classes_[decisions], decisions == labels.y
             self._confidence_curve_ = accuracy_by_confidence(confidence, is_right, labels.weights)
         self.validation_score_ = float(np.average(is_right, weights=labels.weights))
@@ -273,3 +344,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _sparse_labels(scores: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array(scores > 0, dtype=np.int64)

@@ -1,14 +1,19 @@
 """Linear heads on dense vectors, whatever their source."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
 
+from sknbon._blend.folds import is_wide
 from sknbon._blend.members import Member, Scorer, Task
 from sknbon._frames.records import Records
+from sknbon._linear.features import Features
 from sknbon._linear.jobs import Kind
+from sknbon._linear.shards import Shards
 from sknbon._linear.training import LinearTraining
 from sknbon._runtime.progress import Advance
 from sknbon._runtime.sparse import as_full_csr
@@ -41,7 +46,8 @@ class DenseModel(ABC):
 class DenseMember(Member):
     """Vectors that are made once, under an SVM or a ridge regression for each of `costs`.
 
-    With `has_means`, one more model scores a class by its mean vector.
+    With `has_means`, one more model scores a class by its mean vector. With very many classes, it
+    is the only one.
     """
 
     shares: tuple[float, ...] = (0.5,)
@@ -49,7 +55,9 @@ class DenseMember(Member):
     has_means = False
 
     def __init__(self, task: Task) -> None:
-        self._task = task
+        self._task, self._vectors = task, cast(Any, None)
+        if is_wide(task.targets):
+            self.costs, self.has_means, self.shares = (), True, (sum(self.shares),)
 
     @abstractmethod
     def _embed(self, advance: Advance) -> np.ndarray:
@@ -60,24 +68,33 @@ class DenseMember(Member):
         """Return the fitted state, given that of the head."""
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        task, folds, scores = self._task, self._task.with_guessed_rows(folds), list[np.ndarray]()
+        task, scores = self._task, list[np.ndarray]()
         self._vectors = self._embed(advance)
         if self.costs:
             kinds = [
                 Kind(own * (0.3 if isinstance(task.targets, NumberTargets) else 1))
                 for own in self.costs
             ]
-            settings = np.ones(len(task.records)), kinds, task.generator, task.documents.n_jobs
-            features = [as_full_csr(self._vectors)]
+            settings = np.ones(len(task.records)), kinds, task.generator
+            features = Shards.of(Features.of(as_full_csr(self._vectors)), task.documents.n_jobs)
             self._training = LinearTraining(features, np.ones(0), task.targets, *settings)
-            scores.extend(self._training.validate(folds, lambda fraction: None, task.fold_targets))
+            scores.extend(
+                self._training.validate(
+                    list(map(task.lesson, range(len(folds)), folds)), lambda fraction: None
+                )
+            )
         if self.has_means:
-            by_fold, targets = [], task.fold_targets or [task.targets] * len(folds)
-            for (known, held_out), own in zip(folds, targets, strict=True):
-                coefficients, intercept = fit_means(self._vectors, own, known)
-                by_fold.append(as_full_csr(self._vectors[held_out]) @ coefficients + intercept)
-            scores.append(np.concatenate(by_fold))
+            by_fold = (self.hold_out(i, own, advance)(own.held_out) for i, own in enumerate(folds))
+            scores.append(np.concatenate(list(by_fold)))
         return np.array(scores, np.float32)
+
+    def hold_out(
+        self, number: int, fold: Fold, advance: Advance
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        vectors = self._vectors = self._embed(advance) if self._vectors is None else self._vectors
+        (known, _), targets = self._task.lesson(number, fold)
+        coefficients, intercept = fit_means(vectors, targets, known)
+        return lambda rows: as_full_csr(vectors[rows]) @ coefficients + intercept
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
         heads, targets = [], self._task.targets
@@ -103,7 +120,10 @@ def fit_means(
     means = (sparse.diags_array(1 / np.where(masses, masses, 1)) @ memberships @ vectors).T
     squares = np.einsum("dc,dc->c", means, means)
     unit = max(np.average(squares, weights=masses + 1e-9), _LEAST_SPREAD) ** 0.5
-    coefficients, intercept = means / unit, np.where(masses, -squares / unit / 2, -unit)
+    coefficients, intercept = (
+        np.ascontiguousarray(means / unit, np.float32),
+        np.where(masses, -squares / unit / 2, -unit),
+    )
     if targets.labels.is_binary:
         return np.diff(coefficients) / 2, np.diff(intercept) / 2
     return coefficients, intercept

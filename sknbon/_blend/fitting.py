@@ -11,11 +11,12 @@ from sknbon._bag.selection import Lengths
 from sknbon._blend.blend import Blend
 from sknbon._blend.choices import choose_members, choose_students
 from sknbon._blend.folds import choose_folds
+from sknbon._blend.held_out import HeldOut
 from sknbon._blend.members import Task
 from sknbon._blend.pool import Pool, choose_pool
 from sknbon._blend.pretrained_member import PretrainedModel
 from sknbon._blend.teaching import teach
-from sknbon._blend.training import HeldOut, train_blend
+from sknbon._blend.training import train_blend
 from sknbon._encoder.encoder import Fingerprint
 from sknbon._frames.records import join_strings
 from sknbon._frames.schema import Schema

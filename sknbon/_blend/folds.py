@@ -1,40 +1,53 @@
 """Which rows a blend holds out."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sknbon._runtime.warn import warn
+from sknbon._supervised.candidates import N_BEST
 from sknbon._supervised.copies import first_copies
 from sknbon._supervised.labels import Labels
-from sknbon._supervised.near_copies import find_near_copies, join
+from sknbon._supervised.near_copies import join
 from sknbon._supervised.splits import Fold, are_templates, deal_folds, group_copies
-from sknbon._text.tokens import Tokens
+from sknbon._supervised.targets import Targets
 
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # rows, after which further folds are not run
 _MOST_HELD_OUT_SCORES = 2**23
+_MOST_DENSE_OUTPUTS = 500
 _FEWEST_TO_WARN_OF = 10  # texts; with fewer, nobody expects an estimate
 
 
+def is_wide(targets: Targets | Labels) -> bool:
+    """Tell whether the outputs are too many for an array of rows times outputs."""
+    return targets.n_outputs > _MOST_DENSE_OUTPUTS
+
+
 def make_blend_folds(
-    tokens: Tokens, digests: np.ndarray, labels: Labels, groups: Any, generator: np.random.Generator
+    sources: np.ndarray, labels: Labels, groups: Any, generator: np.random.Generator, n_scores: int
 ) -> list[Fold]:
-    """Return stratified folds that keep together near-copies, and the rows of each group."""
-    sources = find_near_copies(tokens.ids, tokens.offsets, digests)
+    """Return stratified folds that keep together the rows of each source, and of each group.
+
+    Rare classes suffer most from what is held out, so with many classes a fold has only enough
+    rows, unless the caller has asked for more as `n_scores`.
+    """
+    n_parts = len(sources) // (_ENOUGH_HELD_OUT + 100) if is_wide(labels) and not n_scores else 0
+    deal = partial(deal_folds, max(_N_FOLDS, n_parts), labels, generator=generator, most=_N_FOLDS)
     if groups is not None:
         # Short replies that many groups share could chain them all into one.
         joined = join(groups, groups.max() + 1 + sources, 2 * len(groups) + groups.max())[groups]
         largest = max(np.bincount(groups).max(), len(groups) / _N_FOLDS)
         firsts = first_copies(joined if np.bincount(joined).max() <= largest else groups)
-        return deal_folds(_N_FOLDS, labels, firsts, np.unique(firsts), generator)
+        return deal(firsts, np.unique(firsts))
     if are_templates(sources) and (n_texts := sources.max() + 1) >= _FEWEST_TO_WARN_OF:
         warn(
             f"The {len(sources):,} rows are copies of only {n_texts:,} texts. So validation_score_ "
             "and the probabilities hold for further copies of those, and are too high for new "
             "texts. For new texts, pass groups with a number for each distinct text."
         )
-    return deal_folds(_N_FOLDS, labels, *group_copies(labels, sources), generator)
+    return deal(*group_copies(labels, sources))
 
 
 def choose_folds(folds: list[Fold], n_outputs: int, n_free: int, n_scores: int = 0) -> list[Fold]:
@@ -43,8 +56,8 @@ def choose_folds(folds: list[Fold], n_outputs: int, n_free: int, n_scores: int =
     For one output, `n_free` folds take about the time of one. A caller may ask for more
     rows, as `n_scores`: rows times outputs.
     """
-    most = max(_MOST_HELD_OUT_SCORES // n_outputs, 500)
-    wanted = min(max(_ENOUGH_HELD_OUT, n_scores // n_outputs), most)
+    most = _MOST_HELD_OUT_SCORES // (n_outputs if n_outputs <= _MOST_DENSE_OUTPUTS else N_BEST)
+    wanted = min(max(_ENOUGH_HELD_OUT, n_scores // min(n_outputs, N_BEST)), most)
     n_folds = np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), wanted) + 1
     return [
         Fold(known, held[np.linspace(0, len(held) - 1, min(most, len(held)), dtype=int)])

@@ -1,18 +1,25 @@
 """The member that every blend has: linear models of TF-IDF features."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from sknbon._bag.selection import Lengths
 from sknbon._blend.members import Member, Scorer, Task, register
 from sknbon._blend.relevance import scale_columns
+from sknbon._linear.features import count_values
 from sknbon._linear.featurizer import Featurizer
 from sknbon._linear.jobs import Kind
 from sknbon._linear.model import LinearModel
+from sknbon._linear.shards import Shards
+from sknbon._linear.shortlists import ShortlistTraining
 from sknbon._linear.training import LinearTraining
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.copies import limit_influence
 from sknbon._supervised.splits import Fold
-from sknbon._supervised.targets import NumberTargets
+from sknbon._supervised.targets import ClassTargets, NumberTargets
 
 # Each prior at a low cost, for noisy labels, and at a high one, for clean ones. The blend's
 # weights then choose the regularisation, and how much phrases count beside subwords.
@@ -21,7 +28,10 @@ _FOR_NUMBERS = Kind(0.15, is_subwords=True), Kind(0.05, alpha=1.5), Kind(1.5), K
 # Where the solver would take long, one cost for each prior does as well in half the time.
 _FOR_MUCH_WORK = Kind(2.0), Kind(1.0, alpha=0.5)
 _FOR_STUDENTS = Kind(0.4), Kind(0.15, alpha=1.0)  # guessed labels are noisy
-_MANY_CLASSES, _MANY_TOKENS_TIMES_CLASSES = 200, 50_000_000
+_MANY_TOKENS_TIMES_CLASSES = 50_000_000
+# Classes of short texts are told apart by few of them. Other targets gain only with more outputs.
+_FEWEST_FOR_SHORTLISTS, _FEWEST_CLASSES_OF_SHORT_TEXTS = 200, 50
+_SHORT_TEXT = 50  # tokens, on average
 
 register(LinearModel)
 
@@ -32,37 +42,63 @@ class LinearMember(Member):
     effort = 1.0
 
     def __init__(self, task: Task, lengths: Lengths) -> None:
-        targets, n_jobs = task.targets, task.documents.n_jobs
-        work = task.documents.n_tokens * targets.n_outputs * (targets.n_outputs > 1)
-        is_much = targets.n_outputs > _MANY_CLASSES or work >= _MANY_TOKENS_TIMES_CLASSES
-        kinds = _FOR_MUCH_WORK if is_much else _FOR_CLASSES
-        kinds = _FOR_NUMBERS if isinstance(targets, NumberTargets) else kinds
-        kinds = _FOR_STUDENTS if task.fold_targets else kinds
-        self._task, self.shares = task, (1 / len(kinds),) * len(kinds)
-        featurizer, groups = Featurizer.learn(task.records, lengths)
-        fields = groups[: len(groups) - len(task.records.columns)]
-        sizes = np.sum([np.diff(words.indptr) for words, *_ in fields], axis=0)
+        self._task, targets = task, task.targets
+        featurizer = Featurizer.learn(task.records.fields, task.records.columns, lengths)
+        self._featurizer = featurizer = scale_columns(task, featurizer)
+        shards = deal(task.records, featurizer)
+        idf = np.concatenate([block.idf for block in featurizer.blocks])
+        self._training: LinearTraining | ShortlistTraining
+        if isinstance(targets, ClassTargets) and _needs_shortlists(task):
+            self.shares, self._training = (
+                (1.0,),
+                ShortlistTraining(shards, idf, targets, task.generator),
+            )
+            return
+        kinds = _choose_kinds(task)
+        self.shares = (1 / len(kinds),) * len(kinds)
+        sizes = shards.map_rows(count_values, np.arange(shards.n_rows))
         counts = limit_influence(targets.labels, task.digests, sizes).weights
-        scales = scale_columns(task, groups, len(fields))
-        self._featurizer, features = featurizer.rescale(groups, scales)
-        # The ratios already favour rare features, so they take the place of half the idf.
-        factors = 1 / np.concatenate([block.idf for block in featurizer.blocks])
         is_subword = np.concatenate([block.vocabulary.is_subword for block in featurizer.blocks])
-        self._training = LinearTraining(
-            features,
-            factors,
-            targets,
-            counts,
-            kinds,
-            task.generator,
-            n_jobs,
-            is_subword if is_subword.any() else None,
-        )
+        # The ratios already favour rare features, so they take the place of half the idf.
+        settings = targets, counts, kinds, task.generator, is_subword if is_subword.any() else None
+        self._training = LinearTraining(shards, 1 / idf, *settings)
+
+    def hold_out(
+        self, number: int, fold: Fold, advance: Advance
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        assert isinstance(self._training, ShortlistTraining)
+        table = self._training.hold_out(*self._task.lesson(number, fold), advance)
+        return functools.partial(self._training.score, table)
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        task = self._task
-        return self._training.validate(task.with_guessed_rows(folds), advance, task.fold_targets)
+        return self._training.validate(
+            list(map(self._task.lesson, range(len(folds)), folds)), advance
+        )
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
         table, intercept = self._training.finish(weights, advance)
         return LinearModel(self._featurizer, table), intercept
+
+
+@functools.singledispatch
+def deal(records: Any, featurizer: Featurizer) -> Shards:
+    """Return the features of the training rows. `sknbon.distributed` registers its own rows."""
+    return Shards.of(featurizer.transform(records), records.fields[0].n_jobs)
+
+
+def _needs_shortlists(task: Task) -> bool:
+    n_tokens = sum(own.n_tokens for own in task.records.fields)
+    is_easy = task.targets.is_exclusive and n_tokens < _SHORT_TEXT * len(task.records)
+    return task.targets.n_outputs >= (
+        _FEWEST_CLASSES_OF_SHORT_TEXTS if is_easy else _FEWEST_FOR_SHORTLISTS
+    )
+
+
+def _choose_kinds(task: Task) -> tuple[Kind, ...]:
+    n_outputs, n_tokens = task.targets.n_outputs, sum(own.n_tokens for own in task.records.fields)
+    if task.fold_targets:
+        return _FOR_STUDENTS
+    if isinstance(task.targets, NumberTargets):
+        return _FOR_NUMBERS
+    is_much = n_outputs > 1 and n_tokens * n_outputs >= _MANY_TOKENS_TIMES_CLASSES
+    return _FOR_MUCH_WORK if is_much else _FOR_CLASSES

@@ -1,17 +1,20 @@
 """What a blend asks of the models in it. A new one has a `Member` and a registered `Scorer`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from sknbon._bag.documents import Documents
 from sknbon._frames.records import Records, RowTerms
+from sknbon._linear.jobs import Lesson
 from sknbon._runtime.arrays import number_places
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import Targets
+
+SCORES_AT_ONCE = 2**20  # rows times outputs
 
 
 class Task(NamedTuple):
@@ -38,10 +41,11 @@ class Task(NamedTuple):
             folds=[fold for fold in folds if len(fold.held_out)],
         )
 
-    def with_guessed_rows(self, folds: list[Fold]) -> list[Fold]:
-        """Return folds of the labelled rows, which also know the rows that come after those."""
+    def lesson(self, number: int, fold: Fold) -> Lesson:
+        """Return what a fold of the labelled rows teaches. Any guessed rows come after those."""
         guessed = np.arange(sum(map(len, self.folds[0])), len(self.records))
-        return [Fold(np.append(known, guessed), held_out) for known, held_out in folds]
+        targets = self.fold_targets[number] if self.fold_targets else self.targets
+        return Lesson(Fold(np.append(fold.known, guessed), fold.held_out), targets)
 
     @property
     def documents(self) -> Documents:
@@ -101,6 +105,15 @@ class Member(ABC):
     @abstractmethod
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
         """Return the (n_models, n_rows, n_outputs) scores of each fold's held-out rows in turn."""
+
+    def hold_out(
+        self, number: int, fold: Fold, advance: Advance
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """Train one model on one of the folds, and return its function from rows to scores.
+
+        It takes the place of `validate` where the outputs are too many for one array.
+        """
+        raise NotImplementedError(f"{type(self).__name__} is not for so many outputs.")
 
     @abstractmethod
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:

@@ -62,12 +62,12 @@ class PretrainedMember(DenseMember):
     effort = 0.5
 
     def __init__(self, task: Task, column: int | None) -> None:
-        super().__init__(task)
         self._column, self.has_means = column, task.targets.is_exclusive
         self.costs, self.shares = (0.3, 3.0), (1.0, 0.5)
         if task.fold_targets:
             self.costs, self.shares = ((), ()) if self.has_means else ((0.1,), (1.0,))
         self.shares += (2.0 if task.fold_targets else 1.5,) * self.has_means
+        super().__init__(task)
 
     def _embed(self, advance: Advance) -> np.ndarray:
         vectors = vectors_of(self._task.records, self._column)

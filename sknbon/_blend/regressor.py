@@ -10,8 +10,8 @@ from sklearn.metrics import r2_score
 
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
+from sknbon._blend.held_out import HeldOut
 from sknbon._blend.out_of_fold import OutOfFold
-from sknbon._blend.training import HeldOut
 from sknbon._supervised.numbers import check_numbers
 from sknbon._supervised.targets import NumberTargets
 
@@ -145,7 +145,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         y : ndarray of shape (n_texts,), dtype=float64
             The predictions. They may lie a little outside the range of the training target.
         """
-        return self._read_and_score(X)[:, 0]
+        return self._map_scores(X, lambda scores: scores[:, 0])
 
     def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> NumberTargets:
         return NumberTargets.of(check_numbers(self, y, len(weights))[rows], weights[rows])

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sknbon._blend.folds import choose_folds
-from sknbon._blend.members import Member, Task
+from sknbon._blend.folds import choose_folds, is_wide
+from sknbon._blend.members import SCORES_AT_ONCE, Member, Task
 from sknbon._blend.pool import Pool
 from sknbon._blend.pretrained_member import PretrainedModel
 from sknbon._blend.training import train_blend
@@ -19,10 +19,8 @@ from sknbon._runtime.progress import Advance, part_of
 from sknbon._supervised.decisions import to_probabilities
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import NumberTargets, Targets
-from sknbon._supervised.thresholds import find_shared_threshold
 
 _REAL_WEIGHT = 4.0  # of a label, against a guess
-_MOST_SCORES = 2**25  # that are held at once
 _N_BALANCINGS = 20
 _USUAL_SPREAD = 2.5  # of calibrated scores
 
@@ -43,7 +41,9 @@ def teach(
         if can_teach:
             guesses = _guess(own, choose_teacher(own), pool, step)
         else:  # as where one group has all the rows
-            guesses = _decide(task.targets, np.zeros((n_guessed, len(task.targets.labels.classes))))
+            guesses = _decide(task.targets, np.zeros((1, len(task.targets.labels.classes))))[
+                [0] * n_guessed
+            ]
         weights = np.append(
             _REAL_WEIGHT * task.targets.labels.weights, np.full(n_guessed, can_teach)
         )
@@ -61,11 +61,9 @@ def _guess(task: Task, members: list[Member], pool: Pool, advance: Advance) -> A
     targets, labels, n_rows = task.targets, task.targets.labels, len(pool.records)
     folds = choose_folds(task.folds, targets.n_outputs, n_free=1)
     scorers, intercept, held_out = train_blend(task, members, folds, advance)
-    cut = 0.0
-    if labels.is_multilabel:
-        truth = labels[held_out.rows]
-        cut = find_shared_threshold(held_out.scores, truth.dense(), truth.weights)
-    runs = np.array_split(np.arange(n_rows), 1 + n_rows * targets.n_outputs // _MOST_SCORES)
+    cut = held_out.find_cuts(labels) if labels.is_multilabel else 0.0
+    n_runs = 1 + is_wide(targets) * n_rows * targets.n_outputs // SCORES_AT_ONCE
+    runs = np.array_split(np.arange(n_rows), n_runs)
     guesses = []
     for rows in runs:
         records = pool.records if len(runs) == 1 else pool.records.select(rows)
@@ -74,7 +72,7 @@ def _guess(task: Task, members: list[Member], pool: Pool, advance: Advance) -> A
             values *= _USUAL_SPREAD / max(values.std(), 1e-6)
         if not isinstance(targets, NumberTargets):
             values = to_probabilities(values, labels.is_multilabel).astype(np.float32)
-        if targets.is_exclusive:
+        if targets.is_exclusive and len(runs) == 1:
             values = _balance(values, labels.memberships().sum(axis=1), len(labels.y))
         # An encoder that the blend has dropped knows nothing of these texts' neighbours either.
         if len(runs) == 1 and any(isinstance(own, PretrainedModel) for own in scorers):

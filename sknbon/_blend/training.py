@@ -1,29 +1,22 @@
 """Train a blend: score held-out texts, weigh the members by them, and train on all."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from sknbon._blend.folds import find_fair
-from sknbon._blend.members import Member, Scorer, Task
+from sknbon._blend.folds import find_fair, is_wide
+from sknbon._blend.held_out import HeldOut
+from sknbon._blend.members import SCORES_AT_ONCE, Member, Scorer, Task
 from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.progress import Advance, part_of
-from sknbon._supervised.calibration import Mix, fit_mix
+from sknbon._supervised.calibration import Evidence, Mix, fit_mix
+from sknbon._supervised.candidates import Candidates, choose_candidates
 from sknbon._supervised.splits import Fold
-from sknbon._supervised.targets import Targets
+from sknbon._supervised.targets import ClassTargets
 
 _LEAST_SHARE = 0.03  # of the blend, under which a model is not worth its training
 
-# Trained on all the texts, the models give larger scores than their gain in accuracy warrants.
-_FINAL_FACTOR = 0.92
-
-
-class HeldOut(NamedTuple):
-    """The blend's scores for texts that its members had not seen."""
-
-    rows: np.ndarray
-    scores: np.ndarray
-    is_fair: np.ndarray  # from `find_fair`
+# Trained on all the texts, the models give larger scores than their gain in accuracy warrants:
+# by this much, times the share of the texts that a fold held out.
+_GROWTH = 0.4
 
 
 def train_blend(
@@ -32,17 +25,27 @@ def train_blend(
     """Return the scorers and the intercept of a blend. The first member is always kept."""
     effort = sum(member.effort for member in members)
     steps = [part_of(advance, member.effort / effort) for member in members]
-    scores = np.concatenate(
-        [own.validate(folds, part_of(step, 0.7)) for own, step in zip(members, steps, strict=True)]
-    )
-    rows = np.concatenate([fold.held_out for fold in folds])
-    bounds = offsets_of([len(member.shares) for member in members])
+    targets, rows = task.targets, np.concatenate([fold.held_out for fold in folds])
     # A text whose class its fold never saw says nothing of a fit that has seen all classes.
-    is_fair = find_fair(folds, task.targets.labels, task.targets.is_exclusive)
+    is_fair, candidates = find_fair(folds, targets.labels, targets.is_exclusive), None
+    validations = [part_of(step, 0.7) for step in steps]
+    if is_wide(targets):
+        scores, candidates = _validate_candidates(task, members, folds, validations)
+        evidence = candidates.evidence(is_fair)
+    else:
+        pairs = zip(members, validations, strict=True)
+        scores = np.concatenate([own.validate(folds, step) for own, step in pairs])
+        evidence = Evidence.of(targets, rows[is_fair])
+    bounds = offsets_of([len(member.shares) for member in members])
     shares = np.concatenate([own.shares for own in members])
-    mix = _weigh_models(task.targets, rows[is_fair], scores[:, is_fair], shares, bounds[1])
-    factor = _FINAL_FACTOR if task.targets.is_exclusive else 1.0
-    scorers, intercept = [], factor * mix.intercept.astype(np.float64)
+    mix = _weigh_models(scores[:, is_fair], evidence, shares, bounds[1])
+    if candidates and targets.is_exclusive:
+        sharpness = np.float32(candidates.find_sharpness(mix.apply(scores), is_fair))
+        mix = Mix(sharpness * mix.weights, mix.intercept)
+    share_held = np.mean([len(own.held_out) for own in folds]) / len(task.records)
+    factor = 1 - _GROWTH * min(share_held, 0.2) * targets.is_exclusive
+    shifts = np.full(targets.n_outputs, mix.intercept[0]) if candidates else mix.intercept
+    scorers, intercept = [], factor * shifts.astype(np.float64)
     for member, weights, step in zip(
         members, np.split(factor * mix.weights, bounds[1:-1]), steps, strict=True
     ):
@@ -50,18 +53,42 @@ def train_blend(
             scorer, own_intercept = member.finish(weights, part_of(step, 0.3))
             scorers.append(scorer)
             intercept += own_intercept
-    return scorers, intercept, HeldOut(rows, mix.apply(scores).astype(np.float64), is_fair)
+    return (
+        scorers,
+        intercept,
+        HeldOut(rows, mix.apply(scores).astype(np.float64), is_fair, candidates),
+    )
 
 
-def _weigh_models(
-    targets: Targets, rows: np.ndarray, scores: np.ndarray, shares: np.ndarray, n_first: int
-) -> Mix:
+def _validate_candidates(
+    task: Task, members: list[Member], folds: list[Fold], steps: list[Advance]
+) -> tuple[np.ndarray, Candidates]:
+    """Score the held-out rows a few at a time, and keep only their candidates' scores."""
+    targets, kept, outputs = task.targets, [], []
+    assert isinstance(targets, ClassTargets)
+    shares = np.concatenate([own.shares for own in members])
+    for i, fold in enumerate(folds):
+        pairs = zip(members, steps, strict=True)
+        models = [own.hold_out(i, fold, part_of(step, 1 / len(folds))) for own, step in pairs]
+        n_runs = min(
+            len(fold.held_out), 1 + len(fold.held_out) * targets.n_outputs // SCORES_AT_ONCE
+        )
+        for rows in np.array_split(fold.held_out, n_runs):
+            scores = np.array([score(rows) for score in models])
+            total = np.einsum("m,mto->to", shares, scores)
+            outputs.append(choose_candidates(total, targets.labels[rows], task.generator))
+            kept.append(np.take_along_axis(scores, outputs[-1][np.newaxis], axis=2))
+    rows = np.concatenate([fold.held_out for fold in folds])
+    return np.concatenate(kept, axis=1), Candidates.of(np.concatenate(outputs), targets, rows)
+
+
+def _weigh_models(scores: np.ndarray, evidence: Evidence, shares: np.ndarray, n_first: int) -> Mix:
     """Fit the blend, drop the models that hardly count, and fit it again."""
-    mix = fit_mix(scores, rows, targets, shares)
+    mix = fit_mix(scores, evidence, shares)
     is_kept = mix.weights >= _LEAST_SHARE * mix.weights.sum()
     is_kept[mix.weights[:n_first].argmax()] = True
     if is_kept.all():
         return mix
-    kept, weights = fit_mix(scores[is_kept], rows, targets, shares[is_kept]), 0 * mix.weights
+    kept, weights = fit_mix(scores[is_kept], evidence, shares[is_kept]), 0 * mix.weights
     weights[is_kept] = kept.weights
     return Mix(weights, kept.intercept)

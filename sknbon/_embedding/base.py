@@ -290,7 +290,9 @@ class NgramVectorizer(TransformerMixin, Estimator, metaclass=ABCMeta):
         self.ngram_vectors_, self.ngram_scales_ = self._train(training)
         self.ngram_weights_, self.mean_ = None, None
         if self.weighting == "tfidf":
-            self.ngram_weights_ = inverse_document_frequency(training.bags)
+            self.ngram_weights_ = inverse_document_frequency(
+                training.bags.n_texts, training.bags.frequency
+            )
         if labels is None:
             return map(Embedding.of(self).sum, training.bags_of_X.batches())
         self.ngram_weights_ = self._weights_from(training.bags_of_X, labels)

@@ -261,7 +261,7 @@ class OneHotConcat(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # 
         if self.weighting_ == "nb" and labels is not None:
             self.ngram_weights_ = naive_bayes_weights(bags, labels)
         elif self.weighting_ == "tfidf":
-            self.ngram_weights_ = inverse_document_frequency(bags)
+            self.ngram_weights_ = inverse_document_frequency(bags.n_texts, bags.frequency)
         else:
             self.ngram_weights_ = np.ones(len(self.vocabulary_), np.float32)
 

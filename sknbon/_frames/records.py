@@ -55,9 +55,9 @@ class Records:
         )
         return Documents(tokens, self.fields[0].n_jobs)
 
-    def select(self, rows: np.ndarray) -> "Records":
-        """Return some of the rows."""
-        fields = [field.select(rows) for field in self.fields]
+    def select(self, rows: np.ndarray, n_jobs: int | None = None) -> "Records":
+        """Return some of the rows, to be worked on by `n_jobs` threads if that is given."""
+        fields = [Documents(own.tokens.select(rows), n_jobs or own.n_jobs) for own in self.fields]
         columns, read = [column[rows] for column in self.columns], self.read_strings
         vectors = [own[rows] for own in self.vectors]
         encoded = None if self.encoded is None else self.encoded[rows]

@@ -7,19 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from scipy import sparse
 
-from sknbon._bag.bags import LocalBags
-from sknbon._bag.documents import Documents
+from sknbon._bag.documents import BaseDocuments, Documents
 from sknbon._bag.selection import Lengths, NoNgramError, Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency
 from sknbon._linear.feature_kernels import weigh_rows
 from sknbon._linear.views import SYMBOLS_PER_WORD, view
 from sknbon._runtime.estimator import damaged, require_array
-from sknbon._runtime.sparse import make_csr
-from sknbon._runtime.threads import thread_map
-from sknbon._text.tokens import Tokens
 
 R = TypeVar("R")
 
@@ -69,6 +64,13 @@ class Block:
 
         return self.vocabulary.map_counts(weigh, view(texts.tokens, self.view), texts.n_jobs)
 
+    def count_room(self, texts: Documents) -> int:
+        """Return at least the number of values that some texts have."""
+        tokens, vocabulary = texts.tokens, self.vocabulary
+        n_symbols = SYMBOLS_PER_WORD.get(self.view, 1) * len(tokens.ids) + 2 * len(tokens)
+        n_subwords = np.diff(vocabulary.split(tokens.words, texts.n_jobs).offsets)
+        return n_symbols * vocabulary.ngrams.longest + int(n_subwords @ tokens.count_words())
+
     @property
     def energy(self) -> np.ndarray:
         """Each column's mean square over the texts, as its idf tells it, up to a factor."""
@@ -105,13 +107,8 @@ class Block:
         return cls(saved["view"], vocabulary, *plain, *unseen)
 
 
-def learn_blocks(
-    documents: Documents, lengths: Lengths, min_df: int
-) -> tuple[list[Block], list[sparse.csr_array]]:
-    """Return the blocks, and the values of each in the texts.
-
-    The other views come with subwords, and with n-grams of more than one word.
-    """
+def learn_blocks(documents: BaseDocuments, lengths: Lengths, min_df: int) -> list[Block]:
+    """Return the blocks. The other views come with subwords, and n-grams of several words."""
     n_texts, longest = len(documents), lengths.words[1]
     shared = 2 if n_texts >= 100 else 1  # features of parts of words have to be in so many texts
     plans = [("words", lengths, min_df, 1.0)]
@@ -119,29 +116,19 @@ def learn_blocks(
         plans += [("stems", Lengths((1, 3)), shared, 1.0), ("ends", Lengths((2, 2)), shared, 0.7)]
     squares = sum(share**2 * (2 if own.characters else 1) for _, own, _, share in plans)
 
-    def learn(plan: tuple[str, Lengths, int, float]) -> tuple[Block, sparse.csr_array] | None:
-        name, own_lengths, fewest, share = plan
-        tokens = view(documents.tokens, name)
-        seen = Documents(
-            tokens if name == "words" else Tokens.concatenate([tokens]), documents.n_jobs
-        )
+    blocks = []
+    for name, own_lengths, fewest, share in plans:
+        seen = documents.map_tokens(functools.partial(view, name=name, to_learn=True))
         try:
-            vocabulary = seen.learn_to_count(
-                own_lengths, Selection(fewest, n_texts, None, False, shared)
-            )
+            vocabulary = seen.learn(own_lengths, Selection(fewest, n_texts, None, False, shared))
         except NoNgramError:
             if name == "words":
                 raise
-            return None  # no two texts have anything in common in this view
-        counts = seen.count(vocabulary, np.uint32)
-        idf = inverse_document_frequency(LocalBags(lambda: counts))
+            continue  # no two texts have anything in common in this view
+        idf = inverse_document_frequency(n_texts, vocabulary.n_texts)
         block = Block(name, vocabulary, idf, share * (_SQUARED_LENGTH / squares) ** 0.5)
         if own_lengths.characters and fewest == 1:  # or else a new word counts for nothing
-            block = replace(
-                block, unseen_idf=1 + math.log((1 + n_texts) / 2), ngram_range=lengths.words
-            )
-        values = block.weigh(counts.data, counts.indices, counts.indptr, np.diff(tokens.offsets))
-        return block, make_csr(values, counts.indices, counts.indptr, len(idf))
-
-    blocks, values = zip(*filter(None, thread_map(learn, plans, documents.n_jobs)), strict=True)
-    return list(blocks), list(values)
+            unseen_idf = 1 + math.log((1 + n_texts) / 2)
+            block = replace(block, unseen_idf=unseen_idf, ngram_range=lengths.words)
+        blocks.append(block)
+    return blocks

@@ -2,23 +2,24 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from sknbon._bag.documents import BaseDocuments
 from sknbon._bag.selection import Lengths, NoNgramError
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._frames.records import Records
 from sknbon._linear.blocks import Block, learn_blocks
+from sknbon._linear.features import Features, Piece
+from sknbon._runtime.arrays import split_rows
 from sknbon._runtime.estimator import require_array
 
-# The features of some rows: those of each block of each field, and then of each other column.
-Groups = list[list[sparse.csr_array]]
-
 _TOKENS_FOR_MIN_DF = 1_000_000  # from which n-grams of one text alone are left out
+_TOKENS_PER_BATCH = 2**18
 
 
 @dataclass(frozen=True)
@@ -29,34 +30,49 @@ class Featurizer:
     column_scales: np.ndarray  # a float32 factor for each feature of those columns
 
     @classmethod
-    def learn(cls, records: Records, lengths: Lengths) -> tuple[Self, Groups]:
-        """Return a featurizer, and the features of these rows. A field may have no blocks."""
-        blocks, groups, errors = [], [], []
-        for field, texts in enumerate(records.fields):
+    def learn(
+        cls, fields: Sequence[BaseDocuments], columns: Sequence[sparse.csr_array], lengths: Lengths
+    ) -> Self:
+        """Return the featurizer of some training rows. A field may have no blocks."""
+        blocks, errors = [], []
+        for field, texts in enumerate(fields):
             is_large = texts.n_tokens >= _TOKENS_FOR_MIN_DF and len(texts) >= 100
             try:
                 if texts.n_tokens:
-                    own, features = learn_blocks(texts, lengths, 2 if is_large else 1)
+                    own = learn_blocks(texts, lengths, 2 if is_large else 1)
                     blocks += [replace(block, field=field) for block in own]
-                    groups.append(features)
             except NoNgramError as error:
                 errors.append(error)
         if not blocks:
             raise errors[0]
-        scales = [_favour_rare(column) for column in records.columns]
-        featurizer = cls(blocks, np.concatenate([np.zeros(0, np.float32), *scales]))
-        return featurizer, groups + [[column] for column, _ in featurizer.columns(records)]
+        return cls(blocks, np.concatenate([np.zeros(0, np.float32), *map(_favour_rare, columns)]))
 
-    def rescale(self, groups: Groups, scales: list[float]) -> tuple[Self, list[sparse.csr_array]]:
-        """Put a factor on each group. Return the new featurizer, and the features that it gives."""
-        pairs = [(own, scale) for group, scale in zip(groups, scales, strict=True) for own in group]
-        blocks = [
-            replace(block, length=block.length * scale)
-            for block, (_, scale) in zip(self.blocks, pairs, strict=False)
+    def rescale(self, by_field: dict[int, float], by_feature: np.ndarray) -> Self:
+        """Put a factor on each field, and on each feature of the other columns."""
+        blocks = [replace(own, length=own.length * by_field[own.field]) for own in self.blocks]
+        return type(self)(blocks, (self.column_scales * by_feature).astype(np.float32))
+
+    def transform(self, records: Records) -> Features:
+        """Return the features of some rows. No other copy of them is ever whole."""
+        sizes = sum(field.tokens.offsets for field in records.fields) + np.arange(len(records) + 1)
+        runs = split_rows(sizes, _TOKENS_PER_BATCH)
+        batches = (records.select(np.arange(*run)) if len(runs) > 1 else records for run in runs)
+        room = sum(own.count_room(records.fields[own.field]) for own in self.blocks)
+        room += sum(column.nnz for column in records.columns)
+        return Features.join(map(self._pieces, batches), len(records), room, self.n_features)
+
+    def _pieces(self, records: Records) -> list[Piece]:
+        def of_block(block: Block, first: int) -> list[Piece]:
+            return block.map_values(
+                lambda run, *rows: Piece(run.start, first, *rows), records.fields[block.field]
+            )
+
+        pieces = [
+            own for pair in zip(self.blocks, self.firsts, strict=False) for own in of_block(*pair)
         ]
-        factors = [scale for own, scale in pairs[len(blocks) :] for _ in range(own.shape[1])]
-        featurizer = type(self)(blocks, self.column_scales * np.array(factors, np.float32))
-        return featurizer, [own if scale == 1 else own * scale for own, scale in pairs]
+        for column, place in self.columns(records):
+            pieces.append(Piece(0, place.start, column.data, column.indices, column.indptr))
+        return pieces
 
     @functools.cached_property
     def firsts(self) -> list[int]:

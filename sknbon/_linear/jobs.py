@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sknbon._linear.solver import Problem, Solution
+from sknbon._linear.solver import Problem
 from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.sparse import make_csr
+from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import Targets
 
 # Each class counts as so many texts more, or one of a single text would be drowned by the rest.
-_HEAD_START = 6
+HEAD_START = 6
 
 
 class Kind(NamedTuple):
@@ -21,6 +22,13 @@ class Kind(NamedTuple):
     cost: float  # the C of an SVM: less is more regularised
     alpha: float | None = None  # the smoothing of the ratios, if there are any
     is_subwords: bool = False  # whether it leaves out the other features of texts
+
+
+class Lesson(NamedTuple):
+    """A fold, and the targets to train it toward."""
+
+    fold: Fold
+    targets: Targets
 
 
 class Job(NamedTuple):
@@ -41,26 +49,26 @@ class Output(NamedTuple):
     intercept: np.float32
 
 
-def pose(job: Job, counts: np.ndarray, is_subword: np.ndarray | None) -> Problem:
+def pose(job: Job, counts: np.ndarray) -> Problem:
     """Return a job's problem. `counts` says how much each text counts toward naive Bayes ratios."""
     targets = job.targets
     wanted, weights = targets.column(job.output)
     if targets.is_exclusive and targets.n_outputs > 1:
         is_member = wanted > 0
-        weights = weights * (1 + is_member * _HEAD_START / max(1, job.is_known[is_member].sum()))
+        weights = weights * (1 + is_member * HEAD_START / max(1, job.is_known[is_member].sum()))
     problem = Problem(wanted, job.kind.cost * weights * job.is_known, start=job.start)
-    problem = problem._replace(is_used=is_subword) if job.kind.is_subwords else problem
+    problem = problem._replace(is_subwords=job.kind.is_subwords)
     if job.kind.alpha is None:
         return problem
     presence = np.where(targets.labels.has_output(job.output), counts, -counts) * job.is_known
     return problem._replace(presence=presence, alpha=job.kind.alpha)
 
 
-def sum_kinds(solution: Solution, first: int, shares: np.ndarray, most: int) -> Output:
-    """Return a weighted sum of the columns from `first` on, with its `most` largest weights."""
-    total = np.zeros(len(solution.table), np.float32)
-    for column, share in enumerate(shares, first):
-        total += share * solution.weights(column)
+def sum_kinds(weights: np.ndarray, shares: np.ndarray, most: int) -> Output:
+    """Return a weighted sum of the first columns of `weights`, with its `most` largest weights."""
+    total = np.zeros(len(weights), np.float32)
+    for column, share in enumerate(shares):
+        total += share * weights[:, column]
     kept = np.flatnonzero(total[:-1]).astype(np.int32)
     if len(kept) > most:
         kept = np.sort(kept[np.argpartition(-abs(total[kept]), most)[:most]])

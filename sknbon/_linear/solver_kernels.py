@@ -1,7 +1,7 @@
 """Dual coordinate descent on `HALF` independent problems, the *columns*, at once.
 
-The features are a CSR array: `offsets`, `indices` and `values`. Its last column is a constant,
-for the intercept. `table` has a row for each feature, which fills one cache line: the
+`offsets`, `indices` and `values` are those of `Features`.
+`table` has a row for each feature, which fills one cache line: the
 weight in each column, then that weight's prior variance. A thread owns its table. So one
 pass over a text's features gives all its scores, and another applies all its steps.
 """
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sknbon._bag.weighting import log_count_ratio
+from sknbon._linear.features import expand
 from sknbon._runtime.jit import helper, kernel
 from sknbon._runtime.simd import (
     HALF,
@@ -44,7 +45,7 @@ def _sum_rows(
     last = np.uint64(len(indices) - 1)
     for k in range(start, stop):
         prefetch(table, np.uint32(indices[min(k + _AHEAD, last)]), 0)
-        value = values[k] * values[k] if is_squared else values[k]
+        value = expand(values[k]) * (expand(values[k]) if is_squared else np.float32(1))
         even, odd = (
             odd,
             fma(splat_half(value), load_half(table, np.uint32(indices[k]), column), even),
@@ -58,7 +59,7 @@ def _add_row(
 ) -> None:
     """Move the weights as a `step` in one text's duals does."""
     for k in range(start, stop):
-        row, change = np.uint32(indices[k]), multiply(splat_half(values[k]), step)
+        row, change = np.uint32(indices[k]), multiply(splat_half(expand(values[k])), step)
         store(table, row, 0, fma(change, load_half(table, row, HALF), load_half(table, row, 0)))
 
 
@@ -148,6 +149,13 @@ def descend(
     return total, n_steps
 
 
+@kernel("energy")
+def add_squares(indices: np.ndarray, values: np.ndarray, energy: np.ndarray) -> None:
+    """Add each value's square to the `energy` of its feature."""
+    for k in range(len(indices)):
+        energy[np.uint32(indices[k])] += expand(values[k]) * expand(values[k])
+
+
 @kernel("table")
 def add_presence(
     offsets: np.ndarray,
@@ -172,6 +180,8 @@ def turn_presence_into_variances(
     is_naive_bayes: np.ndarray,
     alphas: np.ndarray,
     log_sizes: np.ndarray,
+    are_subwords: np.ndarray,
+    is_subword: np.ndarray,
     factors: np.ndarray,
     energy: np.ndarray,
     table: np.ndarray,
@@ -179,8 +189,9 @@ def turn_presence_into_variances(
     """Replace each feature's presence inside and outside a class by 0, and its prior variance.
 
     That is 1; or in the columns that are `is_naive_bayes`, the squared log-count ratio times
-    the feature's factor, scaled to a mean of 1 when weighted by `energy`. `log_sizes` has the
-    log of each column's smoothed presence inside over that outside.
+    the feature's factor; or in those that `are_subwords`, 0 for any other feature. Each column is
+    scaled to a mean of 1 when weighted by `energy`. `log_sizes` has the log of each column's
+    smoothed presence inside over that outside.
     """
     means = np.zeros(HALF)
     for row in range(len(table)):
@@ -191,10 +202,12 @@ def turn_presence_into_variances(
                     table[row, c], table[row, HALF + c], alphas[c], log_sizes[c]
                 )
                 variance = ratio * ratio * factors[row]
+            if are_subwords[c] and not is_subword[row]:
+                variance = np.float32(0)
             table[row, c], table[row, HALF + c] = 0, variance
             means[c] += variance * energy[row]
     scales = np.empty((1, HALF), np.float32)
     for c in range(HALF):
-        scales[0, c] = 1 / max(means[c], 1e-6) if is_naive_bayes[c] else 1
+        scales[0, c] = 1 / max(means[c], 1e-6) if is_naive_bayes[c] or are_subwords[c] else 1
     for row in range(len(table)):
         store(table, row, HALF, multiply(load_half(table, row, HALF), load_half(scales, 0, 0)))

@@ -11,17 +11,15 @@ View       Of "not working"                Its n-grams catch
 
 import numpy as np
 
+from sknbon._runtime.jit import kernel
 from sknbon._text.tokens import Tokens
 
 SYMBOLS_PER_WORD = {"stems": 1, "ends": 2}
 _MARKS = ["<text>", "</text>"]
 
 
-def view(tokens: Tokens, name: str) -> Tokens:
-    """Return the texts in a view, to count a vocabulary in.
-
-    Its symbols may repeat, so pass it through `Tokens.concatenate` to learn a vocabulary.
-    """
+def view(tokens: Tokens, name: str, to_learn: bool = False) -> Tokens:
+    """Return the texts in a view. Its symbols may repeat, unless it is `to_learn` a vocabulary."""
     if name == "words":
         return tokens
     if name == "stems":
@@ -29,12 +27,32 @@ def view(tokens: Tokens, name: str) -> Tokens:
     else:
         symbols = [word[:2] + "-" for word in tokens.words]
         symbols += ["-" + word[-2:] for word in tokens.words]
-    width, n_words = SYMBOLS_PER_WORD[name], len(tokens.words)
+    width = SYMBOLS_PER_WORD[name]
+    symbols += _MARKS
+    numbers = np.arange(len(symbols), dtype=np.int32)
+    if to_learn:
+        distinct = {symbol: i for i, symbol in enumerate(sorted(set(symbols)))}
+        symbols, numbers = list(distinct), np.array([distinct[own] for own in symbols], np.int32)
     offsets = width * tokens.offsets + np.arange(0, 2 * len(tokens) + 1, 2)
-    ids = np.full(offsets[-1], -1, np.int32)
-    ids[offsets[:-1]], ids[offsets[1:] - 1] = len(symbols), len(symbols) + 1
-    ids[ids < 0] = np.column_stack([tokens.ids + i * n_words for i in range(width)]).ravel()
-    return Tokens(symbols + _MARKS, ids, offsets, tokens.reading)
+    ids = np.empty(offsets[-1], np.int32)
+    _spell_out(tokens.ids, tokens.offsets, numbers, width, ids)
+    return Tokens(symbols, ids, offsets, tokens.reading)
+
+
+@kernel("symbols")
+def _spell_out(
+    ids: np.ndarray, offsets: np.ndarray, numbers: np.ndarray, width: int, symbols: np.ndarray
+) -> None:
+    """`numbers` has every word's first symbol, then any second ones, and then the two marks."""
+    n_words, at = (len(numbers) - 2) // width, 0
+    for text in range(len(offsets) - 1):
+        symbols[at] = numbers[len(numbers) - 2]
+        for k in range(offsets[text], offsets[text + 1]):
+            for i in range(width):
+                at += 1
+                symbols[at] = numbers[ids[k] + i * n_words]
+        symbols[at + 1] = numbers[len(numbers) - 1]
+        at += 2
 
 
 def places_of_words(

@@ -1,6 +1,8 @@
 """Blend several models' scores into calibrated ones, by their scores on held-out texts."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -25,29 +27,40 @@ class Mix(NamedTuple):
         return np.einsum("m,mto->to", self.weights, scores) + self.intercept
 
 
-def fit_mix(scores: np.ndarray, rows: np.ndarray, targets: Targets, shares: np.ndarray) -> Mix:
-    """Return the likeliest blend of the (n_models, n_rows, n_outputs) scores of some `rows`.
+class Evidence(NamedTuple):
+    """What held-out rows say of their blended scores."""
+
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]]  # with its gradient
+    usual_scale: float
+    # Labels that are mostly absent need a shift in common, which would not move a softmax.
+    is_shifted: bool
+    is_free: np.ndarray  # whether each output gets a shift of its own
+
+    @classmethod
+    def of(cls, targets: Targets, rows: np.ndarray) -> Self:
+        """Return that of all the scores of some rows."""
+        is_free = np.ones(targets.n_outputs, bool)
+        if targets.is_exclusive and len(is_free) > 1:  # rows could only push an absent class down
+            is_free = np.bincount(targets.labels.y[rows], minlength=len(is_free)) > 0
+        usual = 1.0 if isinstance(targets, NumberTargets) else LOG_ODDS_PER_MARGIN
+        return cls(partial(targets.loss, rows=rows), usual, targets.labels.is_multilabel, is_free)
+
+
+def fit_mix(scores: np.ndarray, evidence: Evidence, shares: np.ndarray) -> Mix:
+    """Return the likeliest blend of (n_models, n_rows, n_outputs) scores.
 
     It is ``scale * (a weighted mean of the scores + a shift for each output)``, so no weight
     is negative. `shares` are the models' shares of that mean where the rows tell nothing.
     """
-    n_models, _, n_outputs = scores.shape
-    usual = 1.0 if isinstance(targets, NumberTargets) else LOG_ODDS_PER_MARGIN
-    # Labels that are mostly absent need a shift in common, which would not move a softmax.
-    is_shifted = float(targets.labels.is_multilabel)
+    (n_models, n_rows, n_outputs), (loss_of, usual, is_shifted, is_free) = scores.shape, evidence
     spreads = np.repeat(
         [_LOG_SCALE_SPREAD, 1.0, _LOG_SHARE_SPREAD, _SHIFT_SPREAD], [1, 1, n_models, n_outputs]
     )
     # The search runs in units in which the loss has about the same curvature everywhere.
-    size = 1 + len(rows) / 10
+    size = 1 + n_rows / 10
     units = 1 / np.sqrt(
         spreads**-2 + size * np.repeat([1, 4, 0.02, 4 / n_outputs], [1, 1, n_models, n_outputs])
     )
-
-    # Rows that never have a class would only ever push its shift down.
-    is_free = np.ones(n_outputs, bool)
-    if targets.is_exclusive and n_outputs > 1:
-        is_free = np.bincount(targets.labels.y[rows], minlength=n_outputs) > 0
 
     def mix_of(parameters: np.ndarray) -> Mix:
         (log_scale, common), log_shares, shifts = np.split(parameters, [2, 2 + n_models])
@@ -59,7 +72,7 @@ def fit_mix(scores: np.ndarray, rows: np.ndarray, targets: Targets, shares: np.n
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         parameters = point * units
         mix = mix_of(parameters)
-        loss, errors = targets.loss(mix.apply(scores), rows)
+        loss, errors = loss_of(mix.apply(scores))
         by_weight = np.einsum("mto,to->m", scores, errors.astype(np.float32)) * mix.weights
         by_output, scale = errors.sum(axis=0, dtype=np.float64), mix.weights.sum()
         gradient = np.concatenate(

@@ -24,9 +24,7 @@ def weigh_classes(class_weight: Any, labels: Labels) -> np.ndarray:
     """Return a weight for each class; for a multi-label target, for each label's 0 and 1."""
     is_multilabel = labels.y.ndim == 2
     if isinstance(class_weight, str) and class_weight == "balanced":
-        masses = class_masses(
-            labels.dense(), labels.weights / labels.weights.max(), len(labels.classes)
-        )
+        masses = class_masses(labels.y, labels.weights / labels.weights.max(), len(labels.classes))
         mean = masses.sum(axis=-1, keepdims=True) / np.count_nonzero(masses, axis=-1, keepdims=True)
         return np.divide(mean, masses, out=np.ones_like(masses), where=masses > 0)
     given = {} if class_weight is None else class_weight
@@ -42,5 +40,7 @@ def weigh_classes(class_weight: Any, labels: Labels) -> np.ndarray:
 def class_masses(y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
     """Return the weight of each class's texts; for a matrix, of each column's 0s and 1s."""
     if y.ndim == 2:
-        return np.column_stack([weights @ (y == 0), weights @ y])
+        inside = weights @ y
+        is_everywhere = (y != 0).sum(axis=0) == len(weights)
+        return np.column_stack([np.maximum(weights.sum() - inside, 0) * ~is_everywhere, inside])
     return np.bincount(y, weights, n_classes)

@@ -17,7 +17,7 @@ def decide(scores: np.ndarray, is_multilabel: bool) -> np.ndarray:
 
 def to_probabilities(scores: np.ndarray, is_multilabel: bool) -> np.ndarray:
     """Return the probability of each class or label under the log loss."""
-    scores = scores.astype(np.float64)
+    scores = scores.astype(np.float64, copy=False)
     if is_multilabel:
         return expit(scores)
     return expit(scores * [-1, 1]) if scores.shape[1] == 1 else softmax(scores, axis=1)

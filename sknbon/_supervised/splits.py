@@ -64,13 +64,17 @@ def deal_folds(
     firsts: np.ndarray,
     eligible: np.ndarray,
     generator: np.random.Generator,
+    most: int | None = None,
 ) -> list[Fold]:
-    """Deal the `eligible` rows like cards, class by class. Row i follows row ``firsts[i]``."""
+    """Deal the `eligible` rows like cards, class by class. Row i follows row ``firsts[i]``.
+
+    Only the first `most` folds are returned.
+    """
     rows, fold = np.arange(len(firsts)), np.full(len(firsts), -1)
     order = _shuffle_within_classes(labels, eligible, generator)
     fold[order] = np.arange(len(order)) % n_folds
     fold = fold[firsts]
-    return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(n_folds, len(order)))]
+    return [Fold(rows[fold != i], rows[fold == i]) for i in range(min(n_folds, len(order)))[:most]]
 
 
 def hold_out(

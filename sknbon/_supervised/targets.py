@@ -106,16 +106,21 @@ class ClassTargets(Targets):
         )
 
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
-        labels, is_member = self.labels, self.labels.has_output(output)
+        return self.cells(slice(None), output, self.labels.has_output(output))
+
+    def cells(
+        self, rows: Any, outputs: Any, is_member: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets of pairs of a row and an output, and the factors on their losses."""
+        labels, wanted = self.labels, 2.0 * is_member - 1
         if labels.is_multilabel:
-            factors = self.class_weights[output, is_member.astype(int)]
+            factors = self.class_weights[outputs, is_member.astype(int)]
         else:
-            factors = self.class_weights[labels.y]
-        wanted = 2.0 * is_member - 1
-        if self.margins is not None:
-            is_close = is_member | (self.rivals == output) | labels.is_binary
-            wanted[is_close] *= self.margins[is_close]
-        return wanted, labels.weights * factors
+            factors = self.class_weights[labels.y[rows]]
+        if self.margins is not None and self.rivals is not None:
+            is_close = is_member | (self.rivals[rows] == outputs) | labels.is_binary
+            wanted[is_close] *= self.margins[rows][is_close]
+        return wanted, labels.weights[rows] * factors
 
     def loss(self, scores: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
         y, weights = self.labels[rows].dense(), self.labels.weights[rows, np.newaxis]

@@ -28,6 +28,19 @@ def find_shared_threshold(scores: np.ndarray, y: np.ndarray, weights: np.ndarray
     return float(np.nan_to_num(_best_cut(scores.ravel(), y.ravel(), weights.repeat(y.shape[1]))))
 
 
+def find_candidates_threshold(
+    scores: np.ndarray, y: np.ndarray, weights: np.ndarray, missed: float
+) -> float:
+    """Do as `find_shared_threshold` does, where positives of a weight of `missed` have no score.
+
+    Among thousands of labels, even a low F1 rests on many positives.
+    """
+    arrays = np.append(scores, scores.min() - 1), np.append(y, True)
+    return float(
+        np.nan_to_num(_best_cut(*arrays, np.append(weights.repeat(y.shape[1]), missed), 0))
+    )
+
+
 def lower_for_rare_labels(
     shared: float, scores: np.ndarray, y: np.ndarray, n_positives: np.ndarray
 ) -> np.ndarray:
@@ -42,7 +55,9 @@ def lower_for_rare_labels(
     return np.minimum(shared, np.maximum(shared - _RARITY / np.sqrt(1 + n_positives), floors))
 
 
-def _best_cut(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+def _best_cut(
+    scores: np.ndarray, y: np.ndarray, weights: np.ndarray, lowest_f1: float = _LOWEST_F1
+) -> float:
     """Return a cut midway between two scores, or NaN if none is well founded."""
     order = np.argsort(-scores, kind="stable")
     scores, positives = scores[order].astype(np.float64), (y * weights)[order]
@@ -51,4 +66,4 @@ def _best_cut(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
         return np.nan
     f1 = 2 * np.cumsum(positives)[cuts] / (np.cumsum(weights[order])[cuts] + positives.sum())
     best = cuts[f1.argmax()]
-    return (scores[best] + scores[best + 1]) / 2 if f1.max() >= _LOWEST_F1 else np.nan
+    return (scores[best] + scores[best + 1]) / 2 if f1.max() >= lowest_f1 else np.nan

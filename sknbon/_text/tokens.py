@@ -121,17 +121,20 @@ class Tokens:
         """Return some of the texts, with the words that occur in them."""
         places, offsets = items_of_rows(self.offsets, rows)
         ids = self.ids[places]
-        return self._keeping(count_values(ids, len(self.words)) > 0, ids, offsets)
+        return self._keeping(ids, offsets)
 
     def keep(self, is_kept: np.ndarray) -> Self:
         """Return the texts with only some of their tokens, and the gaps closed."""
         kept = np.flatnonzero(is_kept)
         ids, offsets = self.ids[kept], np.searchsorted(kept, self.offsets)
-        return self._keeping(count_values(ids, len(self.words)) > 0, ids, offsets)
+        return self._keeping(ids, offsets)
 
-    def _keeping(self, is_kept: np.ndarray, ids: np.ndarray, offsets: np.ndarray) -> Self:
+    def _keeping(self, ids: np.ndarray, offsets: np.ndarray) -> Self:
         """Return other texts, which hold only some of our words."""
-        words = [self.words[i] for i in np.flatnonzero(is_kept)]
+        is_kept = np.zeros(len(self.words), bool)
+        for piece in pieces_of(ids):
+            is_kept[piece] = True
+        words = [self.words[i] for i in np.flatnonzero(is_kept).tolist()]
         return type(self)(
             words, (np.cumsum(is_kept, dtype=np.int32) - 1)[ids], offsets, self.reading
         )

@@ -4,7 +4,8 @@ import functools
 import itertools
 import operator
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,6 +91,9 @@ class ClusterDocuments(BaseDocuments):
     def reading(self) -> Reading:
         return self.read_as
 
+    def map_tokens(self, function: Callable[[Tokens], Tokens]) -> "ClusterDocuments":
+        return replace(self, parts=[self.job.submit(_call, function, part) for part in self.parts])
+
     def bags(self, vocabulary: NgramVocabulary) -> ClusterBags:
         """Count a vocabulary, and let the tokens go: the workers need the room for training."""
         carrier = NgramExtractor(binary=True, dtype=bool)  # alone, it would travel as a dict
@@ -133,6 +137,10 @@ def _size_of(tokens: Tokens) -> int:
 
 def _read(analyzer: Analyzer, rows: Any, number: int) -> Tokens:
     return analyzer.read_quietly(rows, f"partition {number}")
+
+
+def _call(function: Callable[[Tokens], Tokens], part: Tokens) -> Tokens:
+    return function(part)
 
 
 def _summarize(part: Tokens) -> tuple[int, int, str | None, list[str]]:

@@ -8,6 +8,7 @@ from sklearn.base import is_regressor
 
 from sknbon._runtime.frames import is_frame, row_as_frame, take_rows
 from sknbon._runtime.parameters import require
+from sknbon._supervised.best import best_outputs
 from sknbon._text.validation import rows_of
 from sknbon.inspection._explanation import Explanation
 from sknbon.inspection._models import score_rows, share_out_scores
@@ -155,7 +156,7 @@ def _choose(
     if not is_binary and len(scores) != len(classes):
         raise unsupported("it does not have a score for each class")
     rival = None if versus is None else _position("versus", versus, classes)
-    ranking = [1, 0] if is_binary else np.argsort(-scores, kind="stable")[:2].tolist()
+    ranking = [1, 0] if is_binary else best_outputs(scores[np.newaxis], 2)[0].tolist()
     own = (
         next(i for i in ranking if i != rival)
         if target is None
@@ -168,5 +169,6 @@ def _choose(
 
 def _position(name: str, value: Any, classes: list[Any]) -> int:
     if np.ndim(value) or value not in classes:
-        raise ValueError(f"{name} must be one of {classes}; got {value!r}.")
+        more = " and so on" * (len(classes) > 50)
+        raise ValueError(f"{name} must be one of {classes[:50]}{more}; got {value!r}.")
     return classes.index(value)

@@ -89,6 +89,7 @@ class _Finder:
     def __init__(self, n: int) -> None:
         self._n = n
         self._pooled_words: dict[CNNClassifier, np.ndarray] = {}
+        self._by_output: dict[BlendEstimator, Any] = {}
 
     def in_model(self, steps: list[Any], output: int, sign: int) -> _Weights:
         steps, output = steps_for_output(steps, output)
@@ -100,15 +101,18 @@ class _Finder:
             raise opaque(steps[-2])
         if isinstance(last, CNNClassifier):
             return self._in_steps([last], sign * last.coef_[output])
-        blend = Blend.of(last)
-        featurizer = blend.linear.featurizer
-        found: _Weights = {}
-        weights = sign * blend.scale * blend.linear.table[:, [output]].toarray()[:, 0].astype(float)
+        blend, found = Blend.of(last), _Weights()
+        featurizer, fields = blend.linear.featurizer, blend.schema.fields
+        if last not in self._by_output:
+            self._by_output[last] = blend.linear.table.tocsc()
+        table = self._by_output[last]
+        own = slice(*table.indptr[output : output + 2])
+        features, weights = table.indices[own], sign * blend.scale * table.data[own].astype(float)
         for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
             if block.view == "words":
-                own = self._largest(block.vocabulary, weights[first : first + len(block.idf)])
-                fields = blend.schema.fields
-                found |= _in_field(own, fields[block.field]) if len(fields) > 1 else own
+                inside = slice(*np.searchsorted(features, [first, first + len(block.idf)]))
+                best = self._largest(block.vocabulary, weights[inside], features[inside] - first)
+                found |= _in_field(best, fields[block.field]) if len(fields) > 1 else best
         return found
 
     def _in_steps(self, steps: list[Any], slopes: np.ndarray) -> _Weights:
@@ -159,10 +163,13 @@ class _Finder:
             return self._largest(step.vocabulary_, self._pooled_words[step] @ slopes)
         raise opaque(step)
 
-    def _largest(self, vocabulary: NgramVocabulary, weights: np.ndarray) -> _Weights:
-        is_subword = vocabulary.is_subword[: len(weights)]
-        best = self._best(np.where(is_subword, 0, weights))
-        return {vocabulary.name(i): float(weights[i]) for i in best}
+    def _largest(
+        self, vocabulary: NgramVocabulary, weights: np.ndarray, columns: Any = None
+    ) -> _Weights:
+        """Take the weights for those of some `columns`, or else of the first ones."""
+        columns = np.arange(len(weights)) if columns is None else columns
+        best = self._best(np.where(vocabulary.is_subword[columns], 0, weights))
+        return {vocabulary.name(columns[i]): float(weights[i]) for i in best}
 
     def _best(self, weights: np.ndarray) -> np.ndarray:
         candidates = np.flatnonzero(weights > 0)

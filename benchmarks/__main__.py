@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 from benchmarks import (
+    cluster,
     cnn,
     encoders,
     frames,
@@ -39,6 +40,7 @@ _MODULES = (
     tgnr,
     relatedness,
     paper_tables,
+    cluster,
     cnn,
     encoders,
     serving,

@@ -164,6 +164,8 @@ TABLES: dict[str, Table] = {
     "rare": _contest("rare", "A class of 2%"),
     "many": _listing("many", "score", "at_5", "seconds", "peak_gb", "predict_us", "ece_percent"),
     "shortlists": _listing("shortlists", "score", "seconds"),
+    "large": _listing("large", "seconds", "peak_gb"),
+    "cluster": _listing("cluster", "score", "seconds", "peak_gb"),
     "frames": _listing("frames", "score"),
     "costs": _listing("costs", "seconds", "peak_gb"),
     "compress": _compress,

@@ -168,19 +168,6 @@ def _latency() -> list[Result]:
     return results
 
 
-def _tenfold() -> Result:
-    """Fit on 20,000 paragraphs of novels and on 200,000, labelled by their half of the corpus."""
-    texts = load("corpus", "unsup")[0]
-    rows = np.random.default_rng(0).permutation(len(texts))[:200_000]
-    texts, y, seconds = [texts[i] for i in rows], 2 * rows // len(texts), []
-    warm_up(fast(), texts, y)
-    for size in 20_000, 200_000:
-        with timed() as result:
-            fast().fit(texts[:size], y[:size])
-        seconds.append(result["seconds"])
-    return result | {"note": f"{seconds[1] / seconds[0]:.1f} times as long as on a tenth"}
-
-
 def _command() -> Result:
     """Time ``sknbon train`` on CLINC150 as a CSV file, from start to exit, on its second run."""
     with tempfile.TemporaryDirectory() as folder:
@@ -249,7 +236,6 @@ SUITES = {
     ],
     "costs": [
         Row("One text", _latency),
-        Row("200,000 paragraphs", _tenfold),
         Row("``sknbon train`` on CLINC150", _command),
         Row("The first fit, which compiles", _first_fit),
     ],

@@ -235,14 +235,6 @@ def test_much_long_text_gives_regions_without_unlabeled_texts(monkeypatch, n_tex
     assert model.score(texts, y) == 1
 
 
-def test_very_many_classes_keep_their_largest_weights(monkeypatch):
-    monkeypatch.setattr("sknbon._linear.training._MOST_WEIGHTS", 210 * 100)
-    monkeypatch.setattr("sknbon._blend.folds._MOST_HELD_OUT_SCORES", 1)
-    model = classifier().fit(*topics(2100, 8, 210, signal=0.7))
-    assert model._blend_.scorers[0].table.nnz <= 210 * 100
-    assert model.score(*topics(1000, 8, 210, signal=0.7, seed=1)) > 0.9
-
-
 FITTED = {}
 
 

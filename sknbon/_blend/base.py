@@ -16,6 +16,7 @@ from sknbon._blend.folds import can_estimate, make_blend_folds
 from sknbon._blend.held_out import HeldOut
 from sknbon._blend.members import Task
 from sknbon._blend.out_of_fold import OutOfFold
+from sknbon._blend.survey import read_training, survey
 from sknbon._cnn.backends.devices import check_device
 from sknbon._encoder.encoder import NOT_SAVED, check_encoder, is_named
 from sknbon._frames.leaks import warn_of_row_numbers
@@ -25,13 +26,10 @@ from sknbon._runtime.frames import column_labels
 from sknbon._runtime.packing import check_compression
 from sknbon._runtime.parameters import check_choice, check_flag
 from sknbon._runtime.random import make_generator
-from sknbon._supervised.copies import digest_rows
 from sknbon._supervised.labels import check_groups, check_weights
-from sknbon._supervised.near_copies import find_near_copies
 from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
-from sknbon._text.tokens import require_words
 from sknbon._text.validation import is_stream
 
 
@@ -134,26 +132,22 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             check_unlabeled(X_unlabeled)
             analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
             X = list(X) if self.encoder is not None and is_stream(X) else X  # it is read twice
-            schema = Schema.fit(X)
+            schema, records, table = read_training(X, analyzer)
             self._check_distill(schema, X_unlabeled)
-            records = schema.read(X, analyzer)
-            analyzer.check_training(len(records), records.joined.reading.form)
             weights = check_weights(sample_weight, len(records))
             rows = np.flatnonzero(weights)
             targets = self._read_targets(y, weights, rows)
             records = records if weights.all() else records.select(rows)
-            tokens, unlabeled = records.joined.tokens, read_unlabeled(X_unlabeled, analyzer)
-            require_words(tokens.words)
-            warn_of_row_numbers(schema.numbers(X), rows, targets.labels)
-            digests = digest_rows(tokens.ids, tokens.offsets)
+            unlabeled = read_unlabeled(X_unlabeled, analyzer)
+            sizes, digests, sources = survey(records)
+            warn_of_row_numbers(schema.numbers(table), rows, targets.labels)
             groups = None if groups is None else check_groups(groups, len(weights))[rows]
-            sources = find_near_copies(tokens.ids, tokens.offsets, digests)
             folds = make_blend_folds(sources, targets.labels, groups, generator, n_scores)
             task = Task(records, targets, digests, folds, unlabeled, generator, {})
-            lengths = choose_lengths(self, records.joined, len(targets.labels.classes))
+            lengths = choose_lengths(self, sizes, len(targets.labels.classes))
             self.ngram_range_, self.char_ngram_range_ = lengths
             if schema.fields:
-                self.feature_names_in_ = np.array(list(map(str, column_labels(X))), object)
+                self.feature_names_in_ = np.array(list(map(str, column_labels(table))), object)
             blend, held_out = fit_blend(self, task, schema, lengths, X_unlabeled, n_scores)
             found = self._conclude(blend, held_out, targets)
             if not can_estimate(held_out.is_fair, digests, targets.labels, groups):

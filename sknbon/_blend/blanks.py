@@ -24,12 +24,11 @@ class Blanks(NamedTuple):
     shift: np.ndarray
 
     @classmethod
-    def fit(cls, tokens: Tokens, shift: np.ndarray) -> Self:
+    def fit(cls, records: Records, shift: np.ndarray) -> Self:
         """Leave to the models whatever the training texts teach."""
-        enough = min(_ENOUGH_ROWS, _ENOUGH_SHARE * len(tokens))
-        marks = set(filter(is_punctuation, tokens.words))
-        is_word = np.array([word not in marks for word in tokens.words], bool)
-        bare = tokens.select(np.flatnonzero(~tokens.hold_any(is_word)))
+        enough = min(_ENOUGH_ROWS, _ENOUGH_SHARE * len(records))
+        by_part, parts = zip(*records.map(_find_marks), strict=True)
+        marks, bare = set().union(*by_part), Tokens.concatenate(parts)
         rows = np.arange(len(bare)).repeat(np.diff(bare.offsets))
         n_rows = np.bincount(np.unique(bare.ids * np.int64(len(bare)) + rows) // max(1, len(bare)))
         taught = {word for word, n in zip(bare.words, n_rows, strict=True) if n >= enough}
@@ -59,3 +58,11 @@ class Blanks(NamedTuple):
         """Open the saved form."""
         require_array("the shift for blank texts", saved["shift"], (n_outputs,))
         return cls(frozenset(saved["mute"]), saved["shift"])
+
+
+def _find_marks(records: Records) -> tuple[set[str], Tokens]:
+    """Return the marks in some rows, and the texts that have nothing else."""
+    tokens = records.joined.tokens
+    marks = set(filter(is_punctuation, tokens.words))
+    is_word = np.array([word not in marks for word in tokens.words], bool)
+    return marks, tokens.select(np.flatnonzero(~tokens.hold_any(is_word)))

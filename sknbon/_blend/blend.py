@@ -114,7 +114,7 @@ class Blend:
         has_more = records.columns or records.vectors
         sample = np.linspace(0, len(records) - 1, _ROWS_FOR_A_MEAN if has_more else 1)
         scores = self.score(records.select(sample.astype(int)).blanked())
-        blanks = Blanks.fit(records.joined.tokens, base_scores - scores.mean(axis=0))
+        blanks = Blanks.fit(records, base_scores - scores.mean(axis=0))
         return replace(self, blanks=blanks)
 
     def _add_up(self, records: Records) -> np.ndarray:

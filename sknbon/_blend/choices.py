@@ -33,10 +33,10 @@ def check_lengths(estimator: Any) -> tuple[Any, Any]:
     return words, characters
 
 
-def choose_lengths(estimator: Any, documents: Documents, n_classes: int) -> Lengths:
+def choose_lengths(estimator: Any, sizes: np.ndarray, n_classes: int) -> Lengths:
     """Resolve "auto". Where a class has much long text, trigrams pay and subwords do not."""
     words, characters = check_lengths(estimator)
-    is_rich = _is_rich(documents, n_classes)
+    is_rich = _is_rich(sizes, n_classes)
     if _is_auto(words):
         words = (1, 3) if is_rich else (1, 2)
     if _is_auto(characters):
@@ -54,7 +54,7 @@ def choose_members(task: Task, lengths: Lengths, preset: str, device: str) -> li
         members.append(VectorMember(task, _tgnr(task, lengths, is_accurate)))
     if is_accurate:
         has_regions = task.unlabeled is not None or (
-            _is_rich(task.documents, len(task.targets.labels.classes))
+            _is_rich(np.diff(task.documents.tokens.offsets), len(task.targets.labels.classes))
             and task.documents.n_tokens <= _MOST_TOKENS_FOR_OWN_REGIONS
         )
         members.append(CNNMember(task, _cnn(task, lengths, device, has_regions), has_regions))
@@ -76,8 +76,11 @@ def has_long_texts(documents: Documents) -> bool:
     return bool(np.median(np.diff(documents.tokens.offsets)) >= _LONG_TEXT)
 
 
-def _is_rich(documents: Documents, n_classes: int) -> bool:
-    return documents.n_tokens >= _TOKENS_OF_A_RICH_CLASS * n_classes and has_long_texts(documents)
+def _is_rich(sizes: np.ndarray, n_classes: int) -> bool:
+    """Tell it from the number of tokens in each text."""
+    return bool(
+        sizes.sum() >= _TOKENS_OF_A_RICH_CLASS * n_classes and np.median(sizes) >= _LONG_TEXT
+    )
 
 
 def _tgnr(task: Task, lengths: Lengths, is_accurate: bool) -> TGNRVectorizer:

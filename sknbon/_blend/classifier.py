@@ -42,7 +42,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     ----------
     preset : {"fast", "accurate"}, default="fast"
         The models to blend. "fast" has linear ones, and trains in seconds. "accurate" adds
-        a CNN, and TGNR if the texts are long. It takes many times as long.
+        a CNN, and TGNR if the texts are long. It takes many times as long. With over 500
+        classes or labels it adds nothing.
     encoder : str, path or object, default=None
         A frozen model whose vectors join the blend: the name or the folder of a
         sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
@@ -119,6 +120,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     """
 
     __module__ = "sknbon"
+    _doubt_ = 0.0  # a share of the probability that all classes get evenly; from format version 4
 
     def __init__(
         self,
@@ -274,7 +276,11 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     def _to_probabilities(self, scores: np.ndarray) -> np.ndarray:
         if hasattr(self, "thresholds_"):
             return to_probabilities(scores + logit(self.thresholds_), is_multilabel=True)
-        return to_probabilities(scores, is_multilabel=False)
+        probabilities = to_probabilities(scores, is_multilabel=False)
+        if self._doubt_:
+            probabilities *= 1 - self._doubt_
+            probabilities += self._doubt_ / scores.shape[1]
+        return probabilities
 
     def confidence_threshold(self, accuracy: float) -> float:
         """Return the top probability from which held-out answers were this accurate.
@@ -337,7 +343,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             predicted, is_right = self.classes_[decisions], decisions == labels.y
             self._confidence_curve_ = accuracy_by_confidence(confidence, is_right, labels.weights)
         self.validation_score_ = float(np.average(is_right, weights=labels.weights))
-        self._blend_ = blend
+        self._blend_, self._doubt_ = blend, float(held_out.doubt)
         return OutOfFold(held_out.rows, predicted, probabilities)
 
     def __sklearn_tags__(self) -> Tags:

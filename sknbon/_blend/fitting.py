@@ -22,6 +22,8 @@ from sknbon._frames.records import join_strings
 from sknbon._frames.schema import Schema
 from sknbon._runtime.progress import fraction_bar, part_of
 
+_MANY_ROWS = 20_000
+
 
 def fit_blend(
     estimator: Any, task: Task, schema: Schema, lengths: Lengths, corpus: Any, n_scores: int
@@ -31,7 +33,8 @@ def fit_blend(
     choose = functools.partial(
         choose_members, lengths=lengths, preset=estimator.preset, device=estimator.device
     )
-    n_free = 4 if estimator.preset == "fast" else 1  # the linear solver runs them side by side
+    # The linear solver runs two folds in one pass. Many rows need no more, nor their memory.
+    n_free = 1 if estimator.preset == "accurate" else 4 if len(task.records) < _MANY_ROWS else 2
     folds = choose_folds(task.folds, task.targets.n_outputs, n_free, n_scores)
     with fraction_bar(type(estimator).__name__, estimator.verbose) as advance:
         if pool is None:

@@ -21,12 +21,14 @@ class HeldOut(NamedTuple):
     scores: np.ndarray
     is_fair: np.ndarray  # from `find_fair`
     candidates: Candidates | None = None
+    doubt: float = 0.0  # from `Candidates.fit_top`
 
     def probabilities(self, is_multilabel: bool) -> Any:
         """Return each row's probability of each class or label."""
         if self.candidates is None:
             return to_probabilities(self.scores, is_multilabel)
-        return self.candidates.spread_out(np.exp(self.candidates.log_probabilities(self.scores)))
+        sure = (1 - self.doubt) * np.exp(self.candidates.log_probabilities(self.scores))
+        return self.candidates.spread_out(sure + self.doubt / self.candidates.n_outputs)
 
     def best_classes(self) -> np.ndarray:
         """Return each row's class, by position."""

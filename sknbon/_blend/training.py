@@ -14,9 +14,8 @@ from sknbon._supervised.targets import ClassTargets
 
 _LEAST_SHARE = 0.03  # of the blend, under which a model is not worth its training
 
-# Trained on all the texts, the models give larger scores than their gain in accuracy warrants:
-# by this much, times the share of the texts that a fold held out.
-_GROWTH = 0.4
+# Trained on all the texts, the models give larger scores than their gain in accuracy warrants.
+_FINAL_FACTOR = 0.92
 
 
 def train_blend(
@@ -39,11 +38,10 @@ def train_blend(
     bounds = offsets_of([len(member.shares) for member in members])
     shares = np.concatenate([own.shares for own in members])
     mix = _weigh_models(scores[:, is_fair], evidence, shares, bounds[1])
-    if candidates and targets.is_exclusive:
-        sharpness = np.float32(candidates.find_sharpness(mix.apply(scores), is_fair))
-        mix = Mix(sharpness * mix.weights, mix.intercept)
-    share_held = np.mean([len(own.held_out) for own in folds]) / len(task.records)
-    factor = 1 - _GROWTH * min(share_held, 0.2) * targets.is_exclusive
+    factor, doubt = _FINAL_FACTOR if targets.is_exclusive and not candidates else 1.0, 0.0
+    if candidates:
+        sharpness, shift, doubt = candidates.fit_top(mix.apply(scores).astype(np.float64), is_fair)
+        mix = Mix(np.float32(sharpness) * mix.weights, sharpness * mix.intercept + shift)
     shifts = np.full(targets.n_outputs, mix.intercept[0]) if candidates else mix.intercept
     scorers, intercept = [], factor * shifts.astype(np.float64)
     for member, weights, step in zip(
@@ -56,7 +54,7 @@ def train_blend(
     return (
         scorers,
         intercept,
-        HeldOut(rows, mix.apply(scores).astype(np.float64), is_fair, candidates),
+        HeldOut(rows, mix.apply(scores).astype(np.float64), is_fair, candidates, doubt),
     )
 
 

@@ -25,6 +25,9 @@ def report(model: Any, X: Any, y: Any, held_out: OutOfFold) -> Iterator[str]:
     """Yield the lines of the report."""
     rows, predicted, probabilities = held_out
     yield f"Trained on {len(X):,} rows, of which {len(rows):,} were first held out and scored.\n"
+    predicted, probabilities = (
+        own.toarray() if sparse.issparse(own) else own for own in held_out[1:]
+    )
     X, truth = X.iloc[rows], y.to_numpy()[rows]
     if probabilities is None:
         yield from _on_numbers(model.validation_score_, X, truth, predicted)

@@ -6,7 +6,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,8 @@ from sknbon._bag.terms import Place, Terms
 from sknbon._runtime.arrays import items_of_rows
 from sknbon._text.tokens import Tokens
 from sknbon._text.validation import check_texts
+
+R = TypeVar("R")
 
 
 class RowTerms(NamedTuple):
@@ -55,6 +57,10 @@ class Records:
         )
         return Documents(tokens, self.fields[0].n_jobs)
 
+    def map(self, function: Callable[["Records"], R]) -> list[R]:
+        """Return a function of each part of the rows, in order. A cluster has many."""
+        return [function(self)]
+
     def select(self, rows: np.ndarray, n_jobs: int | None = None) -> "Records":
         """Return some of the rows, to be worked on by `n_jobs` threads if that is given."""
         fields = [Documents(own.tokens.select(rows), n_jobs or own.n_jobs) for own in self.fields]
@@ -81,7 +87,7 @@ class Records:
         columns = [
             sparse.csr_array((len(texts), own.shape[1]), dtype=np.float32) for own in self.columns
         ]
-        return Records([texts] * len(self.fields), columns, _no_strings, (), encoded)
+        return Records([texts] * len(self.fields), columns, no_strings, (), encoded)
 
     def followed_by(self, more: "Records") -> "Records":
         """Return these rows and then `more`, without their strings and columns of vectors."""
@@ -91,7 +97,7 @@ class Records:
         ]
         pair: Any = self.encoded, more.encoded
         return Records(
-            fields, columns, _no_strings, (), None if pair[0] is None else np.vstack(pair)
+            fields, columns, no_strings, (), None if pair[0] is None else np.vstack(pair)
         )
 
     def share_out(
@@ -123,7 +129,8 @@ class Records:
         return RowTerms(found, {})
 
 
-def _no_strings() -> list[str]:
+def no_strings() -> list[str]:
+    """Stand in for `Records.read_strings`."""
     raise NotImplementedError("These rows have only their tokens and vectors.")
 
 

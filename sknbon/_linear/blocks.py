@@ -110,7 +110,7 @@ class Block:
 def learn_blocks(documents: BaseDocuments, lengths: Lengths, min_df: int) -> list[Block]:
     """Return the blocks. The other views come with subwords, and n-grams of several words."""
     n_texts, longest = len(documents), lengths.words[1]
-    shared = 2 if n_texts >= 100 else 1  # features of parts of words have to be in so many texts
+    shared = max(min_df, 1 + (n_texts >= 100))  # features of parts of words need so many texts
     plans = [("words", lengths, min_df, 1.0)]
     if lengths.characters and longest > 1:
         plans += [("stems", Lengths((1, 3)), shared, 1.0), ("ends", Lengths((2, 2)), shared, 0.7)]

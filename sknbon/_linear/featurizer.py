@@ -1,5 +1,6 @@
 """Featurizer: rows in, weighted features out, for training and prediction alike."""
 
+import bisect
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from sknbon._linear.features import Features, Piece
 from sknbon._runtime.arrays import split_rows
 from sknbon._runtime.estimator import require_array
 
-_TOKENS_FOR_MIN_DF = 1_000_000  # from which n-grams of one text alone are left out
+_TOKENS_FOR_MIN_DF = 10**6, 10**7  # from which n-grams of one text, and of two, are left out
 _TOKENS_PER_BATCH = 2**18
 
 
@@ -36,10 +37,10 @@ class Featurizer:
         """Return the featurizer of some training rows. A field may have no blocks."""
         blocks, errors = [], []
         for field, texts in enumerate(fields):
-            is_large = texts.n_tokens >= _TOKENS_FOR_MIN_DF and len(texts) >= 100
+            min_df = 1 + bisect.bisect(_TOKENS_FOR_MIN_DF, texts.n_tokens) * (len(texts) >= 100)
             try:
                 if texts.n_tokens:
-                    own = learn_blocks(texts, lengths, 2 if is_large else 1)
+                    own = learn_blocks(texts, lengths, min_df)
                     blocks += [replace(block, field=field) for block in own]
             except NoNgramError as error:
                 errors.append(error)
@@ -103,6 +104,10 @@ class Featurizer:
         pairs = zip(self.blocks, map(np.flatnonzero, masks), strict=True)
         blocks, factors = zip(*(block.select(own) for block, own in pairs if len(own)), strict=True)
         return type(self)(list(blocks), self.column_scales), np.concatenate(factors)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to a worker in the saved form, since a vocabulary alone would become a dict."""
+        return self.from_arrays, (self.to_arrays(),)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""

@@ -18,7 +18,7 @@ from sknbon._supervised.targets import NumberTargets, Targets
 
 R = TypeVar("R")
 
-_TOLERANCE = 0.06
+_TOLERANCE, _TOLERANCE_FOR_NUMBERS = 0.06, 0.03
 _MOST_DUALS = 2**25  # that are kept for the final fit to start from
 _MOST_WEIGHTS = 2**25  # with very many outputs, each keeps only its largest
 
@@ -42,7 +42,13 @@ class LinearTraining:
     ) -> None:
         self._shards, self._n_texts, self._n_features = shards, shards.n_rows, shards.n_features
         is_hinge = not isinstance(targets, NumberTargets)
-        self._solver = Solver(shards, factors, is_hinge, _TOLERANCE, is_subword)
+        self._solver = Solver(
+            shards,
+            factors,
+            is_hinge,
+            _TOLERANCE if is_hinge else _TOLERANCE_FOR_NUMBERS,
+            is_subword,
+        )
         self._targets, self._counts, self._kinds = targets, counts, kinds
         self._seed = draw_seed(generator)
         self._starts: dict[tuple[Kind, int], np.ndarray] = {}  # the first fold's duals

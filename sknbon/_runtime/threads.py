@@ -47,8 +47,9 @@ class Workers:
     The calling thread is one of them, so a round of one task wakes no other.
     """
 
-    def __init__(self, n_jobs: int | None) -> None:
-        self.n_threads = count_threads(n_jobs)
+    def __init__(self, n_jobs: int | None, is_waiting: bool = False) -> None:
+        """Allow more threads than cores if they only wait, as for a cluster."""
+        self.n_threads = n_jobs if n_jobs and is_waiting else count_threads(n_jobs)
         self._pool = ThreadPoolExecutor(self.n_threads, thread_name_prefix="sknbon")
         self.is_stopping = False  # a long task should look at this, and return if it is set
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
 from sknbon._runtime.sparse import make_csr
@@ -74,20 +74,34 @@ class Candidates(NamedTuple):
         is_free = np.zeros(self.outputs.shape[1], bool)
         return Evidence(loss, LOG_ODDS_PER_MARGIN, self.is_multilabel, is_free)
 
-    def find_sharpness(self, scores: np.ndarray, is_fair: np.ndarray) -> float:
-        """Return the factor on the scores that makes the top probabilities likeliest.
+    def fit_top(self, scores: np.ndarray, is_fair: np.ndarray) -> tuple[float, float, float]:
+        """Return the factor, the shift and the doubt that make the top probabilities likeliest.
 
-        The loss is ruled by the many wrong classes, and would leave the top one too sure.
+        The loss is ruled by the many wrong outputs, and would leave the best ones too sure. The
+        *doubt* is a share of the probability that is spread evenly over all the classes.
         """
-        top = np.arange(len(scores)), scores.argmax(axis=1)
-        is_right, weights = self.is_member[top], self.weights[top] * is_fair
+        top = (
+            np.arange(len(scores))[:, np.newaxis],
+            best_outputs(scores, 3 if self.is_multilabel else 1),
+        )
+        is_right, weights = self.is_member[top], self.weights[top] * is_fair[:, np.newaxis]
 
-        def loss(log_factor: float) -> float:
-            sure = np.exp(self.log_probabilities(np.exp(log_factor) * scores)[top])
-            chances = np.where(is_right, sure, 1 - sure) + 0.01  # some labels are wrong
-            return float(log_factor**2 - (weights * np.log(chances)).sum())
+        def settings(point: np.ndarray) -> tuple[float, float, float]:
+            return (
+                np.exp(point[0]),
+                *((point[1], 0.0) if self.is_multilabel else (0.0, point[1] ** 2)),
+            )
 
-        return float(np.exp(minimize_scalar(loss, bounds=(-1, 1), options={"xatol": 0.005}).x))
+        def loss(point: np.ndarray) -> float:
+            factor, shift, doubt = settings(point)
+            sure = (1 - doubt) * np.exp(self.log_probabilities(factor * scores + shift)[top])
+            chances = np.where(is_right, sure, 1 - sure) + 1e-3
+            return float(point @ point - (weights * np.log(chances)).sum())
+
+        bounds = [(-1.5, 1.5), (-3, 3) if self.is_multilabel else (0, 0.5)]
+        return settings(
+            minimize(loss, [0, 0.1], bounds=bounds, options={"ftol": 1e-4, "eps": 1e-4}).x
+        )
 
     def log_probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Return those of calibrated scores."""

@@ -1,6 +1,7 @@
 """Fit on a cluster."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,17 +9,20 @@ import dask
 from sklearn.utils import get_tags
 
 from sknbon._bag.extractor import NgramExtractor
+from sknbon._blend.base import BlendEstimator
+from sknbon._blend.classifier import TextClassifier
+from sknbon._blend.regressor import TextRegressor
 from sknbon._embedding.tgnr import TGNRVectorizer
 from sknbon._runtime.estimator import fitting
 from sknbon._runtime.files import draft_of
 from sknbon._runtime.mapping import map_array
 from sknbon._runtime.parameters import require
-from sknbon.distributed import _ring  # noqa: F401 (it registers TGNR's training on a cluster)
+from sknbon.distributed import _records, _ring  # noqa: F401 (they register training on a cluster)
 from sknbon.distributed._documents import Partitions
-from sknbon.distributed._job import Job
+from sknbon.distributed._job import Job, PureJob
 from sknbon.distributed._partitions import partitions_of
 
-E = TypeVar("E", NgramExtractor, TGNRVectorizer)
+E = TypeVar("E", NgramExtractor, TGNRVectorizer, TextClassifier, TextRegressor)
 
 
 def fit(
@@ -26,18 +30,20 @@ def fit(
 ) -> E:
     """Fit on the workers of the current Dask client, with the result of a local fit.
 
-    The vocabulary is the same however the texts are partitioned, and on identical
-    processors so is every bit of the vectors. Each worker holds a share of the table.
+    The vocabulary is the same however the texts are partitioned. On identical processors so is
+    every bit of TGNR's vectors, of which each worker holds a share. For `TextClassifier` and
+    `TextRegressor` each worker holds a share of the features, and the order of the solver's steps
+    depends on their number.
 
     Parameters
     ----------
-    estimator : NgramExtractor or TGNRVectorizer
-        It is fitted in place.
-    texts : Dask Bag or Series
+    estimator : TextClassifier, TextRegressor, NgramExtractor or TGNRVectorizer
+        It is fitted in place. The first two must have the fast preset, and no encoder.
+    texts : Dask Bag, Series or DataFrame
         The texts. Lists of tokens need a Bag, since Dask turns a Series' objects into
-        strings.
+        strings. A frame of several columns is for the first two estimators.
     y : array-like or Dask collection, default=None
-        The labels, in the order of the texts. Used by ``weighting="nb"`` alone.
+        The labels or numbers, in the order of the texts. They are brought to the client.
     path : str or path, default=None
         A file on the client's machine for TGNR's table, in NumPy's ``.npy`` format.
         ``ngram_vectors_`` then maps it, and need not fit in memory. A file that is
@@ -45,14 +51,14 @@ def fit(
 
     Returns
     -------
-    estimator : NgramExtractor or TGNRVectorizer
+    estimator : object
         The same object, now an ordinary fitted estimator.
 
     Raises
     ------
     RuntimeError
-        If a worker is lost, or Dask runs a training task twice. The estimator is then
-        as it was before.
+        If a worker is lost while TGNR or NgramExtractor is fitted, or Dask runs a task of
+        TGNR's training twice. The estimator is then as it was before.
 
     Examples
     --------
@@ -65,15 +71,20 @@ def fit(
     >>> vectorizer.transform(["a film"]).shape
     (1, 8)
     """
-    holds = isinstance(estimator, NgramExtractor | TGNRVectorizer)
-    require(holds, "estimator", estimator, "an NgramExtractor or a TGNRVectorizer")
+    is_blend = isinstance(estimator, BlendEstimator)
+    holds = is_blend or isinstance(estimator, NgramExtractor | TGNRVectorizer)
+    expected = "a TextClassifier, a TextRegressor, an NgramExtractor or a TGNRVectorizer"
+    require(holds, "estimator", estimator, expected)
+    if isinstance(estimator, BlendEstimator):
+        _refuse_slow_members(estimator)
     if path is not None:
         trains = isinstance(estimator, TGNRVectorizer) and estimator.pretrained is None
         require(trains, "path", path, "None, unless a TGNRVectorizer trains new vectors")
         is_file = isinstance(path, str | os.PathLike) and not Path(path).is_dir()
         require(is_file, "path", path, "the name of a file, or None")
     partitions = partitions_of(texts)
-    with Job() as job, fitting(estimator):
+    with (PureJob if is_blend else Job)() as job, fitting(estimator), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # the price of `PureJob.send`
         if get_tags(estimator).target_tags.required and dask.is_dask_collection(y):
             [y] = job.gather(job.compute([y]))
         if path is None:
@@ -84,3 +95,12 @@ def fit(
             del estimator.ngram_vectors_  # Windows cannot move a mapped file
         estimator.ngram_vectors_ = map_array(path)
     return estimator
+
+
+def _refuse_slow_members(estimator: BlendEstimator) -> None:
+    if estimator.preset == "accurate" or estimator.encoder is not None or estimator.distill:
+        raise ValueError(
+            "A cluster trains only the fast preset, with no encoder and no distill. Pass "
+            "preset='fast', encoder=None and distill=False, or fit on one machine with a sample "
+            "of the texts."
+        )

@@ -4,6 +4,8 @@ import asyncio
 import collections
 import concurrent.futures
 import functools
+import pickle
+import threading
 import time
 import uuid
 import weakref
@@ -22,6 +24,8 @@ _BRANCHES = 4
 
 class Job:
     """The tasks of one fit. At the end of the ``with`` block, the cluster drops them all."""
+
+    _is_pure = False
 
     def __init__(self) -> None:
         if is_in_dask_task():
@@ -63,13 +67,9 @@ class Job:
             if worker["status"] != "paused" or address not in self._last_running:
                 self._last_running[address] = now
         self._is_sound = False
+        for address in self._last_running.keys() - workers.keys():
+            self._lose(address, workers)
         for address, last_running in self._last_running.items():
-            if address not in workers:
-                raise RuntimeError(
-                    f"The worker at {address} was lost during the fit, which has been given "
-                    "up. The estimator is as it was. Its log may say why: if it ran out of "
-                    "memory, add workers. Then fit again."
-                )
             if now - last_running > _SECONDS_FOR_A_WORKER:
                 raise MemoryError(
                     f"The worker at {address} has paused for lack of memory. Add workers, "
@@ -78,12 +78,26 @@ class Job:
         self._is_sound = True
         return dict(workers)
 
+    def _lose(self, address: str, workers: dict[str, Any]) -> None:
+        raise RuntimeError(
+            f"The worker at {address} was lost during the fit, which has been given "
+            "up. The estimator is as it was. Its log may say why: if it ran out of "
+            "memory, add workers. Then fit again."
+        )
+
     def submit(
         self, task: Callable[..., Any], *arguments: Any, on: str | None = None, actor: bool = False
     ) -> Future:
         """Start a task, on any worker or `on` one."""
         key = f"{task.__name__.strip('_')}-{uuid.uuid4().hex}"
-        future = self._client.submit(task, *arguments, key=key, workers=on, actor=actor)
+        future = self._client.submit(
+            task,
+            *arguments,
+            key=key,
+            workers=on,
+            allow_other_workers=self._is_pure and on is not None,
+            actor=actor,
+        )
         return self._own([future])[0]
 
     def compute(self, delayed: list[Any]) -> list[Future]:
@@ -132,3 +146,26 @@ class Job:
     def _own(self, futures: list[Future]) -> list[Future]:
         self._futures.update(futures)
         return futures
+
+
+class PureJob(Job):
+    """A job whose tasks Dask may run again, on any worker. So it outlives the loss of one."""
+
+    _is_pure = True
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()  # several threads wait for tasks
+        super().__init__()
+
+    def workers(self) -> dict[str, dict[str, Any]]:
+        with self._lock:
+            return super().workers()
+
+    def send(self, values: list[Any], on: str | None = None) -> list[Future]:
+        """Make each value the result of a task, which the scheduler can make again."""
+        return [self.submit(pickle.loads, pickle.dumps(value), on=on) for value in values]
+
+    def _lose(self, address: str, workers: dict[str, Any]) -> None:
+        if not workers:
+            self._client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+        del self._last_running[address]

@@ -11,7 +11,9 @@ from benchmarks import (
     cluster,
     cnn,
     encoders,
+    exported,
     frames,
+    loop,
     many_classes,
     pages,
     paper_tables,
@@ -43,6 +45,8 @@ _MODULES = (
     cluster,
     cnn,
     encoders,
+    exported,
+    loop,
     serving,
     scale,
     release,
@@ -90,6 +94,7 @@ def _run_suite(suite: str, rows: list[Row], record: bool) -> bool:
     everything = []
     for row in rows:
         found = [_label(suite, row, own, seconds.get(row.peer)) for own in _run_apart(suite, row)]
+        found = suite_tables.beside_baseline(found, everything) if suite == "suite" else found
         print("\n".join(_format(row, result) for result in found), flush=True)
         if "failed" not in found[0]:
             seconds[row.name] = found[0].get("seconds")

@@ -64,11 +64,8 @@ def doc2vec(n_epochs: int) -> Result:
     return result | {"note": note}
 
 
-def fasttext(split: Split, tuning_seconds: int = 0) -> Result:
-    """Train fastText's classifier from our tokens. Writing its files is not timed.
-
-    It has bigrams and subwords; or it tunes itself on a fifth of the training texts.
-    """
+def fasttext(split: Split) -> Result:
+    """Train fastText's classifier from our tokens. Writing its files is not timed."""
     from fasttext import train_supervised
 
     train, y_train, test, y_test = split
@@ -79,16 +76,11 @@ def fasttext(split: Split, tuning_seconds: int = 0) -> Result:
         order = np.random.default_rng(0).permutation(len(texts))
         return [f"__label__{numbers[y[i]]} {' '.join(analyze(texts[i]))}\n" for i in order]
 
-    known, cut = lines(train, y_train), len(train) // 5 if tuning_seconds else 0
-    files = {"train": known[cut:], "tune": known[:cut], "test": lines(test, y_test)}
+    files = {"train": lines(train, y_train), "test": lines(test, y_test)}
     with tempfile.TemporaryDirectory() as folder:
         for name, own in files.items():
             Path(folder, name).write_text("".join(own), encoding="utf-8")
-        settings = (
-            {"autotuneValidationFile": f"{folder}/tune", "autotuneDuration": tuning_seconds}
-            if tuning_seconds
-            else {"wordNgrams": 2, "minn": 2, "maxn": 5, "epoch": 25, "lr": 0.5}
-        )
+        settings = {"wordNgrams": 2, "minn": 2, "maxn": 5, "epoch": 25, "lr": 0.5}
         with timed() as result:
             # Under 11 threads, 0.9.3 leaves part of its matrix uninitialised. The
             # process is held to THREADS cores all the same.

@@ -34,7 +34,6 @@ BASELINE = "Word and character TF-IDF"
 ENGLISH = [name for name in SETS if not name.endswith(("_ru", "_de", "_ja", "_hi", "_ko"))]
 
 _SECONDS_OF_REPEATS = 1
-_SECONDS_OF_TUNING = 20  # for each set
 
 
 def median_time(call: Any) -> float:
@@ -69,8 +68,8 @@ def _on_all(model: Any) -> list[Result]:
     return [_on_set(model, name) for name in SETS]
 
 
-def _fasttext(tuning_seconds: int) -> list[Result]:
-    return [peers.fasttext(one_split(name), tuning_seconds) | {"part": name} for name in SETS]
+def _fasttext() -> list[Result]:
+    return [peers.fasttext(one_split(name)) | {"part": name} for name in SETS]
 
 
 def _minilm() -> list[Result]:
@@ -96,8 +95,7 @@ SUITES = {
             "The accurate preset",
             partial(_on_all, TextClassifier(preset="accurate", random_state=0)),
         ),
-        Row("fastText", partial(_fasttext, 0)),
-        Row("fastText, autotuned", partial(_fasttext, _SECONDS_OF_TUNING)),
+        Row("fastText", _fasttext),
         Row("MiniLM + LR", _minilm),
     ]
 }

@@ -28,6 +28,18 @@ def _results(sheet: Sheet) -> dict[str, dict[str, Result]]:
     return {model: own for model, own in found.items() if own}
 
 
+def beside_baseline(results: list[Result], earlier: list[Result]) -> list[Result]:
+    """Add each time as a multiple of the baseline's, which must be from the same run."""
+    baseline = {
+        own["part"]: own for own in [*earlier, *results] if own["row"] == BASELINE and "part" in own
+    }
+    for own in results:
+        for key, ratio in ("seconds", "fit_time"), ("predict_ms", "prediction_time"):
+            if key in own and own["part"] in baseline:
+                own[ratio] = own[key] / baseline[own["part"]][key]
+    return results
+
+
 def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]:
     """Return the standing of each model that has run on all these sets."""
     results, found = _results(sheet), {}
@@ -35,8 +47,8 @@ def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]
         if own.keys() >= set(sets):
             pairs = [(own[name], results[BASELINE][name]) for name in sets]
             fit, prediction = (
-                geometric_mean(a[key] / b[key] for a, b in pairs) if key in pairs[0][0] else None
-                for key in ("seconds", "predict_ms")
+                geometric_mean(a[key] for a, _ in pairs) if key in pairs[0][0] else None
+                for key in ("fit_time", "prediction_time")
             )
             found[model] = Standing(
                 geometric_mean((100 - a["score"]) / (100 - b["score"]) for a, b in pairs),

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from sknbon._runtime.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from sknbon._bag.extractor import NgramExtractor
     from sknbon._bag.nb_weighter import NBWeighter
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
     from sknbon._embedding.tgnr import TGNRVectorizer
     from sknbon._text.corpus import Corpus
 
-__version__ = "0.2.0"
 __all__ = [
     "BowCNNClassifier",
     "CGNRVectorizer",

@@ -1,12 +1,14 @@
 """Run the command line, and turn its errors into messages."""
 
+import contextlib
+import errno
 import importlib.util
 import io
 import sys
 import warnings
 from collections.abc import Sequence
 
-from sknbon._cli.arguments import make_parser
+from sknbon._cli.arguments import parse_arguments
 from sknbon._cli.messages import say
 
 _EXTRA = "openpyxl", "pandas", "pyarrow", "skops"
@@ -14,20 +16,20 @@ _EXTRA = "openpyxl", "pandas", "pyarrow", "skops"
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
-    arguments = make_parser().parse_args(argv)
+    arguments = parse_arguments(argv)
     if lacking := [name for name in _EXTRA if not importlib.util.find_spec(name)]:
         say(f"Error: the command needs {', '.join(lacking)}. Install sknbon with its extra, [cli].")
         return 1
-    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack a label's letters
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), contextlib.ExitStack() as arguments.files_in_use:
             warnings.showwarning = lambda message, *_: say(f"Warning: {message}")  # type: ignore[assignment]
             importlib.import_module(f"sknbon._cli.{arguments.command}").run(arguments)
     except BrokenPipeError:  # as under `| head`
         sys.stdout = io.StringIO()
     except (ValueError, OSError, MemoryError, ImportError) as error:
         say(f"Error: {error}")
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG):
+            sys.stdout = io.StringIO()  # or Python would try its rest again, and exit with 120
         return 1
     except KeyboardInterrupt:
         return 130

@@ -6,6 +6,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
@@ -114,3 +115,14 @@ def synonyms(n_texts, seed=0):
     rng, y = np.random.default_rng(seed), np.arange(n_texts) % 3
     codes = 0x4E00 + 3 * rng.integers(1500, size=(n_texts, 5)) + y[:, np.newaxis]
     return ["".join(map(chr, row)) for row in codes], y
+
+
+def tickets():
+    """Return a table of three classes, with texts that a CSV file must quote; and their numbers."""
+    texts, y = topics(60, 8, 3, signal=0.7)
+    texts[:4] = ["NA", "null", 't0w1, "café"; t0w2', "t0w1\nt0w3\tt0w4"]
+    labels = [("NA", "b", "é")[i] for i in y]
+    return pd.DataFrame({"id": [f"{i:03}" for i in range(60)], "text": texts, "label": labels}), y
+
+
+CSV = tickets()[0].to_csv(index=False, lineterminator="\n")

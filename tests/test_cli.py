@@ -13,27 +13,10 @@ import pytest
 import skops.io
 
 from sknbon import TextClassifier
-from sknbon.__main__ import main
-from tests.helpers import run_python, topics
+from tests.helpers import CSV, run_python, tickets, topics
 
-TEXTS, Y = topics(60, 8, 3, signal=0.7)
-TEXTS[:4] = ["NA", "null", 't0w1, "café"; t0w2', "t0w1\nt0w3\tt0w4"]
-TABLE = pd.DataFrame(
-    {"id": [f"{i:03}" for i in range(60)], "text": TEXTS, "label": [("NA", "b", "é")[i] for i in Y]}
-)
-CSV = TABLE.to_csv(index=False, lineterminator="\n")
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder that holds clean.csv; return its status, output and messages."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "clean.csv").write_bytes(CSV.encode())
-
-    def run(command, *more):
-        return main([*command.split(), *more]), *capsys.readouterr()
-
-    return run
+TABLE, Y = tickets()
+TEXTS = TABLE["text"].tolist()
 
 
 def read(text):

@@ -11,7 +11,7 @@ import sknbon
 from benchmarks import pages, results
 from benchmarks.__main__ import ORDER
 from benchmarks.markup import contest
-from sknbon import datasets, distributed, inspection
+from sknbon import datasets, distributed, export, inspection
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -22,7 +22,7 @@ LAYERS = [
     "_frames",
     "_linear _embedding _cnn _encoder",
     "_blend",
-    "datasets distributed inspection",
+    "datasets distributed export inspection",
     "_cli",
     "__init__ __main__",
 ]
@@ -75,7 +75,7 @@ def test_the_layout_test_sees_each_kind_of_fault(source, module):
 
 def test_the_api_page_lists_what_is_public():
     public = set(sknbon.__all__)
-    for module in (datasets, distributed, inspection):
+    for module in (datasets, distributed, export, inspection):
         names = {name for name in vars(module) if not name.startswith("_")}
         assert names == set(module.__all__)
         public |= {f"{module.__name__.removeprefix('sknbon.')}.{name}" for name in names}

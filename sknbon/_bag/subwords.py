@@ -15,6 +15,7 @@ from sknbon._runtime.threads import thread_map
 from sknbon._text.tokens import escape, unescape
 
 LONGEST_WORD = 64  # of a longer word, such as a hash or a URL, only so many characters are split
+BEFORE, AFTER = "<>"  # the marks around a word
 PREFIX = "char:"  # of a subword's name
 
 _CHARACTERS_PER_TASK = 2**15
@@ -53,7 +54,7 @@ class Splits(NamedTuple):
 def spell_words(words: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return the code points of some words with their marks, and where each word starts."""
     cut = [(unescape(word) if "\\" in word else word)[:LONGEST_WORD] for word in words]
-    marked = f"<{'><'.join(cut)}>" if cut else ""
+    marked = BEFORE + (AFTER + BEFORE).join(cut) + AFTER if cut else ""
     points = np.frombuffer(marked.encode("utf-32-le", "surrogatepass"), "<u4")
     return points, offsets_of([len(word) + 2 for word in cut])
 

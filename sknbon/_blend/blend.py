@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.terms import Terms
@@ -21,6 +22,7 @@ from sknbon._linear.model import LinearModel
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.memory import require_memory
 from sknbon._runtime.threads import thread_map
+from sknbon._supervised.decisions import to_probabilities
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.validation import is_stream
 
@@ -39,6 +41,7 @@ class Blend:
     scale: float = 1.0  # for a numeric target, whose range float32 may not have
     blanks: Blanks | None = None  # from format version 4
     encoder: Fingerprint | None = None  # if a scorer reads an encoder's vectors
+    doubt: float = 0.0  # a share of the probability that very many classes all get evenly
 
     @classmethod
     def of(cls, estimator: Any) -> "Blend":
@@ -109,6 +112,16 @@ class Blend:
         total += self.intercept
         return total
 
+    def probabilities(self, scores: np.ndarray, thresholds: np.ndarray | None) -> np.ndarray:
+        """Return those of the classes; or of the labels, which have `thresholds`."""
+        if thresholds is not None:
+            return to_probabilities(scores + logit(thresholds), is_multilabel=True)
+        probabilities = to_probabilities(scores, is_multilabel=False)
+        if self.doubt:
+            probabilities *= 1 - self.doubt
+            probabilities += self.doubt / scores.shape[1]
+        return probabilities
+
     def with_blanks(self, records: Records, base_scores: np.ndarray) -> Self:
         """Return the blend that gives the training rows, when blank, these scores on average."""
         has_more = records.columns or records.vectors
@@ -168,6 +181,7 @@ class Blend:
             "members": [own.to_arrays() | {"kind": own.kind} for own in self.scorers],
             "intercept": self.intercept,
             "scale": self.scale,
+            "doubt": self.doubt,
             "blanks": self.blanks and self.blanks.to_arrays(),
             "encoder": self.encoder and self.encoder._asdict(),
         }
@@ -184,7 +198,9 @@ class Blend:
         schema, intercept = Schema.from_arrays(saved["schema"]), saved["intercept"]
         blanks = saved.get("blanks") and Blanks.from_arrays(saved["blanks"], len(intercept))
         encoder = saved.get("encoder") and Fingerprint(**saved["encoder"])
-        blend = cls(schema, scorers, intercept, saved["scale"], blanks, encoder)
+        blend = cls(
+            schema, scorers, intercept, saved["scale"], blanks, encoder, saved.get("doubt", 0.0)
+        )
         width = sum(column.width for column in blend.schema.columns)
         if len(blend.linear.featurizer.column_scales) != width:
             raise damaged("its table of weights does not fit its columns")

@@ -24,7 +24,7 @@ from sknbon._runtime.sparse import as_output
 from sknbon._supervised.best import best_outputs
 from sknbon._supervised.class_weights import check_class_weight, weigh_classes
 from sknbon._supervised.confidence import accuracy_by_confidence, least_confidence
-from sknbon._supervised.decisions import decide, to_probabilities
+from sknbon._supervised.decisions import decide
 from sknbon._supervised.labels import check_labels
 from sknbon._supervised.targets import ClassTargets
 
@@ -120,7 +120,6 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     """
 
     __module__ = "sknbon"
-    _doubt_ = 0.0  # a share of the probability that all classes get evenly; from format version 4
 
     def __init__(
         self,
@@ -274,13 +273,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def _to_probabilities(self, scores: np.ndarray) -> np.ndarray:
-        if hasattr(self, "thresholds_"):
-            return to_probabilities(scores + logit(self.thresholds_), is_multilabel=True)
-        probabilities = to_probabilities(scores, is_multilabel=False)
-        if self._doubt_:
-            probabilities *= 1 - self._doubt_
-            probabilities += self._doubt_ / scores.shape[1]
-        return probabilities
+        return self._blend_.probabilities(scores, getattr(self, "thresholds_", None))
 
     def confidence_threshold(self, accuracy: float) -> float:
         """Return the top probability from which held-out answers were this accurate.
@@ -343,7 +336,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             predicted, is_right = self.classes_[decisions], decisions == labels.y
             self._confidence_curve_ = accuracy_by_confidence(confidence, is_right, labels.weights)
         self.validation_score_ = float(np.average(is_right, weights=labels.weights))
-        self._blend_, self._doubt_ = blend, float(held_out.doubt)
+        self._blend_ = dataclasses.replace(blend, doubt=float(held_out.doubt))
         return OutOfFold(held_out.rows, predicted, probabilities)
 
     def __sklearn_tags__(self) -> Tags:

@@ -13,6 +13,8 @@ from sknbon._supervised.near_copies import join
 from sknbon._supervised.splits import Fold, are_templates, deal_folds, group_copies
 from sknbon._supervised.targets import Targets
 
+ALL_SCORES = 2**62
+
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # rows, after which further folds are not run
 _MOST_HELD_OUT_SCORES = 2**23
@@ -31,9 +33,13 @@ def make_blend_folds(
     """Return stratified folds that keep together the rows of each source, and of each group.
 
     Rare classes suffer most from what is held out, so with many classes a fold has only enough
-    rows, unless the caller has asked for more as `n_scores`.
+    rows, unless the caller has asked for all as `n_scores`.
     """
-    n_parts = len(sources) // (_ENOUGH_HELD_OUT + 100) if is_wide(labels) and not n_scores else 0
+    n_parts = (
+        len(sources) // (_ENOUGH_HELD_OUT + 100)
+        if is_wide(labels) and n_scores != ALL_SCORES
+        else 0
+    )
     deal = partial(deal_folds, max(_N_FOLDS, n_parts), labels, generator=generator, most=_N_FOLDS)
     if groups is not None:
         # Short replies that many groups share could chain them all into one.
@@ -57,7 +63,8 @@ def choose_folds(folds: list[Fold], n_outputs: int, n_free: int, n_scores: int =
     rows, as `n_scores`: rows times outputs.
     """
     most = _MOST_HELD_OUT_SCORES // (n_outputs if n_outputs <= _MOST_DENSE_OUTPUTS else N_BEST)
-    wanted = min(max(_ENOUGH_HELD_OUT, n_scores // min(n_outputs, N_BEST)), most)
+    most = ALL_SCORES if n_scores == ALL_SCORES else most
+    wanted = min(max(_ENOUGH_HELD_OUT, n_scores // n_outputs), most)
     n_folds = np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), wanted) + 1
     return [
         Fold(known, held[np.linspace(0, len(held) - 1, min(most, len(held)), dtype=int)])

@@ -1,67 +1,136 @@
 """The commands and their options. Nothing here imports an estimator."""
 
 import argparse
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 FORMATS = "csv", "xlsx", "parquet", "jsonl", "fasttext", "lines"
 
+_TABLES = "a .csv, .tsv, .xlsx, .parquet or .jsonl file"
 
-def make_parser() -> argparse.ArgumentParser:
-    """Return the parser of both commands."""
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Return the command and its options, or exit with a message."""
     parser = argparse.ArgumentParser(
-        prog="sknbon", description="Train a model on a table of texts, and predict with it."
+        prog="sknbon", description="Train a model on a table of texts, judge it, and use it."
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    _add_train(commands.add_parser("train", help="train a model, and report how good it is"))
-    _add_predict(commands.add_parser("predict", help="add a model's predictions to a table"))
-    return parser
+    for name, add_options, summary in (
+        ("train", _add_train, "train a model, and report how good it is"),
+        ("evaluate", _add_evaluate, "score a model on labelled rows"),
+        ("suggest", _add_suggest, "choose the rows to label next"),
+        ("predict", _add_predict, "add a model's predictions to a table"),
+        ("export", _add_export, "write a model as an ONNX file"),
+    ):
+        add_options(commands.add_parser(name, help=summary))
+    options = parser.parse_args(argv)
+    if options.command == "train" and not options.files:
+        if len(options.label or ()) < 2:
+            commands.choices["train"].error("the following arguments are required: FILE")
+        options.files = [options.label.pop()]  # as in `train --label team tickets.csv`
+    return options
 
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="the table, or - for standard input")
-    add("--text", nargs="+", default=["text"], metavar="COLUMN", help="to read (default: text)")
-    add("--label", default="label", metavar="COLUMN", help="to predict (default: label)")
+    add("files", nargs="*", metavar="FILE", help="the tables, or - for standard input")
     add("--output", required=True, type=Path, metavar="MODEL", help="the file to save the model in")
+    _add_columns(parser, "--text", "to read (default: text)")
+    _add_columns(parser, "--label", "to predict, or several of 0 and 1 (default: label)")
+    add("--group", metavar="COLUMN", help="such as the customer, whose rows are held out together")
     add("--preset", choices=["fast", "accurate"], default="fast", help="(default: fast)")
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument("--numeric", action="store_true", help="predict a number, not a class")
     kinds.add_argument(
         "--tags", metavar="SEPARATOR", help="a cell has several labels, split by this"
     )
-    add("--decimal", choices=".,", default=".", metavar="MARK", help="for --numeric (default: .)")
     add("--unlabeled", metavar="FILE", help="more texts: a table like FILE, or a .txt of lines")
     add(
         "--encoder", metavar="NAME", help="a sentence-transformers model or its folder, to blend in"
     )
     add("--distill", action="store_true", help="keep only n-grams, taught on the --unlabeled texts")
+    _add_reporting(parser)
     _add_reading(parser)
+
+
+def _add_evaluate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_model(parser)
+    add("files", nargs="+", metavar="FILE", help="the tables, or - for standard input")
+    _add_columns(parser, "--text", "to read (default: as in training)")
+    _add_columns(parser, "--label", "with the right answers (default: as in training)")
+    add("--tags", metavar="SEPARATOR", help="between a cell's labels (default: as in training)")
+    add("--against", type=Path, metavar="OLD_MODEL", help="tell what has changed since that one")
+    parser.set_defaults(group=None)
+    _add_reporting(parser)
+    _add_reading(parser)
+
+
+def _add_suggest(parser: argparse.ArgumentParser) -> None:
+    _add_answering(parser)
+    parser.add_argument("--n", type=partial(_count, least=1), default=20, help="rows (default: 20)")
 
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="a file that train has saved")
+    _add_answering(parser)
+    add("--top", type=partial(_count, least=1), metavar="K", help="give the K likeliest answers")
+    add("--explain", action="store_true", help="add a column of the words that decided")
+
+
+def _add_export(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    parser.add_argument("--output", required=True, type=Path, metavar="FILE.onnx", help="to write")
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a file that train has saved")
+
+
+def _add_columns(parser: argparse.ArgumentParser, option: str, summary: str) -> None:
+    parser.add_argument(option, nargs="+", action="extend", metavar="COLUMN", help=summary)
+
+
+def _add_answering(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_model(parser)
     add("file", nargs="?", default="-", metavar="FILE", help="the table (default: standard input)")
     add(
-        "--output",
-        default="-",
-        metavar="FILE",
-        help="a .csv, .tsv, .xlsx, .parquet or .jsonl file (default: CSV on standard output)",
+        "--output", default="-", metavar="FILE", help=f"{_TABLES} (default: CSV on standard output)"
     )
-    add("--explain", action="store_true", help="add a column of the words that decided")
+    _add_columns(parser, "--text", "to read, in the order of the model's (default: as in training)")
     _add_reading(parser)
+
+
+def _add_reporting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--decimal", choices=".,", default=".", metavar="MARK", help="in a number (default: .)")
+    add("--report", type=Path, metavar="FILE.html", help="write the report as a page too")
+    add("--suspects", metavar="FILE", help=f"write all the doubtful rows to {_TABLES}")
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how to read FILE").add_argument
     add("--format", choices=FORMATS, help="csv covers any usual separator (default: by the name)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
+    # These are short for --encoding, though --encoder starts with them too.
+    add(
+        "--en",
+        "--enc",
+        "--enco",
+        "--encod",
+        dest="encoding",
+        default=argparse.SUPPRESS,
+        help=argparse.SUPPRESS,
+    )
     add("--skip-rows", type=_count, default=0, metavar="N", help="the rows above the header")
+    add("--no-header", action="store_true", help="the columns are named 1, 2 and so on")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
     add("--no-quoting", action="store_true", help="a quotation mark is a character like any other")
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"must be a whole number from 0 up; got {text!r}")
+def _count(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"must be a whole number from {least} up; got {text!r}")
     return int(text)

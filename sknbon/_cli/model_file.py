@@ -1,32 +1,70 @@
 """A model's file: skops's format, which unlike a pickle runs no code when it is opened."""
 
+import sys
 import zipfile
+from argparse import Namespace
 from pathlib import Path
-from typing import Any
-
-import skops.io
+from typing import Any, NamedTuple
 
 from sknbon._blend.base import BlendEstimator
-from sknbon._cli.writing import write_file
+from sknbon._runtime.files import write_whole
 
 _TRUSTED = ["sknbon.TextClassifier", "sknbon.TextRegressor"]
-_TAG_SEPARATOR = "_tag_separator_"
+_TAG_SEPARATOR, _LABEL_COLUMNS = "_tag_separator_", "_label_columns_"
 
 
-def save_model(model: Any, tag_separator: str | None, path: Path) -> None:
-    """Save an estimator, and how `predict` should join its labels."""
-    if tag_separator:
-        setattr(model, _TAG_SEPARATOR, tag_separator)
-    write_file(path, skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
+class Saved(NamedTuple):
+    """An estimator, and the options of the `train` that saved it."""
+
+    model: Any
+    tags: str | None
+    label: list[str]
+
+    @property
+    def fields(self) -> list[str]:
+        """The names of the columns that it reads."""
+        return list(getattr(self.model, "feature_names_in_", ["text"]))
+
+    def text_columns(self, given: list[str] | None) -> list[str]:
+        """Return the columns of a file that stand for the `fields`."""
+        if given and len(given) != len(self.fields):
+            raise ValueError(
+                f"--text must name a column for each of the model's, {self.fields}; got {given}."
+            )
+        return given or self.fields
 
 
-def load_model(path: Path) -> tuple[Any, str]:
-    """Return the estimator, and its separator of labels."""
-    data = path.read_bytes()
+def save_model(model: Any, options: Namespace) -> None:
+    """Save an estimator, and how its labels were written."""
+    if options.tags:
+        setattr(model, _TAG_SEPARATOR, options.tags)
+    setattr(model, _LABEL_COLUMNS, options.label)
+    data = _skops().dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    with write_whole(options.output) as file:
+        file.write(data)
+
+
+def load_model(path: Path) -> Saved:
+    """Open a model's file."""
+    data, skops = path.read_bytes(), _skops()
     try:
-        model = skops.io.loads(data, trusted=_TRUSTED)
+        model = skops.loads(data, trusted=_TRUSTED)
     except Exception as error:  # a file can be wrong in as many ways as it has parts
         raise ValueError(f"{path} is not a model that sknbon train has saved: {error}") from None
     if not isinstance(model, BlendEstimator):
         raise ValueError(f"{path} holds a {type(model).__name__}, not a model from sknbon train.")
-    return model, getattr(model, _TAG_SEPARATOR, "|")
+    return Saved(
+        model, getattr(model, _TAG_SEPARATOR, None), getattr(model, _LABEL_COLUMNS, ["label"])
+    )
+
+
+def _skops() -> Any:
+    """Import it without the array libraries that it would wake by listing all of scikit-learn."""
+    hidden = {"cupy", "dask", "torch"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import skops.io
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+    return skops.io

@@ -1,64 +1,116 @@
 """sknbon predict."""
 
+import sys
 from argparse import Namespace
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from sknbon._cli.messages import say
-from sknbon._cli.model_file import load_model
+from sknbon._cli.model_file import Saved, load_model
 from sknbon._cli.reading import read_table
-from sknbon._cli.writing import check_output, table_writer
-from sknbon.inspection import Explanation, explain_each
+from sknbon._cli.table import Batch, InputTable, free_names
+from sknbon._cli.writing import TableWriter, check_outputs
+from sknbon._runtime.progress import fraction_bar
 
 _N_WORDS = 5
+_VALUES_AT_ONCE = 2**22  # rows times tags
+_ROWS_EXPLAINED_AT_ONCE = 500
 
 
 def run(options: Namespace) -> None:
     """Write every row of a table, with the model's answers beside it."""
-    write = table_writer(options.output)
-    if options.output != "-":
-        check_output(Path(options.output), options.file, options.model)
-    model, tag_separator = load_model(options.model)
-    columns = list(getattr(model, "feature_names_in_", ["text"]))
+    writer = TableWriter("--output", options.output)
+    check_outputs({"--output": options.output}, options.file, options.model)
+    saved = load_model(options.model)
+    columns = saved.text_columns(options.text)
     table = read_table(options.file, options, columns)
-    X, frame = table.texts(columns), table.frame.copy()
-    for name, values in _answer(model, X, tag_separator, options.explain).items():
-        free = name
-        while free in frame.columns:
-            free += "_new"
-        if free != name:
-            say(f"{table.name} already has a column {name!r}, so the new one is {free!r}.")
-        frame[free] = values
-    write(frame)
+    answerer = Answerer(saved, table, columns, options.top, options.explain)
+
+    def checked() -> Iterator[
+        Batch
+    ]:  # so that a fault deep in the file leaves no part of an answer
+        for batch in table.batches():
+            table.texts(columns, batch)
+            yield batch
+
+    n_rows = writer.survey(table.header, checked())
+    shows_bar = (
+        sys.stderr.isatty()
+        and n_rows > 1000
+        and not (options.output == "-" and sys.stdout.isatty())
+    )
+    with fraction_bar("Predicting", shows_bar) as advance:
+
+        def answered() -> Iterator[Batch]:
+            for batch in table.batches():
+                yield answerer.add_to(batch)
+                advance(len(batch.numbers) / n_rows)
+
+        writer.write(answerer.header, answered())
 
 
-def _answer(model: Any, X: Any, tag_separator: str, explains: bool) -> dict[str, Any]:
-    """Return the new columns."""
-    if not hasattr(model, "classes_"):
-        columns, targets = {"prediction": model.predict(X)}, [None] * len(X)
-    else:
-        probabilities = model.predict_proba(X)
-        targets, confidence = (
-            model.classes_[probabilities.argmax(axis=1)],
-            probabilities.max(axis=1),
-        )
-        columns = {"prediction": targets}
-        if hasattr(model, "thresholds_"):
+class Answerer:
+    """Adds a model's columns to the rows of a table."""
+
+    def __init__(
+        self, saved: Saved, table: InputTable, columns: list[str], top: int | None, explains: bool
+    ) -> None:
+        self._saved, self._table, self._columns = saved, table, columns
+        self._top, self._explains, names = top, explains, ["prediction"]
+        if hasattr(saved.model, "classes_"):
+            ranks = ["", *(f"_{i}" for i in range(2, min(top or 1, len(saved.model.classes_)) + 1))]
+            names = [name + rank for rank in ranks for name in ("prediction", "confidence")]
+        elif top:
+            raise ValueError("--top ranks classes or tags, but this model predicts a number.")
+        names += ["words"] * explains
+        self.header = table.header + free_names(names, table.header)
+        for name, free in zip(names, self.header[len(table.header) :], strict=True):
+            if free != name:
+                say(f"{table.name} already has a column {name!r}, so the new one is {free!r}.")
+
+    def add_to(self, batch: Batch) -> Batch:
+        """Return a batch with the new columns."""
+        model = self._saved.model
+        X = self._table.texts(self._columns, batch).set_axis(self._saved.fields, axis=1)
+        if not hasattr(model, "classes_"):
+            added, targets = [model.predict(X).tolist()], [None] * len(X)
+        else:
+            labels, probabilities = model.predict_top(X, self._top or 1)
+            pairs = zip(labels.T.tolist(), probabilities.round(4).T.tolist(), strict=True)
+            added, targets = [column for pair in pairs for column in pair], labels[:, 0]
+            if hasattr(model, "thresholds_") and not self._top:
+                added = self._tags(X)
+        if self._explains:
+            added.append(_deciding_words(model, X, targets))
+        return Batch(batch.numbers, batch.columns + added)
+
+    def _tags(self, X: Any) -> list[list[Any]]:
+        """Return the tags that apply, and the probability of the least sure decision."""
+        model, tags, confidence = self._saved.model, list[str](), []
+        size = 1 + _VALUES_AT_ONCE // len(model.classes_)
+        for first in range(0, len(X), size):
+            probabilities = model.predict_proba(X.iloc[first : first + size])
             applies = probabilities > model.thresholds_
-            columns = {
-                "prediction": [tag_separator.join(map(str, model.classes_[own])) for own in applies]
-            }
-            confidence = np.where(applies, probabilities, 1 - probabilities).min(axis=1)
-        columns["confidence"] = confidence.round(4)
-    if explains:
-        columns["words"] = list(map(_deciding_words, explain_each(model, X, target=targets)))
-    return columns
+            tags += (
+                (self._saved.tags or "|").join(map(str, model.classes_[own])) for own in applies
+            )
+            confidence += (
+                np.where(applies, probabilities, 1 - probabilities).min(axis=1).round(4).tolist()
+            )
+        return [tags, confidence]
 
 
-def _deciding_words(explanation: Explanation) -> str:
-    """List what counted most for a class; for a number, what moved it most either way."""
-    pairs = zip(explanation.features, explanation.contributions, strict=True)
-    words = dict.fromkeys(name for name, term in pairs if term > 0 or explanation.target is None)
-    return "; ".join(list(words)[:_N_WORDS])
+def _deciding_words(model: Any, X: Any, targets: Any) -> list[str]:
+    """List what counted most for each row's class; for a number, what moved it most either way."""
+    from sknbon.inspection import explain_each
+
+    found = []
+    for first in range(0, len(X), _ROWS_EXPLAINED_AT_ONCE):
+        run = slice(first, first + _ROWS_EXPLAINED_AT_ONCE)
+        for own in explain_each(model, X.iloc[run], target=targets[run]):
+            pairs = zip(own.features, own.contributions.tolist(), strict=True)
+            words = dict.fromkeys(name for name, term in pairs if term > 0 or own.target is None)
+            found.append("; ".join(list(words)[:_N_WORDS]))
+    return found

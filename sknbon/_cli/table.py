@@ -1,12 +1,31 @@
-"""InputTable: a file's rows, and the columns that a command asks for."""
+"""InputTable: a file's rows in batches, and the columns that a command asks for."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from sknbon._supervised.labels import plain_spelling
 from sknbon._text.validation import is_missing
+
+
+class NoValue(str):
+    """A workbook's error, such as "#N/A", or a formula that was never worked out."""
+
+    __slots__ = ()
+
+
+class Batch(NamedTuple):
+    """Some rows, with the numbers that their user sees. A column is a list, or an Arrow array."""
+
+    numbers: list[int]
+    columns: list[Any]
+
+    def cells(self, position: int) -> list[Any]:
+        """Return one column as a list."""
+        column = self.columns[position]
+        return column if isinstance(column, list) else column.to_pylist()
 
 
 def find_columns(header: Sequence[Any], wanted: list[str]) -> list[list[int]]:
@@ -19,47 +38,76 @@ def find_columns(header: Sequence[Any], wanted: list[str]) -> list[list[int]]:
     ]
 
 
+def free_names(names: list[str], taken: list[str]) -> list[str]:
+    """Return the names of new columns, with "_new" after those that are taken."""
+    free: list[str] = []
+    for name in names:
+        while name in taken or name in free:
+            name += "_new"
+        free.append(name)
+    return free
+
+
 def as_text(cell: Any) -> str:
     """Return what a cell shows in a spreadsheet."""
-    if is_missing(cell):
+    if type(cell) is str:
+        return cell
+    if is_missing(cell) or isinstance(cell, NoValue):
         return ""
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 class InputTable:
-    """`frame` is all that the file holds, with the user's row numbers for its index."""
+    """`batches` reads the rows afresh each time that it is called."""
 
-    def __init__(self, name: str, frame: Any, wanted: list[str]) -> None:
-        self.name, self.frame = name, frame
-        found = dict(zip(wanted, find_columns(frame.columns, wanted), strict=True))
+    def __init__(
+        self,
+        name: str,
+        header: list[str],
+        batches: Callable[[], Iterator[Batch]],
+        wanted: list[str],
+    ) -> None:
+        self.name, self.header, self.batches = name, header, batches
+        found = dict(zip(wanted, find_columns(header, wanted), strict=True))
         if lacking := [own for own, places in found.items() if not places]:
-            header = repr([own[:40] for own in map(str, frame.columns[:30])])
             raise ValueError(
-                f"{name} has no column {' or '.join(map(repr, lacking))}. Its header is {header}. "
-                "If rows stand above the header, pass --skip-rows. If it has one text a line "
-                "and no header, pass --format lines."
+                f"{name} has no column {' or '.join(map(repr, lacking))}. Its header is "
+                f"{[own[:40] for own in header[:30]]}. Name your columns with --text and --label. "
+                "If rows stand above the header, pass --skip-rows. If there is none, pass "
+                "--no-header and the columns' numbers, or --format lines for one text a line."
             )
         if repeated := [own for own, places in found.items() if len(places) > 1]:
             raise ValueError(f"{name} has more than one column {repeated[0]!r}. Rename one.")
         self.positions = {own: places[0] for own, places in found.items()}
 
-    def cells(self, column: str) -> dict[int, Any]:
-        """Return a wanted column's cells, by row number."""
-        series = self.frame.iloc[:, self.positions[column]]
-        return dict(zip(self.frame.index.tolist(), series.to_list(), strict=True))
+    @functools.cached_property
+    def whole(self) -> Batch:
+        """All the rows, as lists."""
+        whole = Batch([], [[] for _ in self.header])
+        for batch in self.batches():
+            whole.numbers.extend(batch.numbers)
+            for i, column in enumerate(whole.columns):
+                column.extend(batch.cells(i))
+        return whole
 
-    def texts(self, columns: list[str]) -> Any:
-        """Return some wanted columns as a frame of strings."""
-        texts = {}
+    def cells(self, column: str) -> list[Any]:
+        """Return all the cells of a wanted column."""
+        return self.whole.cells(self.positions[column])
+
+    def texts(self, columns: list[str], batch: Batch | None = None) -> Any:
+        """Return some wanted columns as a frame of strings: of a batch, or of all the rows."""
+        batch, texts = batch or self.whole, []
         for column in columns:
-            cells = self.cells(column)
-            for row, cell in cells.items():
-                if isinstance(cell, list | dict | bytes):
-                    raise self.fault(
-                        row, column, f"holds a {type(cell).__name__} value, not a text"
-                    )
-            texts[column] = list(map(as_text, cells.values()))
-        return pd.DataFrame(texts, self.frame.index, dtype=object)
+            cells = batch.cells(self.positions[column])
+            if not set(map(type, cells)) <= {str}:
+                for row, cell in zip(batch.numbers, cells, strict=True):
+                    if isinstance(cell, list | dict | bytes):
+                        raise self.fault(
+                            row, column, f"holds a {type(cell).__name__} value, not a text"
+                        )
+                cells = list(map(as_text, cells))
+            texts.append(cells)
+        return pd.DataFrame(dict(enumerate(texts)), dtype=object).set_axis(columns, axis=1)
 
     def fault(self, row: int, column: str, what: str) -> ValueError:
         """Return the error for a cell."""

@@ -1,65 +1,143 @@
-"""From the cells of the label column to a target. Rows whose cell is empty are left out."""
+"""From the cells of the label columns to each row's labels, or its number."""
 
+import ast
+import contextlib
+import json
 import math
 import re
+import warnings
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
-
-from sknbon._cli.messages import say
-from sknbon._cli.table import InputTable, as_text
+from sknbon._cli.messages import count, say
+from sknbon._cli.table import InputTable, as_text, find_columns
 from sknbon._supervised.labels import plain_spelling
 
-
-def read_numbers(table: InputTable, column: str, decimal: str) -> Any:
-    """Return a Series of numbers."""
-    numbers = {}
-    for row, cell in table.cells(column).items():
-        if text := as_text(cell).strip():
-            mark = decimal if isinstance(cell, str) else "."
-            is_plain = re.fullmatch(rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?", text)
-            numbers[row] = float(text.replace(mark, ".")) if is_plain else math.nan
-            if not math.isfinite(numbers[row]):
-                what = (
-                    f"holds {text[:40]!r}, which is not a plain number with the --decimal {mark!r}"
-                )
-                raise table.fault(row, column, what)
-    return pd.Series(numbers, dtype=float)
+_YES, _NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n")
+_LIKELY_SEPARATORS = "|#;,"
 
 
-def read_labels(table: InputTable, column: str, separator: str | None) -> Any:
-    """Return a Series of classes; or if a row can have several labels, a frame of 0 and 1.
+def read_numbers(table: InputTable, column: str, decimal: str) -> list[float | None]:
+    """Return each row's number, or None if its cell is empty."""
+    numbers: list[float | None] = []
+    for row, cell in zip(table.whole.numbers, table.cells(column), strict=True):
+        text, mark = as_text(cell).strip(), decimal if isinstance(cell, str) else "."
+        is_plain = re.fullmatch(rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?", text)
+        number = float(text.replace(mark, ".")) if is_plain else math.nan
+        if text and not math.isfinite(number):
+            what = f"holds {text[:40]!r}, which is not a plain number with the --decimal {mark!r}"
+            raise table.fault(row, column, what)
+        numbers.append(number if text else None)
+    return numbers
 
-    With a separator, a row whose cell is empty has no label, and stays.
-    """
-    rows = {}
-    for row, cell in table.cells(column).items():
-        if isinstance(cell, dict):
-            raise table.fault(row, column, "holds an object, not a label")
-        if not isinstance(cell, list):
+
+def read_labels(table: InputTable, columns: list[str], separator: str | None) -> list[list[str]]:
+    """Return each row's labels: those in one column's cell, or the names of its 0/1 columns."""
+    _warn_of_rejections(table, columns)
+    if len(columns) > 1:
+        flags = zip(*(_read_flags(table, column) for column in columns), strict=True)
+        return [
+            [name for name, is_set in zip(columns, row, strict=True) if is_set] for row in flags
+        ]
+    rows, cells = [], list(map(_parse_cell, table.cells(columns[0])))
+    widths = {len(cell) if isinstance(cell, list) else 0 for cell in cells if cell}
+    are_flags = (
+        len(widths) == 1
+        and min(widths) > 1
+        and all(own in (0, 1) for cell in cells for own in cell or ())
+    )
+    for row, cell in zip(table.whole.numbers, cells, strict=True):
+        is_list = isinstance(cell, list)
+        if isinstance(cell, dict) or (is_list and (are_flags or not all(map(_is_label, cell)))):
+            what = (
+                f"holds {repr(cell)[:60]}. It must hold a label, or a list of labels' names. For a "
+                "0/1 column for each label, name them all after --label"
+            )
+            raise table.fault(row, columns[0], what)
+        if not is_list:
             cell = map(str.strip, as_text(cell).split(separator)) if separator else [cell]
-        rows[row] = [label for own in cell if (label := as_text(own)).strip()]
-    chosen = _merge_spellings(Counter(label for own in rows.values() for label in own))
-    if not separator and all(len(own) <= 1 for own in rows.values()):
-        return pd.Series({row: chosen[own[0]] for row, own in rows.items() if own}, dtype=object)
-    sets = [{chosen[label] for label in own} for own in rows.values()]
-    labels = sorted(set(chosen.values()))
-    if len(labels) < 2:
-        raise ValueError(
-            f"The column {column!r} must hold at least 2 different tags; it has {labels}."
-        )
-    return pd.DataFrame({label: [label in own for own in sets] for label in labels}, list(rows))
+        rows.append([label for own in cell if (label := as_text(own)).strip()])
+    if not separator:
+        _suggest_tags({label for own in rows for label in own})
+    return rows
 
 
-def _merge_spellings(counts: Counter[str]) -> dict[str, str]:
-    """Map each label to the commonest of those that differ from it only in case or spacing."""
+def _parse_cell(cell: Any) -> Any:
+    """Read a list or a dict that has been saved as text."""
+    if not (
+        isinstance(cell, str)
+        and re.fullmatch(r"\s*(\[.*\]|\{.*\}|\(['\"].*\))\s*", cell, re.DOTALL)
+    ):
+        return cell
+    # NumPy prints a list without commas, and Python would join its strings.
+    listed = cell if "," in cell else re.sub(r"(?<=['\"\d.])\s+(?=['\"\d])", ",", cell)
+    for read, text in (json.loads, cell), (ast.literal_eval, listed.strip()):
+        with (
+            contextlib.suppress(ValueError, SyntaxError, TypeError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            value = read(text)
+            return sorted(value, key=str) if isinstance(value, set | tuple) else value
+    return cell
+
+
+def _is_label(value: Any) -> bool:
+    is_share = isinstance(value, float) and math.isfinite(value) and not value.is_integer()
+    return not (is_share or isinstance(value, list | tuple | dict))
+
+
+def _read_flags(table: InputTable, column: str) -> list[bool]:
+    """Read an empty cell as a no, unless others say no outright: then it is a gap."""
+    words = [spelling_of(as_text(cell)) for cell in table.cells(column)]
+    allowed = {*_YES, *_NO} if set(_NO) & set(words) else {*_YES, ""}
+    for row, word in zip(table.whole.numbers, words, strict=True):
+        if word not in allowed:
+            what = f"holds {word[:40]!r}. With several --label columns, each must hold 0 or 1"
+            raise table.fault(row, column, what)
+    return [word in _YES for word in words]
+
+
+def _warn_of_rejections(table: InputTable, columns: list[str]) -> None:
+    for place in set(find_columns(table.header, ["answer"])[0]) - {
+        table.positions[own] for own in columns
+    }:
+        if n_rows := sum(cell in ("reject", "ignore") for cell in table.whole.cells(place)):
+            say(
+                f"Warning: the column {table.header[place]!r} of {table.name} says 'reject' or "
+                f"'ignore' in {count(n_rows, 'row')}, whose labels are still taken as right. "
+                "Remove those rows first."
+            )
+
+
+def _suggest_tags(labels: set[str]) -> None:
+    for separator in _LIKELY_SEPARATORS:
+        parts = {label: [own.strip() for own in label.split(separator)] for label in sorted(labels)}
+        counts = Counter(part for own in parts.values() for part in own if part)
+        for label, own in parts.items():
+            if len(own) > 1 and all(own) and any(counts[part] > 1 for part in own):
+                return say(
+                    f"{label!r} is read as one class. For several tags, pass --tags '{separator}'."
+                )
+    return None
+
+
+def spelling_of(label: str) -> str:
+    """Return what labels share that differ only in case, in spacing, or as 1 and 1.0 do."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", plain_spelling(label))
+
+
+def merge_spellings(counts: Counter[str], known: Iterable[Any] = ()) -> dict[str, Any]:
+    """Map each label to the `known` class that it spells, or else to its commonest spelling."""
     groups: dict[str, list[str]] = defaultdict(list)
     for label, _ in counts.most_common():
-        groups[plain_spelling(label)].append(label)
-    chosen = {label: " ".join(own[0].split()) for own in groups.values() for label in own}
+        groups[spelling_of(label)].append(label)
+    exact = {as_text(own): own for own in known}
+    best = {key: " ".join(own[0].split()) for key, own in groups.items()}
+    best |= {spelling_of(text): own for text, own in exact.items()}
+    chosen = {label: exact.get(label, best[key]) for key, own in groups.items() for label in own}
     for own in groups.values():
-        if len(own) > 1:
+        if len(own) > len({chosen[label] for label in own}):
             say(f"Merged the labels {', '.join(map(repr, own))} into {chosen[own[0]]!r}.")
     for spelling, own in groups.items():
         if (bare := spelling.rstrip(".,;:")) != spelling and bare in groups:

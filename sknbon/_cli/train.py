@@ -3,40 +3,31 @@
 import copy
 import sys
 from argparse import Namespace
-from pathlib import Path
 
-from sknbon._blend.classifier import TextClassifier
-from sknbon._blend.out_of_fold import fit_out_of_fold
-from sknbon._blend.regressor import TextRegressor
-from sknbon._cli.messages import count, say
+from sknbon import Corpus, TextClassifier, TextRegressor
+from sknbon._cli.labelled import read_labelled, save_report
 from sknbon._cli.model_file import save_model
-from sknbon._cli.reading import read_table
-from sknbon._cli.report import report
-from sknbon._cli.targets import read_labels, read_numbers
-from sknbon._cli.writing import check_output
-from sknbon._text.corpus import Corpus
+from sknbon._cli.reading import plain_suffix, read_table
+from sknbon._cli.writing import TableWriter, check_outputs, show
+from sknbon.inspection._evaluate import fit_and_report
+from sknbon.inspection._report import findings_of
 
 
 def run(options: Namespace) -> None:
     """Fit a model, save it, and print how it did on held-out rows."""
     if options.distill and options.unlabeled is None:
         raise ValueError("--distill needs --unlabeled FILE, whose texts the teacher labels.")
-    check_output(options.output, options.file, options.unlabeled)
-    wanted = [*options.text, options.label]
-    table = read_table(options.file, options, wanted)
-    if len(set(table.positions.values())) < len(wanted):
-        raise ValueError(f"--text and --label must name different columns; got {wanted}.")
-    if options.numeric:
-        y = read_numbers(table, options.label, options.decimal)
-    else:
-        y = read_labels(table, options.label, options.tags)
-    if n_left_out := len(table.frame) - len(y):
-        say(f"Left out {count(n_left_out, 'row')} whose {options.label!r} is empty.")
-    if len(y.drop_duplicates()) < 2:
-        raise ValueError(f"The column {options.label!r} must hold at least 2 different values.")
-    X, unlabeled = table.texts(options.text).loc[y.index], _read_unlabeled(options)
-    kind = TextRegressor if options.numeric else TextClassifier
-    model = kind(
+    outputs = {f"--{name}": getattr(options, name) for name in ("output", "report", "suspects")}
+    check_outputs(outputs, *options.files, options.unlabeled)
+    TableWriter("--suspects", options.suspects or "-")
+    options.text, options.label = options.text or ["text"], options.label or ["label"]
+    rows = read_labelled(options, options.numeric)
+    y, named = rows.as_y(), " and ".join(map(repr, options.label))
+    if rows.has_tags and len(y.names) < 2:
+        raise ValueError(f"{named} must hold at least 2 different tags; it has {y.names.tolist()}.")
+    if not rows.has_tags and len(set(y)) < 2:
+        raise ValueError(f"The column {named} must hold at least 2 different values.")
+    model = (TextRegressor if options.numeric else TextClassifier)(
         preset=options.preset,
         encoder=options.encoder,
         distill=options.distill,
@@ -44,17 +35,25 @@ def run(options: Namespace) -> None:
         random_state=0,
         verbose=sys.stderr.isatty(),
     )
-    held_out = fit_out_of_fold(model, X, y, X_unlabeled=unlabeled)
-    save_model(model.set_params(verbose=0), options.tags, options.output)
-    print("\n".join(report(model, X, y, held_out)))
-    print(f"\nSaved the model in {options.output}.")
+    is_quick, params = (
+        not (options.report or options.suspects),
+        {"X_unlabeled": _read_unlabeled(options)},
+    )
+    report = fit_and_report(model, rows.X, y, rows.groups, params, is_quick)
+    save_model(model.set_params(verbose=0), options)
+    save_report(report, rows, options, options.tags or "|")
+    n_held_out = len(findings_of(report).labels)
+    show(
+        f"Trained on {len(rows.X):,} rows, of which {n_held_out:,} were first held out and scored."
+    )
+    show(f"\n{report}\n\nSaved the model in {options.output}.")
 
 
 def _read_unlabeled(options: Namespace) -> Corpus | None:
     if options.unlabeled is None:
         return None
     own = copy.copy(options)
-    is_lines = Path(options.unlabeled).suffix.lower() == ".txt"
+    is_lines = plain_suffix(options.unlabeled) == ".txt"
     own.format, own.skip_rows, own.sheet = "lines" if is_lines else None, 0, None
     columns = options.text[:1] if is_lines else options.text
     rows = read_table(options.unlabeled, own, columns).texts(columns).to_numpy()

@@ -71,12 +71,16 @@ class Records:
             fields, columns, lambda: np.array(read(), object)[rows].tolist(), vectors, encoded
         )
 
+    @classmethod
+    def of_blanks(cls, n_rows: int, n_fields: int) -> "Records":
+        """Return rows of empty texts."""
+        empty = Documents(Tokens([], np.zeros(0, np.int32), np.zeros(n_rows + 1, np.int64)), 1)
+        return cls([empty] * n_fields, [], lambda: [""] * n_rows)
+
     def blanked(self) -> "Records":
         """Return the rows with every text empty."""
-        offsets = np.zeros(len(self) + 1, np.int64)
-        empty = Documents(Tokens([], np.zeros(0, np.int32), offsets), self.fields[0].n_jobs)
-        fields = [empty] * len(self.fields)
-        return Records(fields, self.columns, lambda: [""] * len(self), self.vectors)
+        blanks = self.of_blanks(len(self), len(self.fields))
+        return dataclasses.replace(blanks, columns=self.columns, vectors=self.vectors)
 
     def without_vectors(self) -> "Records":
         """Return the rows without their columns of vectors."""

@@ -15,7 +15,8 @@ from sknbon._runtime.jit import kernel
 from sknbon._text.tokens import Tokens
 
 SYMBOLS_PER_WORD = {"stems": 1, "ends": 2}
-_MARKS = ["<text>", "</text>"]
+STEM_LENGTH, END_LENGTH, HYPHEN = 4, 2, "-"
+MARKS = ["<text>", "</text>"]
 
 
 def view(tokens: Tokens, name: str, to_learn: bool = False) -> Tokens:
@@ -23,12 +24,12 @@ def view(tokens: Tokens, name: str, to_learn: bool = False) -> Tokens:
     if name == "words":
         return tokens
     if name == "stems":
-        symbols = [word[:4] for word in tokens.words]
+        symbols = [word[:STEM_LENGTH] for word in tokens.words]
     else:
-        symbols = [word[:2] + "-" for word in tokens.words]
-        symbols += ["-" + word[-2:] for word in tokens.words]
+        symbols = [word[:END_LENGTH] + HYPHEN for word in tokens.words]
+        symbols += [HYPHEN + word[-END_LENGTH:] for word in tokens.words]
     width = SYMBOLS_PER_WORD[name]
-    symbols += _MARKS
+    symbols += MARKS
     numbers = np.arange(len(symbols), dtype=np.int32)
     if to_learn:
         distinct = {symbol: i for i, symbol in enumerate(sorted(set(symbols)))}

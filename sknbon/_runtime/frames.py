@@ -3,6 +3,7 @@
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_pandas_like_dataframe, is_pandas_like_series
 
 
@@ -29,6 +30,10 @@ def row_as_frame(X: Any) -> Any:
     return X.to_frame().T.infer_objects() if is_row else X
 
 
-def take_rows(X: Any, rows: slice) -> Any:
-    """Return a run of the rows of a frame or a list, by position."""
-    return X.iloc[rows] if is_pandas_like_dataframe(X) else X[rows]
+def pick_rows(X: Any, rows: np.ndarray) -> Any:
+    """Return some rows of a frame, an array or a list, by position."""
+    if is_frame(X) and not is_pandas_like_dataframe(X):
+        return nw.from_native(X, eager_only=True)[rows.tolist()].to_native()
+    if isinstance(X, list):
+        return [X[row] for row in rows.tolist()]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

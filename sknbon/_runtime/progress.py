@@ -9,6 +9,7 @@ Advance = Callable[[float], None]  # takes a fraction of some work
 Watcher = Callable[[float], object]
 
 _watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
+_row_watcher: ContextVar[Advance | None] = ContextVar("row_watcher", default=None)
 
 
 @contextlib.contextmanager
@@ -71,3 +72,20 @@ def fraction_bar(title: str, verbose: int) -> Iterator[Advance]:
 def part_of(advance: Advance, share: float) -> Advance:
     """Return the function for a piece of the work, which is this `share` of the whole."""
     return lambda fraction: advance(share * fraction)
+
+
+@contextlib.contextmanager
+def watch_rows(title: str, n_rows: int, verbose: int) -> Iterator[None]:
+    """Show a bar for the rows that this thread passes to `rows_done` inside the block."""
+    with fraction_bar(title, verbose) as advance:
+        token = _row_watcher.set(part_of(advance, 1 / max(1, n_rows)))
+        try:
+            yield
+        finally:
+            _row_watcher.reset(token)
+
+
+def rows_done(n_rows: int) -> None:
+    """Tell any bar of `watch_rows`."""
+    if advance := _row_watcher.get():
+        advance(n_rows)

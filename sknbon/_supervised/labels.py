@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -82,6 +82,13 @@ class Labels:
         return np.array([numbers[own] for own in sets])
 
 
+class NamedLabels(NamedTuple):
+    """A sparse indicator matrix with a name for each column, where a frame would be too large."""
+
+    indicators: sparse.csr_array
+    names: np.ndarray
+
+
 def read_target(estimator: Any, y: Any, n_texts: int, narrow: bool = True) -> Any:
     """Return `y` as an array, sparse or not, with a row for each text and no missing value.
 
@@ -91,6 +98,7 @@ def read_target(estimator: Any, y: Any, n_texts: int, narrow: bool = True) -> An
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
+    y = y.indicators if isinstance(y, NamedLabels) else y
     is_predictor = hasattr(estimator, "predict")
     if getattr(y, "shape", ())[1:] == (1,) and is_predictor:
         # scikit-learn requires these words of a classifier or a regressor.
@@ -109,7 +117,7 @@ def check_labels(
     if isinstance(y, Labels):  # from a composite, which has checked them
         return y
     y = read_target(estimator, y, len(weights))
-    if (indicators := _as_indicators(y)) is not None:
+    if (indicators := as_indicators(y)) is not None:
         labels = Labels(np.arange(y.shape[1]), indicators, weights)
     elif y.ndim == 1 and (y.dtype.kind in "biuOSU" or _are_whole_numbers(y)):
         labels = Labels(*np.unique(y, return_inverse=True), weights)
@@ -127,7 +135,7 @@ def check_labels(
     return labels
 
 
-def _as_indicators(y: Any) -> sparse.csr_array | None:
+def as_indicators(y: Any) -> sparse.csr_array | None:
     """Return a matrix of 0 and 1 as a sparse array of booleans, or None if `y` is not one."""
     if y.ndim != 2 or y.dtype.kind not in "biuf":
         return None
@@ -193,7 +201,7 @@ def check_labels_like(labels: Labels, y: Any, name: str, n_texts: int) -> Labels
         expected = (n_texts, *labels.y.shape[1:])
         raise ValueError(f"{name} must have shape {expected}, to match y; got {y.shape}.")
     if labels.is_multilabel:
-        if (indicators := _as_indicators(y)) is None:
+        if (indicators := as_indicators(y)) is None:
             raise ValueError(f"{name} must be a matrix of 0 and 1, as y is.")
         return Labels(labels.classes, indicators, np.ones(n_texts))
     classes = labels.classes.tolist()

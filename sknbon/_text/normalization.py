@@ -21,7 +21,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _LONG_RUN_OF_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32,}")
 # Those of Latin, Greek and Cyrillic, and the vowel points of Hebrew and Arabic. The marks
 # of other scripts, such as Devanagari's vowels, are part of the spelling.
-_ACCENTS = re.compile(
+ACCENTS = re.compile(
     r"[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7"
     r"\u064b-\u065f\u0670]"
 )
@@ -39,18 +39,25 @@ def normalize(text: str, rules: Rules) -> str:
     """Drop invisible characters, straighten apostrophes, apply NFKC, and then `fold`."""
     if text.isascii():
         return text.lower() if rules.lowercase else text
-    text = ignored_characters().sub("", text)
-    for apostrophe in _APOSTROPHES:
-        text = text.replace(apostrophe, "'")
-    if rules.version >= 2:
-        text = _unstretch(text)
+    text = clean(text, rules)
     if not unicodedata.is_normalized("NFKC", text):
         if rules.version >= 2:
             text = _NOT_ASCII.sub(_set_signs_apart, text)
         text = _apply_form("NFKC", text)
-    if rules.version >= 2:  # NFKC gives both: a stretcher for some ligatures, a slash for "½"
-        text = _unstretch(text).replace("\u2044", "/")
-    return fold(text, rules)
+    return fold(tidy(text, rules), rules)
+
+
+def clean(text: str, rules: Rules) -> str:
+    """Do what comes before NFKC, which is the same for a character wherever it stands."""
+    text = ignored_characters().sub("", text)
+    for apostrophe in _APOSTROPHES:
+        text = text.replace(apostrophe, "'")
+    return _unstretch(text) if rules.version >= 2 else text
+
+
+def tidy(text: str, rules: Rules) -> str:
+    """Undo what NFKC gives for some characters: a stretcher for a ligature, a slash for "½"."""
+    return _unstretch(text).replace("\u2044", "/") if rules.version >= 2 else text
 
 
 def fold(text: str, rules: Rules) -> str:
@@ -62,7 +69,7 @@ def fold(text: str, rules: Rules) -> str:
     text = _apply_form("NFD", text)
     if rules.strip_accents == "ascii":
         return text.encode("ascii", "ignore").decode()
-    return _apply_form("NFC", _ACCENTS.sub("", text))
+    return _apply_form("NFC", ACCENTS.sub("", text))
 
 
 def drop_stray_dots(text: str, rules: Rules) -> str:
@@ -90,7 +97,7 @@ def _apply_form(form: str, text: str) -> str:
 
 
 def _set_signs_apart(run: re.Match[str]) -> str:
-    groups = itertools.groupby(run[0], _kind_of_sign)
+    groups = itertools.groupby(run[0], kind_of_sign)
     return "".join(
         "".join(own) if not kind else f" {(' ' if kind == 'single' else '').join(own)} "
         for kind, own in groups
@@ -98,7 +105,7 @@ def _set_signs_apart(run: re.Match[str]) -> str:
 
 
 @functools.lru_cache(2**12)
-def _kind_of_sign(character: str) -> str:
+def kind_of_sign(character: str) -> str:
     """Tell what a sign is that NFKC turns into letters or digits; "" for other characters.
 
     Signs of one kind spell a token together, as "²³" does, unless it is "single".
@@ -123,8 +130,8 @@ def origins(text: str, rules: Rules) -> np.ndarray:
         alone = normalize(character, plain)
         if not alone or unicodedata.combining(unicodedata.normalize("NFD", alone)[0]):
             continue
-        kind = _kind_of_sign(character) if rules.version >= 2 else ""
-        if kind not in ("", "single") and kind == _kind_of_sign(text[position - 1]):
+        kind = kind_of_sign(character) if rules.version >= 2 else ""
+        if kind not in ("", "single") and kind == kind_of_sign(text[position - 1]):
             continue
         before = text[cuts[-1] : position]
         if normalize(before + character, plain) == normalize(before, plain) + alone:

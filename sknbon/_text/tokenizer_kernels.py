@@ -9,10 +9,11 @@ import numpy as np
 from sknbon._runtime.jit import helper, kernel
 from sknbon._text.characters import DIGIT, EMOJI, FLAG, LETTER, MARK, SPACE
 
-_BLANK, _APOSTROPHE, _NOSE, _JOINER = map(ord, " '-\u200d")
-_INSIDE_NUMBERS = tuple(map(ord, ".,/:"))
-_EYES = tuple(map(ord, ":;"))
-_MOUTHS = tuple(map(ord, "()DPdp"))
+APOSTROPHE, JOINER, INSIDE_NUMBERS = "'", "\u200d", ".,/:"
+EYES, NOSE, MOUTHS = ":;", "-", "()DPdp"  # of an emoticon
+
+_BLANK, _APOSTROPHE, _NOSE, _JOINER = map(ord, (" ", APOSTROPHE, NOSE, JOINER))
+_INSIDE_NUMBERS, _EYES, _MOUTHS = (tuple(map(ord, own)) for own in (INSIDE_NUMBERS, EYES, MOUTHS))
 
 # French, Italian and Catalan words that lose their last vowel before another, as in "l'eau".
 ELIDED = (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from sknbon._runtime.frames import is_frame, row_as_frame, take_rows
+from sknbon._runtime.frames import is_frame, pick_rows, row_as_frame
 from sknbon._runtime.parameters import require
 from sknbon._supervised.best import best_outputs
 from sknbon._text.validation import rows_of
@@ -98,7 +98,10 @@ def explain_each(
             f"got {len(targets):,}."
         )
     runs = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(X), _ROWS_AT_ONCE)]
-    found = (_explain_rows(steps, take_rows(X, run), targets[run], versus) for run in runs)
+    found = (
+        _explain_rows(steps, pick_rows(X, np.arange(*run.indices(len(X)))), targets[run], versus)
+        for run in runs
+    )
     return list(itertools.chain.from_iterable(found))
 
 

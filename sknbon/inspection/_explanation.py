@@ -120,30 +120,39 @@ class Explanation:
 
     def _highlights(self) -> str:
         """Colour each stretch of each text by the features that cover it."""
-        if self.text is None or not any(self.spans):
+        if not (marked := mark_words(self)):
             return ""
-        texts: dict[Any, str] = self.text if isinstance(self.text, dict) else {None: self.text}
-        stretches = {field: self._stretches(field, text) for field, text in texts.items()}
-        strongest = max((abs(own) for s in stretches.values() for _, own in s), default=0) or 1
         paragraphs = [f"<p>{_paint('for', 1, '')} {_paint('against', -1, '')}</p>"]
-        for field, own in stretches.items():
+        for field, own in marked.items():
             name = "" if field is None else f"<b>{_escape(field)}:</b> "
-            pieces = "".join(
-                _paint(text, value / strongest, f"{value:+.3f}") for text, value in own
-            )
+            pieces = "".join(_paint(text, strength, f"{term:+.3f}") for text, term, strength in own)
             paragraphs.append(f"{_PARAGRAPH}{name}{pieces}</p>")
         return "".join(paragraphs)
 
-    def _stretches(self, field: str | None, text: str) -> list[tuple[str, float]]:
-        """Cut a text wherever a feature starts or ends, and sum the features over each piece."""
-        changes = dict.fromkeys([0, len(text)], 0.0)
-        for own, spans, term in zip(self._fields(), self.spans, self.contributions, strict=True):
-            for start, stop in spans if field in (own, None) else ():
-                changes[start] = changes.get(start, 0) + term / len(spans)
-                changes[stop] = changes.get(stop, 0) - term / len(spans)
-        cuts = sorted(changes)
-        pieces = (text[start:stop] for start, stop in itertools.pairwise(cuts))
-        return list(zip(pieces, itertools.accumulate(changes[cut] for cut in cuts), strict=False))
+
+def mark_words(explanation: Explanation) -> dict[str | None, list[tuple[str, float, float]]]:
+    """Cut each field where features start or end, into (a piece, its term, that from -1 to 1)."""
+    text = explanation.text
+    if text is None or not any(explanation.spans):
+        return {}
+    texts: dict[Any, str] = text if isinstance(text, dict) else {None: text}
+    stretches = {field: _stretches(explanation, field, own) for field, own in texts.items()}
+    strongest = max((abs(own) for s in stretches.values() for _, own in s), default=0) or 1
+    return {
+        field: [(text, term, term / strongest) for text, term in own]
+        for field, own in stretches.items()
+    }
+
+
+def _stretches(parts: Explanation, field: str | None, text: str) -> list[tuple[str, float]]:
+    changes, fields = dict.fromkeys([0, len(text)], 0.0), parts.fields or [None] * len(parts.spans)
+    for own, spans, term in zip(fields, parts.spans, parts.contributions, strict=True):
+        for start, stop in spans if field in (own, None) else ():
+            changes[start] = changes.get(start, 0) + term / len(spans)
+            changes[stop] = changes.get(stop, 0) - term / len(spans)
+    cuts = sorted(changes)
+    pieces = (text[start:stop] for start, stop in itertools.pairwise(cuts))
+    return list(zip(pieces, itertools.accumulate(changes[cut] for cut in cuts), strict=False))
 
 
 def _paint(text: str, strength: float, title: str) -> str:

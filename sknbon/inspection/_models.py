@@ -10,7 +10,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.blend import Blend
 from sknbon._cnn.estimators.base import CNNClassifier
-from sknbon._runtime.frames import take_rows
+from sknbon._runtime.frames import pick_rows
 from sknbon._text.validation import check_texts
 from sknbon.inspection._pipelines import share_out_steps, transform
 from sknbon.inspection._readers import share_out
@@ -67,7 +67,7 @@ def share_out_scores(
     if len(steps) == 1 and isinstance(steps[0], BlendEstimator):
         return _share_out_blend(steps[0], X, outputs)
     return [
-        _share_out_score(steps, take_rows(X, slice(row, row + 1)), output, scores[row, output])
+        _share_out_score(steps, pick_rows(X, np.array([row])), output, scores[row, output])
         for row, output in enumerate(outputs.tolist())
     ]
 

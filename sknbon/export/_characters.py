@@ -1,0 +1,206 @@
+"""From strings to the numbers of their normalised characters, as `normalize` gives them.
+
+The tables are made by calling its steps on each character, so they hold this Python's Unicode data.
+"""
+
+import functools
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from sknbon._text.characters import OTHER, UNASSIGNED, character_kinds
+from sknbon._text.normalization import ACCENTS, Rules, clean, kind_of_sign, normalize, tidy
+from sknbon.export._graph import BOOL, INT, Graph, Value, expand
+
+# The numbers that are no character. Each text starts with a break, which is a space.
+PADDING, BREAK, UNKNOWN = range(3)
+_STAND_INS = ["\0", " ", "\U0010fffd"]  # characters that behave as those do
+_MOST_COMPOSED = 3  # marks in one character
+_SIGMA, _FINAL_SIGMA, _DOT = "\u03a3", "\u03c2", "\u0307"
+
+_decompose = functools.partial(unicodedata.normalize, "NFD")
+
+
+@functools.cache
+def _compositions() -> dict[str, str]:
+    """Return each pair of characters that NFC makes one of."""
+    pairs = {}
+    for character in map(chr, range(sys.maxunicode + 1)):
+        if not unicodedata.is_normalized("NFD", character):
+            parts = _decompose(character)
+            for i in range(1, len(parts)):
+                pair = unicodedata.normalize("NFC", parts[:i] + parts[i + 1 :]) + parts[i]
+                if len(pair) == 2 and unicodedata.normalize("NFC", pair) == character:
+                    pairs[pair] = character
+    given = {c: unicodedata.decomposition(c).split() for c in pairs.values()}
+    return {
+        pair: c
+        for pair, c in pairs.items()
+        if not given[c] or [int(own, 16) for own in given[c]] == list(map(ord, pair))
+    }
+
+
+@functools.cache
+def _notable() -> frozenset[str]:
+    """Return the characters that do not behave as an unknown ideograph does, and their forms."""
+    is_plain = np.isin(character_kinds(), [OTHER, UNASSIGNED]).tolist()
+    found = {
+        c
+        for c, plain in zip(map(chr, range(sys.maxunicode + 1)), is_plain, strict=True)
+        if not (
+            plain
+            and unicodedata.category(c) in ("Lo", "Co", "Cn")
+            and unicodedata.is_normalized("NFKD", c)
+        )
+    }
+    return frozenset(
+        found | set(unicodedata.normalize("NFKD", "".join(found))) | set("".join(_compositions()))
+    )
+
+
+class Alphabet:
+    """A number for each character that matters: to the tokenizer, or as one of some `words`."""
+
+    def __init__(self, graph: Graph, words: Iterable[str]) -> None:
+        self.graph, known = graph, sorted(_notable() | set("".join(words)))
+        self.characters = _STAND_INS + known
+        self.numbers = {c: i for i, c in enumerate(known, len(_STAND_INS))}
+
+    def table(self, function: Callable[[str], int]) -> Value:
+        """Return a number for each character."""
+        return self.graph.integers(list(map(function, self.characters)))
+
+    def mask(self, function: Callable[[str], object]) -> Value:
+        """Return a truth for each character."""
+        return self.graph.constant(np.array([bool(function(c)) for c in self.characters]))
+
+    def respeller(self, function: Callable[[str], str]) -> Callable[[Value], tuple[Value, Value]]:
+        """Return a function that replaces each character by a string, and tells the sources."""
+        spelt = [[], [BREAK], [UNKNOWN] * len(function(_STAND_INS[UNKNOWN]))]
+        spelt += ([self.numbers[own] for own in function(c)] for c in self.numbers)
+        lengths = self.graph.integers(list(map(len, spelt)))
+        starts, pool = lengths.cumsum(exclusive=True), self.graph.integers(np.concatenate(spelt))
+
+        def respell(text: Value) -> tuple[Value, Value]:
+            places, owners = expand(starts[text], lengths[text])
+            return pool[places], owners
+
+        return respell
+
+    def read(self, strings: Value) -> Value:
+        """Return the characters of some strings, with a break before each and after all.
+
+        One more text is added, so that no array is ever empty.
+        """
+        options = {"mark": 0, "mincharnum": 1, "pad_value": "<padding>", "separators": [""]}
+        characters = strings.join(np.array(["a'a"], object)).op("Tokenizer", **options)
+        keys = {c: i for c, i in self.numbers.items() if unicodedata.category(c) != "Cs"}
+        keys["<padding>"] = PADDING
+        table = {"keys_strings": list(keys), "values_int64s": list(keys.values())}
+        padded = characters.op("LabelEncoder", **table, default_int64=UNKNOWN)
+        flat = padded.op("Pad", [0, 1, 0, 0], BREAK).reshape([-1]).join([BREAK])
+        return flat.keep(flat > PADDING)
+
+
+class Normalizer:
+    """Most texts are normalised a character at a time. A mark, a sign or a sigma takes longer."""
+
+    def __init__(self, alphabet: Alphabet, rules: Rules) -> None:
+        self._alphabet, self._rules, self._graph = alphabet, rules, alphabet.graph
+        seconds = {pair[1] for pair in _compositions()}
+
+        def needs_context(character: str) -> bool:
+            parts = self._take_apart(character)
+            joins = parts and (unicodedata.combining(parts[0]) or parts[0] in seconds)
+            return bool(joins or _SIGMA in parts or kind_of_sign(clean(character, rules) or " "))
+
+        self._needs_context = alphabet.table(needs_context)
+        self._alone = alphabet.respeller(lambda c: normalize(c, rules))
+        self._classes = alphabet.table(unicodedata.combining)
+
+    def __call__(self, text: Value) -> Value:
+        """Return the normal form."""
+        is_hard = self._needs_context[text].op("ReduceMax", keepdims=0).cast(BOOL)
+        return self._graph.branch(
+            is_hard, lambda: self._in_context(text), lambda: self._alone(text)[0]
+        )
+
+    def _take_apart(self, character: str) -> str:
+        return unicodedata.normalize("NFKD", clean(character, self._rules))
+
+    def _in_context(self, text: Value) -> Value:
+        alphabet, rules = self._alphabet, self._rules
+        text = self._set_signs_apart(text.keep(alphabet.mask(lambda c: clean(c, rules))[text]))
+        text = self._compose(self._order_marks(alphabet.respeller(self._take_apart)(text)[0]))
+        text = alphabet.respeller(lambda c: tidy(c, rules))(text)[0]
+        if rules.lowercase:
+            text = alphabet.respeller(str.lower)(self._end_sigmas(text))[0]
+            is_dot = text.equals(alphabet.numbers[_DOT])
+            text = text.keep(~(is_dot & text.shifted(1).equals(alphabet.numbers["i"])))
+        if rules.strip_accents == "ascii":
+            return alphabet.respeller(lambda c: _decompose(c).encode("ascii", "ignore").decode())(
+                text
+            )[0]
+        if rules.strip_accents:
+            text = self._order_marks(
+                alphabet.respeller(lambda c: ACCENTS.sub("", _decompose(c)))(text)[0]
+            )
+            return self._compose(text)
+        return text
+
+    def _set_signs_apart(self, text: Value) -> Value:
+        kinds = {"": 0, "single": 1}
+        signs = self._alphabet.table(
+            lambda c: kinds.setdefault(kind_of_sign(clean(c, self._rules) or " "), len(kinds))
+        )[text]
+        is_apart = ~signs.equals(signs.shifted(1)) | signs.equals(1)
+        places, owners = expand(is_apart.cast(INT) * -1, is_apart.cast(INT) + 1)
+        return (places < 0).where(self._alphabet.numbers[" "], text[owners])
+
+    def _order_marks(self, text: Value) -> Value:
+        classes = self._classes[text]
+        keys = classes.equals(0).ranks() * 256 + classes
+        return text[keys.op("TopK", text.size(), largest=0, n_outputs=2)[1]]  # it is stable
+
+    def _compose(self, text: Value) -> Value:
+        """Let each base take in, pass by pass, the first character that no other blocks."""
+        numbers, size = self._alphabet.numbers, len(self._alphabet.characters)
+        pairs = {
+            numbers[a] * size + numbers[b]: numbers[c] for (a, b), c in _compositions().items()
+        }
+        is_second = self._alphabet.mask({pair[1] for pair in _compositions()}.__contains__)
+        for _ in range(_MOST_COMPOSED):
+            classes = self._classes[text]
+            before, is_base = classes.shifted(1), classes.equals(0)
+            tried = (is_second[text] & (before.equals(0) | (before < classes))).places()
+            bases = is_base.places()[is_base.ranks()[tried - 1]]
+            found = (text[bases] * size + text[tried]).look_up(pairs, pairs.values())
+            tried, bases, found = (own.keep(found > 0) for own in (tried, bases, found))
+            is_first = ~bases.equals(bases.shifted(1, -1)) & ~bases.equals(tried.shifted(1, -1))
+            tried, bases, found = (own.keep(is_first) for own in (tried, bases, found))
+            text = text.op("ScatterElements", bases, found).op(
+                "ScatterElements", tried, tried * PADDING
+            )
+            text = text.keep(text > PADDING)
+        return text
+
+    def _end_sigmas(self, text: Value) -> Value:
+        """Make a capital sigma a final one after a cased letter, if none follows it."""
+
+        def is_cased(character: str) -> bool:
+            return (character + _SIGMA).lower()[-1] == _FINAL_SIGMA
+
+        alphabet = self._alphabet
+        places = alphabet.mask(lambda c: is_cased(c) or not is_cased("A" + c))[text].places()
+        seen = text[places]
+        cased = alphabet.mask(is_cased)[seen]
+        is_final = (
+            seen.equals(alphabet.numbers[_SIGMA])
+            & cased.shifted(1, False)
+            & ~cased.shifted(-1, False)
+        )
+        return text.op(
+            "ScatterElements", places, is_final.where(alphabet.numbers[_FINAL_SIGMA], seen)
+        )

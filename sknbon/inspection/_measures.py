@@ -1,0 +1,193 @@
+"""Compare answers with the truth: for classes, for several labels a text, and for numbers."""
+
+import itertools
+import warnings
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import precision_recall_fscore_support
+from sklearn.metrics.cluster import contingency_matrix
+
+Table = dict[str, np.ndarray]
+
+_Z = 1.96  # standard errors, for 95%
+_N_SHARES = 20
+
+
+class Measure(NamedTuple):
+    """A ratio of two sums over the rows, which gives it a margin of error."""
+
+    name: str
+    above: np.ndarray
+    below: np.ndarray
+    guessing: str
+    guess: float
+    is_share: bool = True
+
+    @property
+    def value(self) -> float:
+        """The ratio, or NaN if there is none."""
+        return float(self.above.sum() / self.below.sum()) if self.below.any() else float("nan")
+
+    @property
+    def influence(self) -> np.ndarray:
+        """How much each row moves the ratio."""
+        return (self.above - self.value * self.below) / (self.below.sum() or 1)
+
+    @property
+    def margin(self) -> float:
+        """Half the 95% interval. The second term keeps that of a perfect share above 0."""
+        floor = self.is_share * _Z**2 / 2 / (len(self.above) + _Z**2)
+        return float(np.hypot(_Z * np.sqrt(np.square(self.influence).sum()), floor))
+
+    def change_from(self, old: "Measure") -> tuple[float, float]:
+        """Return the change from another model's on the same rows, and its margin."""
+        return self.value - old.value, _Z * float(
+            np.sqrt(np.square(self.influence - old.influence).sum())
+        )
+
+
+class Findings(NamedTuple):
+    """All that a report is made of. The arrays have an item for each row."""
+
+    measures: list[Measure]  # the last is what ``score`` gives
+    by_class: Table
+    confusions: Table
+    labels: np.ndarray
+    predictions: np.ndarray
+    confidence: np.ndarray  # NaN where the model tells none
+    doubt: np.ndarray  # above 0 for a doubtful label
+    is_right: np.ndarray | None
+
+
+def on_classes(
+    names: np.ndarray, truth: np.ndarray, predicted: np.ndarray, probabilities: Any
+) -> Findings:
+    """Take classes by their positions in `names`, of which the probabilities cover the first."""
+    rows, is_right, sizes = np.arange(len(truth)), truth == predicted, np.bincount(truth)
+    guessing = f"the commonest class, {names[sizes.argmax()]}"
+    accuracy = Measure(
+        "accuracy", 1.0 * is_right, np.ones(len(rows)), guessing, sizes.max() / len(rows)
+    )
+    confidence, doubt = np.full(len(rows), np.nan), 1.0 * ~is_right
+    if probabilities is not None:
+        is_known = truth < probabilities.shape[1]
+        confidence, given = probabilities[rows, predicted], probabilities[rows, truth * is_known]
+        doubt *= np.log1p((confidence + 1e-4) / (given * is_known + 1e-4))
+    wrong = truth[~is_right], predicted[~is_right]
+    pairs = contingency_matrix(*wrong, sparse=True)
+    confusions = _confusions(pairs, *(names[np.unique(own)] for own in wrong))
+    by_class = _by_class(names, truth, predicted, np.arange(len(names)))
+    return Findings(
+        [accuracy],
+        by_class,
+        confusions,
+        names[truth],
+        names[predicted],
+        confidence,
+        doubt,
+        is_right,
+    )
+
+
+def on_labels(names: np.ndarray, truth: Any, predicted: Any, probabilities: Any) -> Findings:
+    """Take sparse indicator matrices, with a column for each of `names`."""
+    n_rows, missed, extra = truth.shape[0], truth > predicted, predicted > truth
+    n_true, n_given, sizes = truth.sum(axis=1), predicted.sum(axis=1), truth.sum(axis=0)
+    n_hits, is_right = n_true - missed.sum(axis=1), (missed + extra).sum(axis=1) == 0
+    labels, predictions = (_name_sets(names, own) for own in (truth, predicted))
+    guessing, guess = (
+        f"the commonest tag, {names[sizes.argmax()]}",
+        2 * sizes.max() / (n_rows + sizes.sum()),
+    )
+    commonest = max(Counter(map(tuple, labels)).values()) / n_rows
+    measures = [
+        Measure("F1 over all tags", 2.0 * n_hits, n_true + n_given, guessing, guess),
+        Measure(
+            "share with every tag right",
+            1.0 * is_right,
+            np.ones(n_rows),
+            "the commonest set of tags",
+            commonest,
+        ),
+    ]
+    confidence, doubt = np.full(n_rows, np.nan), 1.0 * ~is_right
+    if probabilities is not None:
+        probabilities = probabilities.copy()
+        probabilities.resize(truth.shape)
+        errors = abs(probabilities - truth).multiply(missed + extra)
+        doubt *= errors.max(axis=1).toarray().ravel() + 1e-9
+        confidence = 1 - abs(probabilities - predicted).max(axis=1).toarray().ravel()
+    confusions = _confusions(missed.T.astype(int) @ extra.astype(int), names, names)
+    by_class = _by_class(names, truth.astype(int), predicted.astype(int), None)
+    return Findings(
+        measures, by_class, confusions, labels, predictions, confidence, doubt, is_right
+    )
+
+
+def on_numbers(truth: np.ndarray, predicted: np.ndarray) -> Findings:
+    """Write R² as a ratio too: the share of the squares about the mean that is explained."""
+    errors, distances = abs(predicted - truth), abs(truth - truth.mean())
+    unit = distances.max() or 1.0  # squares must not overflow
+    squares = np.square(distances / unit)
+    measures = [
+        Measure("mean error", errors, np.ones(len(truth)), "the mean", distances.mean(), False),
+        Measure("R2", squares - np.square(errors / unit), squares, "the mean", 0.0, False),
+    ]
+    by_class = {own: np.zeros(0) for own in ("class", "precision", "recall", "f1", "rows")}
+    confusions = {own: np.zeros(0) for own in ("label", "prediction", "rows")}
+    # A number is never quite right, so only the unusually large errors are doubted.
+    doubt = errors * (
+        errors >= min(_Z * unit * np.sqrt(np.square(errors / unit).mean()), errors.max())
+    )
+    return Findings(
+        measures, by_class, confusions, truth, predicted, np.full(len(truth), np.nan), doubt, None
+    )
+
+
+def coverage(confidence: np.ndarray, is_right: np.ndarray | None) -> Table:
+    """Return the accuracy of the rows from each of some confidences up."""
+    if is_right is None or np.isnan(confidence).any():
+        return {own: np.zeros(0) for own in ("confidence", "answered", "accuracy")}
+    order = np.argsort(-confidence, kind="stable")
+    places = np.ceil(np.arange(1, _N_SHARES + 1) * len(order) / _N_SHARES).astype(int) - 1
+    counts = np.unique(np.searchsorted(-confidence[order], -confidence[order[places]], "right"))
+    accuracy = np.cumsum(is_right[order])[counts - 1] / counts
+    return {
+        "confidence": confidence[order[counts - 1]],
+        "answered": counts / len(order),
+        "accuracy": accuracy,
+    }
+
+
+def _by_class(names: np.ndarray, truth: Any, predicted: Any, labels: Any) -> Table:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        found = precision_recall_fscore_support(
+            truth, predicted, labels=labels, zero_division=np.nan
+        )
+    precision, recall, f1, sizes = found
+    return {
+        "class": names,
+        "precision": precision,
+        "recall": recall,
+        "f1": f1,
+        "rows": sizes.astype(int),
+    }
+
+
+def _confusions(counts: Any, labels: np.ndarray, predictions: np.ndarray) -> Table:
+    pairs = sparse.csr_array(counts).sorted_indices().tocoo()
+    order = np.argsort(-pairs.data, kind="stable")
+    return {
+        "label": labels[pairs.row[order]],
+        "prediction": predictions[pairs.col[order]],
+        "rows": pairs.data[order],
+    }
+
+
+def _name_sets(names: np.ndarray, indicators: sparse.csr_array) -> np.ndarray:
+    named = names[indicators.sorted_indices().indices].tolist()
+    return np.fromiter((named[a:b] for a, b in itertools.pairwise(indicators.indptr)), object)

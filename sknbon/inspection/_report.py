@@ -1,0 +1,264 @@
+"""Report: how good a model is, as tables, as text and as a page."""
+
+import os
+from collections.abc import Callable, Iterator
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from sknbon._runtime.files import write_whole
+from sknbon._text.display import printable
+from sknbon.inspection._explanation import Explanation, mark_words
+from sknbon.inspection._measures import Findings, Measure, Table, coverage
+
+N_EXPLAINED = 20  # of the suspects
+
+_N_LISTED = 10  # confusions, suspects and unseen labels, in the text
+_MOST_CLASSES = 200  # that are shown
+_LONGEST_TEXT = 1500  # characters, on the page
+
+
+class Report:
+    """How good a model is on some labelled rows. `evaluate` and `cross_evaluate` make one.
+
+    Print it, or show it in a notebook. A table is a dict of arrays, for ``pd.DataFrame``.
+
+    Attributes
+    ----------
+    score : float
+        What an estimator's ``score`` means: the accuracy, the share of rows with every label
+        right, or R². For several labels, the text and the page lead with the F1.
+    margin : float
+        Half the width of the score's 95% interval.
+    baseline : float
+        The score of always guessing the commonest answer, or the mean.
+    by_class : dict
+        "class", "precision", "recall", "f1" and "rows". It is empty for numbers.
+    confusions : dict
+        "label", "prediction" and "rows", the commonest first. For several labels, a pair is a
+        missed label and one that was given instead.
+    coverage : dict
+        "confidence", the share of the rows that are "answered" from that up, and their "accuracy".
+    suspects : dict
+        The rows whose label the model disputes, the likeliest error first: "row" (a position in
+        `X`), "label", "prediction", "confidence" and "text". For numbers, the rows that are off
+        by about twice the usual error or more.
+    unseen_labels : dict
+        The number of rows with each label that the model does not have. They count as wrong.
+    model : estimator
+        The fitted model.
+
+    Examples
+    --------
+    >>> from sknbon import TextClassifier
+    >>> from sknbon.inspection import evaluate
+    >>> model = TextClassifier().fit(["a fine film", "a dull film"], ["good", "bad"])
+    >>> evaluate(model, ["fine", "dull", "odd"], ["good", "bad", "mixed"]).unseen_labels
+    {'mixed': 1}
+    """
+
+    __module__ = "sknbon.inspection"
+
+    def __init__(self, *parts: Any) -> None:
+        (
+            self.model,
+            findings,
+            self._rows,
+            doubtful,
+            texts,
+            marks,
+            self.unseen_labels,
+            is_held_out,
+        ) = parts
+        self._findings: Findings = findings
+        self._marks: list[Explanation | None] = marks
+        self._prefix = "Held-out " * is_held_out
+        self._name_row: Callable[[int], str] = "row {}".format
+        last = self._findings.measures[-1]
+        self.score, self.margin, self.baseline = last.value, last.margin, float(last.guess)
+        self.by_class, self.confusions = findings.by_class, findings.confusions
+        self.coverage = coverage(findings.confidence, findings.is_right)
+        is_probability = hasattr(self.model, "predict_proba")  # or else it only ranks
+        self.suspects = {
+            "row": self._rows[doubtful],
+            "label": findings.labels[doubtful],
+            "prediction": findings.predictions[doubtful],
+            "confidence": findings.confidence[doubtful] * (1 if is_probability else np.nan),
+            "text": np.array(texts, object),
+        }
+        self.coverage["confidence"] *= 1 if is_probability else np.nan
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as one page, which needs no network.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. It is written whole or not at all.
+        """
+        page = self._render(is_page=True)
+        with write_whole(path) as file:
+            file.write(page.encode())
+
+    def _repr_html_(self) -> str:
+        return self._render(is_page=False)
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        measures = self._findings.measures
+        if self._findings.is_right is None:
+            error, r2 = map(figures_of, measures)
+            yield "{}R2: {} ± {}, with a mean error of {} ± {}".format(
+                self._prefix, *r2[:2], *error
+            )
+            yield f"Always guessing the mean: R2 0, with a mean error of {error[2]}"
+        for own in measures if self._findings.is_right is not None else ():
+            value, margin, guess = figures_of(own)
+            yield f"{self._title(own)}: {value} ± {margin}"
+            yield f"Always guessing {printable(own.guessing, 90)}: {guess}"
+        if self.unseen_labels:
+            yield f"\n{printable(self._on_unseen(), 900)}"
+        classes, note = self._shown_classes()
+        if classes:
+            yield f"\n{note}{'precision':>9}{'recall':>9}{'rows':>9}  class"
+        for own in classes:
+            cells = "".join(f"{percent(own[key]):>9}" for key in ("precision", "recall"))
+            yield f"{cells}{own['rows']:9,}  {printable(str(own['class']))}"
+        if pairs := rows_of(self.confusions, _N_LISTED):
+            yield f"\nCommonest confusions ({self._pair()}):"
+        for own in pairs:
+            names = (printable(str(own[key])) for key in ("label", "prediction"))
+            yield f"{own['rows']:7,}  {' -> '.join(names)}"
+        if steps := rows_of(self.coverage)[::-4]:
+            yield "\nIf only the surest rows are answered:\n answered  accuracy  confidence"
+        for own in steps:
+            cells = (percent(own[key]) for key in ("answered", "accuracy", "confidence"))
+            yield "{:>9}{:>10}{:>12}".format(*cells)
+        if suspects := rows_of(self.suspects, _N_LISTED):
+            yield f"\nOf {len(self.suspects['row']):,} doubtful labels, those that look most wrong:"
+        for own in suspects:
+            yield f"  {self._name_row(own['row'])}: {printable(_dispute(own), 200)}"
+            if own["text"]:
+                yield f"      {printable(' '.join(own['text'].split()), 90)}"
+
+    def _render(self, is_page: bool) -> str:
+        import jinja2
+
+        source = resources.files(__package__).joinpath("_report.html").read_text("utf-8")
+        template = jinja2.Environment(
+            autoescape=True, trim_blocks=True, lstrip_blocks=True
+        ).from_string(source)
+        classes, note = self._shown_classes()
+        suspects = [
+            own
+            | {
+                "name": self._name_row(own["row"]),
+                "fields": _fields(own["text"], marks),
+                "about": marks and marks.target,
+            }
+            for own, marks in zip(rows_of(self.suspects, N_EXPLAINED), self._marks, strict=True)
+        ]
+        page = template.render(
+            is_page=is_page,
+            n_rows=len(self._rows),
+            measures=[(self._title(own), *figures_of(own), own) for own in self._findings.measures],
+            unseen=self.unseen_labels and self._on_unseen(),
+            classes=classes,
+            classes_note=note,
+            pair=self._pair(),
+            confusions=rows_of(self.confusions, 2 * _N_LISTED),
+            coverage=rows_of(self.coverage),
+            suspects=suspects,
+            n_suspects=len(self.suspects["row"]),
+            percent=percent,
+            spell=spell,
+        )
+        return page.encode("utf-8", "replace").decode()  # half a surrogate pair is not UTF-8
+
+    def _title(self, measure: Measure) -> str:
+        title = self._prefix + measure.name
+        return title[0].upper() + title[1:]
+
+    def _pair(self) -> str:
+        return (
+            "missed tag -> predicted tag"
+            if len(self._findings.measures) > 1
+            else "label -> prediction"
+        )
+
+    def _on_unseen(self) -> str:
+        named = ", ".join(
+            f"{label} ({n:,})" for label, n in list(self.unseen_labels.items())[:_N_LISTED]
+        )
+        more = max(0, len(self.unseen_labels) - _N_LISTED)
+        return (
+            f"Labels that the model has never seen are on {sum(self.unseen_labels.values()):,} "
+            f"rows, which count as wrong: {named}{f' and {more:,} more' * bool(more)}."
+        )
+
+    def _shown_classes(self) -> tuple[list[dict[str, Any]], str]:
+        """Return all the classes; or of very many, those with the most misses, and a note."""
+        table, n_classes = self.by_class, len(self.by_class["class"])
+        if n_classes <= _MOST_CLASSES:
+            return rows_of(table), ""
+        misses = table["rows"] * (1 - np.nan_to_num(table["recall"]))
+        worst = np.argsort(-misses, kind="stable")[: 3 * _N_LISTED]
+        note = f"Of {n_classes:,} classes, those that are missed most often:\n"
+        return rows_of({key: own[worst] for key, own in table.items()}), note
+
+
+def findings_of(report: Report) -> Findings:
+    """Return a report's answers for each row, to compare with another's."""
+    return vars(report)["_findings"]
+
+
+def name_rows(report: Report, name: Callable[[int], str]) -> None:
+    """Let a report call its rows as a file's user does."""
+    vars(report)["_name_row"] = name
+
+
+def rows_of(table: Table, most: int | None = None) -> list[dict[str, Any]]:
+    """Return the first rows of a table."""
+    rows = zip(*(own[:most].tolist() for own in table.values()), strict=True)
+    return [dict(zip(table, row, strict=True)) for row in rows]
+
+
+def percent(share: float) -> str:
+    """Write a share, which may be NaN."""
+    return "-" if np.isnan(share) else f"{share:.1%}"
+
+
+def figures_of(measure: Measure) -> list[str]:
+    """Write a measure's value, its margin, and the value of guessing."""
+    values = measure.value, measure.margin, measure.guess
+    return [percent(own) if measure.is_share else f"{own:.4g}" for own in values]
+
+
+def spell(label: Any) -> str:
+    """Write a class, a number or a list of labels."""
+    if isinstance(label, list):
+        return ", ".join(map(str, label)) or "no tag"
+    return f"{label:.6g}" if isinstance(label, float) else str(label)
+
+
+def _dispute(suspect: dict[str, Any]) -> str:
+    sureness = "" if np.isnan(suspect["confidence"]) else f" ({suspect['confidence']:.0%})"
+    return f"{spell(suspect['label'])}, but looks like {spell(suspect['prediction'])}{sureness}"
+
+
+def _fields(text: str, explanation: Explanation | None) -> dict[Any, list[tuple[str, float]]]:
+    """Return the start of each field, in pieces that have a strength."""
+    fields = {}
+    for name, pieces in (
+        (explanation and mark_words(explanation)) or {None: [(text, 0.0, 0.0)]}
+    ).items():
+        kept, room = [], _LONGEST_TEXT
+        for piece, _, strength in pieces:
+            if room > 0:
+                kept.append((piece[:room], strength))
+            room -= len(piece)
+        fields[name] = kept + [("…", 0.0)] * (room < 0)
+    return fields

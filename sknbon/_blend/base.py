@@ -3,7 +3,7 @@
 import os
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -31,6 +31,23 @@ from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.corpus import Corpus
 from sknbon._text.validation import is_stream
+
+
+class Scores(NamedTuple):
+    """A fitted estimator's scores for some input, which are made a batch at a time."""
+
+    estimator: Any
+    X: Any
+
+    def map(self, function: Callable[[np.ndarray], Any], is_full: bool = False) -> Any:
+        """Return a function of them. It `is_full` if it has a value for each class."""
+        blend, X = Blend.of(self.estimator), self.X
+        if is_full and (isinstance(X, list | tuple) or len(getattr(X, "shape", ()))):
+            blend.require_room(X.shape[0] if hasattr(X, "shape") else len(X))  # before any work
+        records = blend.read(self.estimator, X)
+        if is_full:
+            blend.require_room(len(records))
+        return blend.map_scores(records, function)
 
 
 class BlendEstimator(Estimator, metaclass=ABCMeta):
@@ -184,17 +201,8 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     def _conclude(self, blend: Blend, held_out: HeldOut, targets: Any) -> OutOfFold:
         """Keep the blend and what the held-out texts tell, and return their predictions."""
 
-    def _map_scores(
-        self, X: Any, function: Callable[[np.ndarray], Any], is_full: bool = False
-    ) -> Any:
-        """Return a function of the scores of `X`. It `is_full` if it has a value for each class."""
-        blend = Blend.of(self)
-        if is_full and (isinstance(X, list | tuple) or getattr(X, "shape", ())):
-            blend.require_room(X.shape[0] if hasattr(X, "shape") else len(X))  # before any work
-        records = blend.read(self, X)
-        if is_full:
-            blend.require_room(len(records))
-        return blend.map_scores(records, function)
+    def _read_and_score(self, X: Any) -> Scores:
+        return Scores(self, X)
 
     def __sklearn_clone__(self) -> Self:
         """Share the encoder, which is frozen. A copy would be large, or would lose its fit."""

@@ -172,8 +172,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             With two classes, one score, which is above 0 for ``classes_[1]``. With more, the
             highest wins. A label's score is shifted so that it applies above 0.
         """
-        return self._map_scores(
-            X, lambda own: own[:, 0] if own.shape[1] == 1 else own, is_full=True
+        return self._read_and_score(X).map(
+            lambda own: own[:, 0] if own.shape[1] == 1 else own, is_full=True
         )
 
     def predict(self, X: Any) -> np.ndarray:
@@ -192,10 +192,10 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         n_outputs = len(Blend.of(self).intercept)
         require_array("classes_", self.classes_, (max(2, n_outputs),))
         if not hasattr(self, "thresholds_"):
-            return self.classes_[self._map_scores(X, partial(decide, is_multilabel=False))]
+            return self.classes_[self._read_and_score(X).map(partial(decide, is_multilabel=False))]
         if len(self.classes_) >= _FEWEST_SPARSE_LABELS:
-            return as_output(self._map_scores(X, _sparse_labels))
-        return self._map_scores(X, partial(decide, is_multilabel=True), is_full=True)
+            return as_output(self._read_and_score(X).map(_sparse_labels))
+        return self._read_and_score(X).map(partial(decide, is_multilabel=True), is_full=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated probability of each class or label.
@@ -210,7 +210,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         probabilities : ndarray of shape (n_texts, n_classes), dtype=float64
             In the order of `classes_`.
         """
-        return self._map_scores(X, self._to_probabilities, is_full=True)
+        return self._read_and_score(X).map(self._to_probabilities, is_full=True)
 
     def predict_top(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Return each text's likeliest classes or labels, and their probabilities.
@@ -248,7 +248,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             values = np.take_along_axis(values, best, axis=1)
             return np.stack([best, values if cuts is None else expit(values)], axis=1)
 
-        found = self._map_scores(X, top)
+        found = self._read_and_score(X).map(top)
         return self.classes_[found[:, 0].astype(np.intp)], found[:, 1].copy()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -269,7 +269,9 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             The share of the texts that get the right answer.
         """
         is_multilabel = hasattr(self, "thresholds_")
-        predicted = self._map_scores(X, _sparse_labels) if is_multilabel else self.predict(X)
+        predicted = (
+            self._read_and_score(X).map(_sparse_labels) if is_multilabel else self.predict(X)
+        )
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def _to_probabilities(self, scores: np.ndarray) -> np.ndarray:

@@ -53,7 +53,8 @@ def make_blend_folds(
             "and the probabilities hold for further copies of those, and are too high for new "
             "texts. For new texts, pass groups with a number for each distinct text."
         )
-    return deal(*group_copies(labels, sources))
+    firsts, eligible = group_copies(labels, sources)
+    return deal(firsts, eligible[np.argsort(sources[eligible], kind="stable")])
 
 
 def choose_folds(folds: list[Fold], n_outputs: int, n_free: int, n_scores: int = 0) -> list[Fold]:

@@ -145,7 +145,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         y : ndarray of shape (n_texts,), dtype=float64
             The predictions. They may lie a little outside the range of the training target.
         """
-        return self._map_scores(X, lambda scores: scores[:, 0])
+        return self._read_and_score(X).map(lambda scores: scores[:, 0])
 
     def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> NumberTargets:
         return NumberTargets.of(check_numbers(self, y, len(weights))[rows], weights[rows])

@@ -46,7 +46,9 @@ def survey(records: Records) -> Survey:
     if not any(own.any() for own in lengths):
         require_words([])
     joined = join(np.tile(rows, 2), np.append(near, first_copies(all_digests)), len(rows))
-    return Survey(np.concatenate(lengths), all_digests, joined)
+    lowest = np.full(joined.max() + 1, all_digests.max())  # numbers that no order of the rows moves
+    np.minimum.at(lowest, joined, all_digests)
+    return Survey(np.concatenate(lengths), all_digests, np.argsort(np.argsort(lowest))[joined])
 
 
 def _survey_part(records: Records) -> Survey:

@@ -111,7 +111,7 @@ def read_fasttext(name: str, lines: Lines) -> Source:
     note = functools.cache(say)
 
     def rows() -> Rows:
-        glued = []
+        glued: list[tuple[str, int]] = []
         for number, line in lines():
             if words := re.findall(r"\S+", line, re.ASCII):
                 labels = [

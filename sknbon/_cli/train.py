@@ -4,11 +4,13 @@ import copy
 import sys
 from argparse import Namespace
 
-from sknbon import Corpus, TextClassifier, TextRegressor
+from sknbon._blend.classifier import TextClassifier
+from sknbon._blend.regressor import TextRegressor
 from sknbon._cli.labelled import read_labelled, save_report
 from sknbon._cli.model_file import save_model
 from sknbon._cli.reading import plain_suffix, read_table
 from sknbon._cli.writing import TableWriter, check_outputs, show
+from sknbon._text.corpus import Corpus
 from sknbon.inspection._evaluate import fit_and_report
 from sknbon.inspection._report import findings_of
 

@@ -18,7 +18,7 @@ from sknbon._frames.columns import (
     column_from_arrays,
 )
 from sknbon._frames.records import Records, join_strings
-from sknbon._frames.vectors import VECTORS, VectorColumn
+from sknbon._frames.vectors import VectorColumn, holds_vectors
 from sknbon._runtime.frames import column_at, column_labels, is_frame
 from sknbon._runtime.warn import warn
 from sknbon._supervised.labels import NamedLabels
@@ -46,7 +46,7 @@ class Schema:
             cells = series.to_list()
             if cells and all(map(is_missing, cells)):
                 warn(f"Column {name!r} of X has no values, so the model will never read it.")
-            elif any(issubclass(own, VECTORS) for own in set(map(type, cells))):
+            elif holds_vectors(cells):
                 vectors.append(VectorColumn.fit(name, cells))
             elif kind := _kind_of(name, series.dtype, cells):
                 columns.append(kind.fit(name, cells))

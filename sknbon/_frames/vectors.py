@@ -42,5 +42,11 @@ class VectorColumn(NamedTuple):
         return vectors
 
 
+def holds_vectors(cells: list[Any]) -> bool:
+    """Tell whether any cell is a list or an array, and not one of strings."""
+    lists = (cell for cell in cells if isinstance(cell, VECTORS) and len(cell))
+    return any(not isinstance(cell[0], str) for cell in lists)
+
+
 def _is_flat(cell: Any) -> bool:
     return not (len(cell) and isinstance(cell[0], VECTORS))

@@ -50,10 +50,16 @@ class Features(NamedTuple):
             for own in pieces:
                 sizes[own.first_row :][: len(own.offsets) - 1] += np.diff(own.offsets)
             cursors = start + offsets_of(sizes)
-            for first_row, first, *rows, offsets in pieces:
+            for first_row, first, own_values, own_indices, offsets in pieces:
                 _append(
-                    *rows, offsets.astype(np.int64), first, cursors[first_row:], indices, values
-                )  # type: ignore[call-arg]
+                    own_values,
+                    own_indices,
+                    offsets.astype(np.int64),
+                    first,
+                    cursors[first_row:],
+                    indices,
+                    values,
+                )
             start = cursors[-1]
             lengths.append(sizes)
         return cls(offsets_of(np.concatenate(lengths)), indices[:start], values[:start], n_features)

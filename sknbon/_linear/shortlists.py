@@ -30,6 +30,7 @@ _N_CANDIDATES = 10  # classes for each text
 _RANDOM_TEXTS = 2  # in the first round, for each of a class's own
 _LEAST_SCORE = -1.3  # of a candidate; from -1 down, it would not change the solution
 _LEAST_WEIGHT = 0.1  # times its feature's idf
+_LIFT = 0.5  # of a class's weights, over its size: new texts are far from a lone example
 _SEARCHED_WEIGHTS = 64  # of each feature, where there are over twice as many classes
 _PAIRS_PER_TASK, _ROWS_PER_TASK = 2**14, 2**11
 _FEWEST_TO_CHOOSE_BY = 100  # held-out texts
@@ -50,7 +51,7 @@ class ShortlistTraining:
         self, shards: Shards, idf: np.ndarray, targets: ClassTargets, generator: np.random.Generator
     ) -> None:
         self._shards, self._targets, self._seed = shards, targets, draw_seed(generator)
-        frequency = sum(shards.map(_count_texts)).astype(np.float32)
+        frequency = np.sum(shards.map(_count_texts), axis=0).astype(np.float32)
         idf = np.append(idf, 1 + np.log((1 + shards.n_rows) / (1 + frequency[len(idf) :])))
         self._statistics = shards.share((frequency, idf.astype(np.float32)))
         self._intercept = _choose_intercept(targets)
@@ -168,6 +169,8 @@ class ShortlistTraining:
             join_and_free(found[1], np.int32, 1),
         )
         table = make_csr(weights, features, offsets_of(np.concatenate(found[2])), shards.n_features)
+        if targets.is_exclusive:
+            table.data *= np.float32(1 + _LIFT / np.maximum(sizes, 1)).repeat(np.diff(table.indptr))
         is_held = ~is_known[rows]
         share = _choose_share(rows[is_held], scores[:, is_held], is_member[is_held])
         return Shortlists(keys, duals, state.share), table.T.tocsr(), share

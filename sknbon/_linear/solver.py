@@ -102,7 +102,7 @@ class Solver:
         is_subword: np.ndarray | None = None,
     ) -> None:
         self._shards, self._is_hinge, self._tolerance = shards, is_hinge, tolerance
-        energy = sum(shards.map(sum_squares))[: len(factors)]
+        energy = np.sum(shards.map(sum_squares), axis=0)[: len(factors)]
         shares = (energy / (energy.sum() or 1)).astype(np.float32)  # of the squared values
         self._prior = shards.share((factors.astype(np.float32), shares, is_subword))
 

@@ -168,7 +168,8 @@ class Normalizer:
         """Let each base take in, pass by pass, the first character that no other blocks."""
         numbers, size = self._alphabet.numbers, len(self._alphabet.characters)
         pairs = {
-            numbers[a] * size + numbers[b]: numbers[c] for (a, b), c in _compositions().items()
+            numbers[two[0]] * size + numbers[two[1]]: numbers[c]
+            for two, c in _compositions().items()
         }
         is_second = self._alphabet.mask({pair[1] for pair in _compositions()}.__contains__)
         for _ in range(_MOST_COMPOSED):

@@ -9,8 +9,11 @@ from sknbon._bag.subwords import AFTER, BEFORE, LONGEST_WORD
 from sknbon._bag.tree import NgramTree
 from sknbon._linear.blocks import Block
 from sknbon._linear.views import END_LENGTH, HYPHEN, MARKS, STEM_LENGTH
-from sknbon.export._graph import FLOAT, Graph, Value, expand, interleave
+from sknbon._runtime.arrays import number_places
+from sknbon.export._graph import DOUBLE, FLOAT, Graph, Value, expand, interleave
 from sknbon.export._tokens import Tokenizer
+
+_FEWEST_DENSE_OUTPUTS, _MOST_COMMON, _MOST_DENSE = 16, 1000, 2**18
 
 
 class Found(NamedTuple):
@@ -60,8 +63,14 @@ class Field:
                 unseen * float(blocks[0].unseen_idf) ** 2,
                 reduction="add",
             )
-        values = values * graph.constant(np.float32(lengths))[segments] / squares[cells].op("Sqrt")
-        return multiply(rows, columns, values, self.n_rows, table)
+        values = (
+            values
+            * graph.constant(np.array(lengths, np.float32))[segments]
+            / squares[cells].op("Sqrt")
+        )
+        return _multiply_common_apart(
+            rows, columns, values, self.n_rows, table, np.argsort(idf, kind="stable")
+        )
 
     def _count_ngrams(self, block: Block) -> Value:
         shortest, longest = block.ngram_range
@@ -87,7 +96,7 @@ class Field:
                     ),
                 )
             )
-        if (tree := block.vocabulary.subwords) and tree.symbols:
+        if block.vocabulary.subwords and (tree := block.vocabulary.subwords).symbols:
             numbers = {c: i for i, c in enumerate(tree.symbols, 1)}
             letters = self.tokenizer.alphabet.table(lambda c: numbers.get(c, 0))[words.characters]
             is_read, marks = (
@@ -148,6 +157,34 @@ def _walk(tree: NgramTree, symbols: Value, owners: Value) -> Found:
     columns = symbols.graph.integers(np.append(-1, tree.column))[found[0].join(*found[1:])]
     is_found = columns > -1
     return Found(columns.keep(is_found), owners.op("Tile", [len(found)]).keep(is_found))
+
+
+def _multiply_common_apart(
+    rows: Value,
+    columns: Value,
+    values: Value,
+    n_rows: Value,
+    table: sparse.csr_array,
+    order: np.ndarray,
+) -> Value:
+    """Do as `multiply` does, but for the features that come first in `order` by a dense product.
+
+    They have weights for most of many outputs, and would take most of the time.
+    """
+    graph, common = rows.graph, order[: min(_MOST_COMMON, _MOST_DENSE // table.shape[1])]
+    if table.shape[1] < _FEWEST_DENSE_OUTPUTS or not len(common):
+        return multiply(rows, columns, values, n_rows, table)
+    places, width = number_places(common, table.shape[0]) + 1, len(common) + 1
+    rest = sparse.diags_array(np.float32(places == 0)) @ table
+    weights = np.vstack([np.zeros(table.shape[1], np.float32), table[common].toarray()])
+    dense = values.add_up(
+        rows * width + graph.integers(places)[columns], n_rows * width, np.float32
+    )
+    # In float64, as a product's rounding depends on the size of the batch.
+    product = (
+        dense.reshape([-1, width]).cast(DOUBLE).op("MatMul", _weights(graph, weights).cast(DOUBLE))
+    )
+    return multiply(rows, columns, values, n_rows, rest.tocsr()) + product.cast(FLOAT)
 
 
 def multiply(

@@ -24,6 +24,11 @@ class Report:
 
     Print it, or show it in a notebook. A table is a dict of arrays, for ``pd.DataFrame``.
 
+    Parameters
+    ----------
+    *parts : object
+        Private: what those two functions have found.
+
     Attributes
     ----------
     score : float
@@ -115,10 +120,10 @@ class Report:
                 self._prefix, *r2[:2], *error
             )
             yield f"Always guessing the mean: R2 0, with a mean error of {error[2]}"
-        for own in measures if self._findings.is_right is not None else ():
-            value, margin, guess = figures_of(own)
-            yield f"{self._title(own)}: {value} ± {margin}"
-            yield f"Always guessing {printable(own.guessing, 90)}: {guess}"
+        for measure in measures if self._findings.is_right is not None else ():
+            value, margin, guess = figures_of(measure)
+            yield f"{self._title(measure)}: {value} ± {margin}"
+            yield f"Always guessing {printable(measure.guessing, 90)}: {guess}"
         if self.unseen_labels:
             yield f"\n{printable(self._on_unseen(), 900)}"
         classes, note = self._shown_classes()
@@ -135,8 +140,8 @@ class Report:
         if steps := rows_of(self.coverage)[::-4]:
             yield "\nIf only the surest rows are answered:\n answered  accuracy  confidence"
         for own in steps:
-            cells = (percent(own[key]) for key in ("answered", "accuracy", "confidence"))
-            yield "{:>9}{:>10}{:>12}".format(*cells)
+            shares = (percent(own[key]) for key in ("answered", "accuracy", "confidence"))
+            yield "{:>9}{:>10}{:>12}".format(*shares)
         if suspects := rows_of(self.suspects, _N_LISTED):
             yield f"\nOf {len(self.suspects['row']):,} doubtful labels, those that look most wrong:"
         for own in suspects:

@@ -81,6 +81,8 @@ class VectorMember(DenseMember):
     effort = 4.0
 
     def __init__(self, task: Task, tgnr: TGNRVectorizer) -> None:
+        if task.targets.is_exclusive:  # with few labels, an SVM would learn the vectors' noise
+            self.has_means, self.shares = True, (0.05, 0.3)
         super().__init__(task)
         self._tgnr = tgnr
 

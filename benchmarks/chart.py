@@ -20,12 +20,12 @@ def draw(sheet: Sheet, path: Path) -> None:
     titles = f"All {len(SETS)} sets", f"The {len(ENGLISH)} in English"
     for ax, title, sets in zip(axes, titles, (SETS, ENGLISH), strict=True):
         for name, own in standings(sheet, sets).items():
-            point, is_ours = (own.fit_seconds, own.error_ratio), name in _OURS
+            point, is_ours = (own.fit_time, own.error_ratio), name in _OURS
             colour = "C0" if is_ours else "0.35"
             ax.scatter(*point, marker="o" if is_ours else "s", color=colour, zorder=2)
             style = {"ha": "center", "color": colour, "weight": "bold" if is_ours else "normal"}
             ax.annotate(name, point, (0, 7), textcoords="offset points", fontsize=9, **style)
-        ax.set(title=title, xscale="log", xlabel="Seconds of a typical fit, on two cores")
+        ax.set(title=title, xscale="log", xlabel="Time of a fit, against the baseline's")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         ax.xaxis.set_major_formatter("{x:g}")
         ax.minorticks_off()

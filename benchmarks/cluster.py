@@ -114,6 +114,6 @@ SUITES = {
     ],
     "cluster": [
         *(Row(name, partial(_compare, name)) for name in ("imdb", "clinc150", "esco")),
-        Row("200,000 paragraphs", partial(_compare, "corpus", (2, 4))),
+        Row("200,000 paragraphs", partial(_compare, "corpus", (4,))),
     ],
 }

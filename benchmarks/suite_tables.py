@@ -18,7 +18,6 @@ class Standing(NamedTuple):
     error_ratio: float
     n_wins: int
     n_losses: int
-    fit_seconds: float
     fit_time: float  # this and the next are in times the baseline's
     prediction_time: float | None
 
@@ -54,7 +53,6 @@ def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]
                 geometric_mean((100 - a["score"]) / (100 - b["score"]) for a, b in pairs),
                 sum(a["score"] > b["score"] for a, b in pairs),
                 sum(a["score"] < b["score"] for a, b in pairs),
-                geometric_mean(a["seconds"] for a, _ in pairs),
                 fit,
                 prediction,
             )

@@ -82,7 +82,7 @@ def main() -> int:
         rows = [row for row in SUITES[suite] if re.search(arguments.only, row.name)]
         failed |= not _run_suite(suite, rows, arguments.record)
     if arguments.record or arguments.pages:
-        os.environ.get("NOPAGES") or pages.write(results.read())
+        pages.write(results.read())
     return int(failed)
 
 

@@ -175,13 +175,11 @@ def _command() -> Result:
             csv.writer(file).writerows(
                 [("text", "label"), *zip(*load("clinc150", "train"), strict=True)]
             )
-        # PyTorch is here only as a peer, but skops would spend seconds on importing it.
-        Path(folder, "torch.py").write_text("raise ImportError", encoding="utf-8")
         command = [sys.executable, "-m", "sknbon", "train", file.name, "--output", "model"]
         for _ in range(2):
             with timed() as result:
                 subprocess.run(command, capture_output=True, check=True, cwd=folder)
-    return {"seconds": result["seconds"], "note": "without PyTorch, which skops would import"}
+    return {"seconds": result["seconds"]}
 
 
 def _first_fit() -> Result:

@@ -91,7 +91,7 @@ def test_auto_settings_follow_the_corpus():
     few = small().fit(TEXTS)
     assert (few.min_df_, few.n_epochs_) == (1, 50)
     long = small(n_components=2).fit([" ".join(map(str, range(110)))] * 100)
-    assert (long.min_df_, long.n_epochs_) == (2, 9)
+    assert (long.min_df_, long.n_epochs_) == (2, 10)
     large = small(n_components=2, n_epochs=1).fit(["a b c " * 20] * 10_000)
     assert large.min_df_ == 2
 
@@ -194,9 +194,18 @@ def test_subsampling_keeps_a_pair_by_the_root_of_its_ngrams_share(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("n_words", "subsample", "chosen"), [(20, "auto", None), (200, "auto", 0.02), (200, None, None)]
+    ("n_words", "fewest_pairs", "subsample", "chosen"),
+    [
+        (20, 1000, "auto", None),
+        (200, 1000, "auto", 0.02),
+        (200, 10**6, "auto", None),
+        (200, 1000, None, None),
+    ],
 )
-def test_auto_subsamples_only_long_texts(monkeypatch, n_words, subsample, chosen):
+def test_auto_subsamples_only_many_long_texts(
+    monkeypatch, n_words, fewest_pairs, subsample, chosen
+):
+    monkeypatch.setattr("sknbon._embedding.text_guided._FEWEST_PAIRS_TO_SKIP", fewest_pairs)
     model, _, kept = pairs_trained_on(monkeypatch, topics(100, n_words)[0], subsample=subsample)
     assert model.subsample_ == chosen
     assert np.allclose(kept, 1) == (chosen is None)

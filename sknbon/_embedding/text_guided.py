@@ -18,6 +18,7 @@ from sknbon._runtime.threads import thread_map
 _NGRAMS_PER_BUNDLE = 128
 # Past the most blocks, a block of texts outgrows the L3 cache, and fewer passes over it pay.
 _MOST_BLOCKS, _NGRAMS_PER_WIDE_BUNDLE = 64, 1024
+_FEWEST_PAIRS_TO_SKIP = 2_000_000
 _LOWEST_LIMIT = 20  # texts; an n-gram in no more is never skipped, or a tiny corpus would lose all
 _CERTAIN = 2**30
 
@@ -33,11 +34,11 @@ def count_epochs(n_texts: int, n_pairs: int, is_subsampled: bool) -> int:
 
 
 def choose_subsample(n_texts: int, n_pairs: int) -> float | None:
-    """Skip pairs only in long texts: a sentence has too few to spare.
+    """Skip pairs only in many long texts: a sentence has too few to spare, and a few are quick.
 
     Skipping many more would cost accuracy, as common n-grams make up most of a text's sum.
     """
-    return 0.02 if n_pairs >= 100 * n_texts else None
+    return 0.02 if n_pairs >= max(100 * n_texts, _FEWEST_PAIRS_TO_SKIP) else None
 
 
 def initial_length(n_texts: int, n_pairs: int) -> float:

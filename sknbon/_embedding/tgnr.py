@@ -51,7 +51,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
         Give the commonest n-grams fewer updates, which saves time. An n-gram that is in more
         than this share of the texts, and in over 20, is trained on in each with the chance
         ``sqrt(subsample / its share)``. None trains on all, as the paper does. "auto" is
-        0.02 for texts of 100 n-grams or more on average, and else None.
+        0.02 if the texts hold 100 distinct n-grams on average and 2 million in all, else None.
     weighting : {None, "tfidf", "nb"}, default=None
         An n-gram counts once in a text's sum, however often it occurs. "tfidf"
         multiplies it by its inverse document frequency. "nb" needs `y`, and multiplies

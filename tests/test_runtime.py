@@ -139,6 +139,21 @@ def test_an_edit_to_a_helper_or_a_constant_is_compiled_in(tmp_path):
     assert list(tmp_path.rglob("*.nbc"))
 
 
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_terminal_is_told_of_compiling_once(tmp_path, is_terminal):
+    code = f"""
+import sys, numpy as np
+from sknbon._linear.solver_kernels import add_squares
+sys.stderr, sys.stdout.isatty = sys.stdout, lambda: {is_terminal}
+for dtype in np.int32, np.int64:
+    add_squares(np.zeros(1, dtype), np.zeros(1, np.uint16), np.zeros(1, np.float32))
+"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert run_python(code, env=env).count("is compiling") == is_terminal
+    if is_terminal:
+        assert not run_python(code, env=env)
+
+
 def test_a_thread_that_outlives_the_main_one_can_transform():
     code = """
 import threading, sknbon

@@ -7,8 +7,6 @@ from sknbon._embedding.sgd_kernels import PAIRS_PER_DRAW, PAIRS_PER_STEP, train_
 from sknbon._runtime.arrays import padded_zeros
 from sknbon._runtime.random import random_below
 
-random_below = random_below.py_func
-
 
 def table(rng, n_rows, width):
     rows = padded_zeros(n_rows, width)

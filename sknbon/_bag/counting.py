@@ -111,9 +111,9 @@ def count_subwords(tree: NgramTree, tokens: Tokens, n_jobs: int | None) -> np.nd
     )
 
     def count_run(run: tuple[int, int]) -> np.ndarray:
-        n_texts = np.zeros(n_subwords, np.int32)
-        count_texts_with_subwords(tokens.ids, tokens.offsets[run[0] : run[1] + 1], *splits, n_texts)
-        return n_texts
+        zeros = [np.zeros(n, np.int32) for n in (len(tokens.words), n_subwords, n_subwords)]
+        count_texts_with_subwords(tokens.ids, tokens.offsets[run[0] : run[1] + 1], *splits, *zeros)
+        return zeros[-1]
 
     runs = split_rows(tokens.offsets, max(_TOKENS_PER_TASK // 8, len(tokens.ids) // _MOST_RANGES))
     per_subword = tokens.count_words().repeat(np.diff(splits.offsets))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sknbon._runtime.jit import helper, kernel
-from sknbon._runtime.simd import prefetch
+from sknbon._runtime.simd import HALF, any_within, load_half, prefetch
 
 _BATCH = 256
 _PREFETCH_DISTANCE = 16
@@ -37,15 +37,16 @@ def tally_ngrams(
     n_places = _find_places(ids, offsets, first_word, stop_word, places)
     rows, n_rows = np.empty((n_places + 1, 4), np.int64), 0
     following, seen = np.empty(n_places, np.int32), np.empty(len(scratch), np.int32)
-    spare, line = np.empty_like(places), ids.reshape(1, -1)
-    waiting: list[tuple] = [(0, 0, 0, 0, n_places)]  # the empty n-gram
-    n_postings = 0
-    while waiting:
-        length, last_word, n_texts, low, high = waiting.pop()
+    spare = np.empty(places.shape, places.dtype)
+    waiting, n_waiting, n_postings = np.empty((n_places + 1, 5), np.int64), 1, 0  # a stack
+    waiting[0, 0], waiting[0, 3], waiting[0, 4] = 0, 0, n_places  # the empty n-gram
+    while n_waiting:
+        n_waiting -= 1
+        length, low, high = waiting[n_waiting, 0], waiting[n_waiting, 3], waiting[n_waiting, 4]
         if n_rows == len(rows):
             rows = _enlarged(rows)
-        rows[n_rows, 0], rows[n_rows, 1] = length, last_word
-        rows[n_rows, 2], rows[n_rows, 3] = n_texts, high - low
+        rows[n_rows, 0], rows[n_rows, 1] = length, waiting[n_waiting, 1]
+        rows[n_rows, 2], rows[n_rows, 3] = waiting[n_waiting, 2], high - low
         n_rows += 1
         if length and len(postings):
             n_postings = _post(places, low, high, postings, n_postings)
@@ -53,7 +54,7 @@ def tally_ngrams(
             continue
         n_seen = n_frequent = 0
         for k in range(low, high):
-            prefetch(line, 0, places[min(k + _PREFETCH_DISTANCE, high - 1), 1])
+            prefetch(ids, 0, places[min(k + _PREFETCH_DISTANCE, high - 1), 1])
             text, end = places[k, 0], places[k, 1] + length
             following[k] = word = ids[end] if end < offsets[text + 1] else -1
             if word >= 0:
@@ -64,20 +65,22 @@ def tally_ngrams(
                 scratch[word, texts] += is_new or scratch[word, last_text] != text
                 scratch[word, occurrences] += 1
                 scratch[word, last_text] = text
-        for word in seen[:n_seen]:
+        for k in range(n_seen):
+            word = seen[k]
             if scratch[word, texts] >= min_df:
                 seen[n_frequent] = word
                 n_frequent += 1
             else:
                 scratch[word, texts] = scratch[word, occurrences] = 0
-        _sort_falling(seen[:n_frequent])  # so that the first word is the first off the stack
+        _sort_falling(seen, n_frequent)  # so that the first word is the first off the stack
         used = low
-        for word in seen[:n_frequent]:
-            scratch[word, cursor] = first = used
-            used += scratch[word, occurrences]
-            waiting.append(
-                (length + 1, np.int64(word), np.int64(scratch[word, texts]), first, used)
-            )
+        for k in range(n_frequent):
+            word = seen[k]
+            waiting[n_waiting, 0], waiting[n_waiting, 1] = length + 1, word
+            waiting[n_waiting, 2], waiting[n_waiting, 3] = scratch[word, texts], used
+            scratch[word, cursor] = used
+            waiting[n_waiting, 4] = used = used + scratch[word, occurrences]
+            n_waiting += 1
         if length + 1 < longest or len(postings):
             for k in range(low, high):
                 word = following[k]
@@ -87,8 +90,8 @@ def tally_ngrams(
                     scratch[word, cursor] += 1
             for k in range(low, used):
                 places[k, 0], places[k, 1] = spare[k, 0], spare[k, 1]
-        for word in seen[:n_frequent]:
-            scratch[word, texts] = scratch[word, occurrences] = 0
+        for k in range(n_frequent):
+            scratch[seen[k], texts] = scratch[seen[k], occurrences] = 0
     return rows[1:n_rows]
 
 
@@ -109,26 +112,15 @@ def _find_places(
 ) -> int:
     """Write the (text, position) of each token in a range of words, and return their number.
 
-    Every range reads all the ids, so the test is a loop of its own, which is vectorized,
-    and its answers are passed over eight at a time.
+    Every range reads all the ids, so they are tested eight at a time.
     """
-    eights = np.zeros(_BATCH // 8, np.uint64)
-    is_hit = eights.view(np.uint8)
-    busy = np.empty(len(eights), np.uint32)
     n_places = text = 0
-    for first in range(0, len(ids), _BATCH):
-        words = ids[first : first + _BATCH]
-        is_hit[len(words) :] = 0
-        for i in range(len(words)):
-            is_hit[i] = np.uint32(words[i] - first_word) < np.uint32(stop_word - first_word)
-        n_busy = np.uint64(0)
-        for k in range(len(eights)):
-            busy[n_busy] = 8 * k
-            n_busy += np.uint64(eights[k] != 0)
-        for low in busy[:n_busy]:
-            for i in range(8):
-                places[np.uint64(n_places), 1] = first + low + i
-                n_places += is_hit[np.uint64(low + i)]
+    width, stop = np.uint32(stop_word - first_word), np.uint64(len(ids))
+    for first in range(np.uint64(0), stop, np.uint64(HALF)):
+        if first + HALF > stop or any_within(load_half(ids, 0, first), first_word, width):
+            for k in range(first, min(first + np.uint64(HALF), stop)):
+                places[np.uint64(n_places), 1] = k
+                n_places += int(np.uint32(ids[k] - first_word) < width)
     for k in range(n_places):
         while offsets[text + 1] <= places[k, 1]:
             text += 1
@@ -146,12 +138,12 @@ def _enlarged(rows: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _sort_falling(values: np.ndarray) -> None:
-    """Shell sort. numba's own sort compiles for seconds, and allocates for each call."""
-    gap = len(values)
+def _sort_falling(values: np.ndarray, n: int) -> None:
+    """Shell-sort the first `n`. numba's own sort compiles for seconds, and allocates."""
+    gap = n
     while gap > 1:
         gap = max(1, gap * 5 // 11)
-        for i in range(gap, len(values)):
+        for i in range(gap, n):
             value, j = values[i], i
             while j >= gap and values[j - gap] < value:
                 values[j] = values[j - gap]
@@ -190,7 +182,7 @@ def link_rows(
     last_word: np.ndarray,
 ) -> None:
     """Give each row of a tally the next node of its length, and link that to its prefix."""
-    latest = np.zeros(len(next_node), np.int64)  # the node of the last row of each length
+    latest = np.empty(len(next_node), np.int32)  # the node of the last row of each length
     for row in range(len(rows)):
         length, own = rows[row, 0], np.int64(rows[row, 1])
         if length > 1:
@@ -222,11 +214,11 @@ def find_ngrams(
         stop = offsets[text + 1]
         for first in range(offsets[text], stop, _BATCH):
             for length in range(columns.shape[1]):
-                words = ids[first + length : min(first + length + _BATCH, stop)]
+                at, n_words = np.uint64(first + length), min(_BATCH, stop - first - length)
                 n_active = np.uint64(0)
-                for i in range(len(words)):
+                for i in range(n_words):
                     if length == 0:
-                        low, n = words[i], np.int64(words[i] >= 0)
+                        low, n = ids[at + np.uint32(i)], np.int64(ids[at + np.uint32(i)] >= 0)
                     else:
                         low = first_child[node[i]]
                         n = (first_child[node[i] + np.uint32(1)] - low) * width[i]
@@ -238,11 +230,11 @@ def find_ngrams(
                     for k in range(n_searched):
                         j = active[k]
                         half = width[j] >> np.uint32(1)
-                        is_above = last_word[node[j] + half] <= words[j]
+                        is_above = last_word[node[j] + half] <= ids[at + j]
                         node[j] += half * is_above
                         width[j] -= half
                         active[n_active] = j
                         n_active += np.uint64(width[j] > 1)
-                for i in range(len(words)):
-                    width[i] &= last_word[node[i]] == words[i]
+                for i in range(n_words):
+                    width[i] &= last_word[node[i]] == ids[at + np.uint32(i)]
                     columns[first + i - offsets[0], length] = (column[node[i]] + 1) * width[i] - 1

@@ -81,17 +81,20 @@ def count_columns(
         ends[text + 1] = place
 
 
-@kernel("n_texts")
+@kernel("word_seen_in", "seen_in", "n_texts")
 def count_texts_with_subwords(
     words: np.ndarray,
     offsets: np.ndarray,
     subwords: np.ndarray,
     subword_offsets: np.ndarray,
+    word_seen_in: np.ndarray,
+    seen_in: np.ndarray,
     n_texts: np.ndarray,
 ) -> None:
-    """Add to `n_texts` the texts of a run that hold each subword. `words` is of all texts."""
-    word_seen_in = np.zeros(len(subword_offsets), np.int32)
-    seen_in = np.zeros(len(n_texts), np.int32)
+    """Add to `n_texts` the texts of a run that hold each subword. `words` is of all texts.
+
+    The last text that held each word, and each subword, starts as 0.
+    """
     for text in range(1, len(offsets)):
         for token in range(offsets[text - 1], offsets[text]):
             word = words[token]

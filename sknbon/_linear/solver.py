@@ -187,7 +187,7 @@ def _set_variances(prior: Any, table: np.ndarray, kinds: list[Any], sizes: np.nd
     are_subwords &= is_subword is not None
     is_used = np.zeros(0, bool) if is_subword is None else is_subword
     settings: Any = is_naive_bayes, alphas.astype(np.float32), log_sizes, are_subwords, is_used
-    turn_presence_into_variances(*settings, factors, energy, table[:n_ngrams])  # type: ignore[call-arg]
+    turn_presence_into_variances(*settings, factors, energy, np.zeros(COLUMNS), table[:n_ngrams])  # type: ignore[call-arg]
     table[n_ngrams:, :COLUMNS], table[n_ngrams:, COLUMNS:] = 0, 1
 
 

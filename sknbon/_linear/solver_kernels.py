@@ -119,14 +119,14 @@ def descend(
     """
     steps = np.empty((1, HALF), np.float32)
     total, n_steps = 0.0, 0
-    index_line, value_line = indices.reshape(1, -1), values.reshape(1, -1)
-    for i, text in enumerate(rows):
-        coming = rows[min(i + 1, len(rows) - 1)]
+    for i in range(len(rows)):
+        text, coming = rows[i], rows[min(i + 1, len(rows) - 1)]
         for ahead in range(offsets[coming], min(offsets[coming + 1], offsets[coming] + 256), LANES):
-            prefetch(index_line, 0, ahead)
-            prefetch(value_line, 0, ahead)
-        for array in (targets, ridges, curvatures):
-            prefetch(array, coming, 0)
+            prefetch(indices, 0, ahead)
+            prefetch(values, 0, ahead)
+        prefetch(targets, coming, 0)
+        prefetch(ridges, coming, 0)
+        prefetch(curvatures, coming, 0)
         prefetch(duals, coming, 0)
         start, stop = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
         _sum_rows(table, 0, indices, values, start, stop, False, steps, 0)
@@ -175,7 +175,7 @@ def add_presence(
             store(table, row, HALF, add(load_half(table, row, HALF), outside))
 
 
-@kernel("table")
+@kernel("means", "table")
 def turn_presence_into_variances(
     is_naive_bayes: np.ndarray,
     alphas: np.ndarray,
@@ -184,6 +184,7 @@ def turn_presence_into_variances(
     is_subword: np.ndarray,
     factors: np.ndarray,
     energy: np.ndarray,
+    means: np.ndarray,
     table: np.ndarray,
 ) -> None:
     """Replace each feature's presence inside and outside a class by 0, and its prior variance.
@@ -191,9 +192,8 @@ def turn_presence_into_variances(
     That is 1; or in the columns that are `is_naive_bayes`, the squared log-count ratio times
     the feature's factor; or in those that `are_subwords`, 0 for any other feature. Each column is
     scaled to a mean of 1 when weighted by `energy`. `log_sizes` has the log of each column's
-    smoothed presence inside over that outside.
+    smoothed presence inside over that outside. `means` is `HALF` zeros.
     """
-    means = np.zeros(HALF)
     for row in range(len(table)):
         for c in range(HALF):
             variance = np.float32(1)

@@ -10,18 +10,26 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# No fastmath: results must not depend on how LLVM chooses to reorder a sum.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+# No fastmath: results must not depend on how LLVM chooses to reorder a sum. The last two options
+# save compiling what no kernel uses: a wrapper for C, and the fusion of array expressions.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that kernels call, and inline it into them."""
-    compile_ = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Callable[P, R], compile_(function))
+    # Unlike njit, this compiles no second form for an argument that starts as a constant.
+    return cast(Callable[P, R], register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def kernel(*writes: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -41,12 +49,17 @@ def kernel(*writes: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
             compiled = numba.njit(cache=True, **_OPTIONS)(function)
         except (OSError, RuntimeError):  # no source, or no writable folder: compile each time
             compiled = numba.njit(**_OPTIONS)(function)
-        written = [name in writes for name in inspect.signature(function).parameters]
+        names = inspect.signature(function).parameters
+        reads = [i for i, name in enumerate(names) if name not in writes]
 
         @functools.wraps(function)
-        def call(*arguments: Any) -> Any:
-            pairs = zip(arguments, written, strict=True)
-            return compiled(*[a if is_written else _read_only(a) for a, is_written in pairs])
+        def call(*given: Any) -> Any:
+            arguments = list(given)
+            for i in reads:
+                if isinstance(arguments[i], np.ndarray):
+                    arguments[i] = np.ascontiguousarray(arguments[i]).view()
+                    arguments[i].setflags(False)
+            return compiled(*arguments)
 
         return cast(Callable[P, R], call)
 
@@ -69,9 +82,21 @@ def _digest_sources(module: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
-def _read_only(argument: object) -> object:
-    if not isinstance(argument, np.ndarray):
-        return argument
-    view = np.ascontiguousarray(argument).view()
-    view.setflags(write=False)
-    return view
+class _Notice(event.Listener):
+    """Tells a terminal, once, why the first run is slow. What numba finds cached is no event."""
+
+    is_due = True
+
+    def on_start(self, started: Any) -> None:
+        if self.is_due and started.data["dispatcher"].py_func.__module__.startswith("sknbon."):
+            self.is_due = False
+            if sys.stderr and sys.stderr.isatty():
+                print(
+                    "sknbon is compiling for this machine. Later runs skip this.", file=sys.stderr
+                )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

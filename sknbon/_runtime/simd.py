@@ -40,11 +40,11 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Point at ``table[row, column]``, given as the first three arguments."""
+    """Point at ``table[row, column]``, given as the first three arguments. A vector has no rows."""
     table_type = signature.args[0]
     table = context.make_array(table_type)(context, builder, arguments[0])
     index = [context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)]
-    return cgutils.get_item_pointer(context, builder, table_type, table, index)
+    return cgutils.get_item_pointer(context, builder, table_type, table, index[-table_type.ndim :])
 
 
 def _row_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -210,6 +210,19 @@ def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(compare(">", *arguments[:2]), *arguments[2:])
 
     return then(a, a, then, then), generate
+
+
+@_intrinsic
+def any_within(typing: Any, value: Any, first: Any, width: Any) -> Any:
+    """Tell whether any int32 lane is one of the `width` numbers from `first` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        low, size = (_splat(context, builder, value(), [own]) for own in arguments[1:])
+        bits = ir.IntType(value.width)
+        is_within = builder.icmp_unsigned("<", builder.sub(arguments[0], low), size)
+        return builder.icmp_unsigned("!=", builder.bitcast(is_within, bits), bits(0))
+
+    return types.boolean(value, types.int32, types.int32), generate
 
 
 @helper

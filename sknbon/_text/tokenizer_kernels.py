@@ -12,7 +12,7 @@ from sknbon._text.characters import DIGIT, EMOJI, FLAG, LETTER, MARK, SPACE
 APOSTROPHE, JOINER, INSIDE_NUMBERS = "'", "\u200d", ".,/:"
 EYES, NOSE, MOUTHS = ":;", "-", "()DPdp"  # of an emoticon
 
-_BLANK, _APOSTROPHE, _NOSE, _JOINER = map(ord, (" ", APOSTROPHE, NOSE, JOINER))
+_A, _Z, _BLANK, _APOSTROPHE, _NOSE, _JOINER = map(ord, ("a", "z", " ", APOSTROPHE, NOSE, JOINER))
 _INSIDE_NUMBERS, _EYES, _MOUTHS = (tuple(map(ord, own)) for own in (INSIDE_NUMBERS, EYES, MOUTHS))
 
 # French, Italian and Catalan words that lose their last vowel before another, as in "l'eau".
@@ -45,7 +45,7 @@ def _is_elision(text: np.ndarray, kinds: np.ndarray, start: int, end: int) -> bo
         return False
     key = 0
     for i in range(start, end):
-        if not ord("a") <= text[i] | 32 <= ord("z"):
+        if not _A <= text[i] | 32 <= _Z:
             return False
         key = key << 5 | text[i] & 31
     is_listed = False

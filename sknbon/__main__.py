@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import importlib.util
 import io
 import sys
@@ -12,6 +13,7 @@ from sknbon._cli.arguments import parse_arguments
 from sknbon._cli.messages import say
 
 _EXTRA = "openpyxl", "pandas", "pyarrow", "skops"
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,5 +38,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _run_program() -> int:
+    """Run `main` as a whole process, without searching the imported modules for garbage."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()  # or Python would search them all as it exits
+    return status
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(_run_program())

@@ -16,3 +16,9 @@ def run(tmp_path, monkeypatch, capsys):
         return main([*command.split(), *more]), *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def without_trials(monkeypatch):
+    """Keep the accurate preset's further models, though a toy corpus has no use for them."""
+    monkeypatch.setattr("sknbon._blend.training._chance_gain", lambda n_rows: -float("inf"))

@@ -172,6 +172,31 @@ def test_same_bits_on_any_number_of_threads(model):
     assert pickle.dumps(one) == pickle.dumps(three.set_params(n_jobs=1))
 
 
+@pytest.mark.usefixtures("without_trials")
+def test_networks_side_by_side_are_those_trained_in_turn(monkeypatch):
+    data = topics(200, n_classes=3)
+    together = classifier(preset="accurate", n_jobs=3).fit(*data)
+    monkeypatch.setattr("sknbon._blend.cnn_member._MOST_TOKENS_SIDE_BY_SIDE", 0)
+    assert together._blend_.scorers[-1].kind == "cnn"
+    assert pickle.dumps(clone(together).fit(*data)) == pickle.dumps(together)
+
+
+def test_the_accurate_preset_is_the_fast_one_where_its_further_models_add_nothing():
+    data, new = topics(300), topics(50, seed=1)[0]
+    fast, accurate = (classifier(preset=own).fit(*data) for own in ("fast", "accurate"))
+    assert_allclose(accurate.predict_proba(new), fast.predict_proba(new), atol=1e-7)
+
+
+@pytest.mark.parametrize(("word", "length"), [("{}", 2), ("ab{}", 3), ("abcdefg{}", 4)])
+def test_many_classes_of_long_texts_get_subwords_of_one_length(monkeypatch, word, length):
+    monkeypatch.setattr("sknbon._blend.linear_member._MANY_TOKENS_TIMES_CLASSES", 3000)
+    texts = [f"{word.format(letter)} ? " * 60 for letter in "xyz" * 3]
+    model = classifier().fit(texts, [0, 1, 2] * 3)
+    assert model.char_ngram_range_ == (length, length)
+    assert [own.view for own in model._blend_.linear.featurizer.blocks] == ["words"]
+    assert classifier().fit(texts[:6], [0, 1, 2] * 2).char_ngram_range_ == (2, 5)
+
+
 def test_unlabeled_texts_teach_words_that_no_labelled_text_has():
     def texts_of(classes, words, rng):
         return [" ".join(rng.choice(words[own], 8)) for own in classes]
@@ -226,6 +251,7 @@ def test_auto_follows_the_texts(monkeypatch):
 
 
 @pytest.mark.parametrize(("n_texts", "has_regions"), [(6, False), (10, True), (14, False)])
+@pytest.mark.usefixtures("without_trials")
 def test_much_long_text_gives_regions_without_unlabeled_texts(monkeypatch, n_texts, has_regions):
     monkeypatch.setattr("sknbon._blend.choices._TOKENS_OF_A_RICH_CLASS", 400)
     monkeypatch.setattr("sknbon._blend.choices._MOST_TOKENS_FOR_OWN_REGIONS", 1200)

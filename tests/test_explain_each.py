@@ -25,6 +25,7 @@ NEW = ["", "T0w1 t0w1 é w3!", "你好", *TEXTS[::20]]
         make_pipeline(NgramExtractor(), LogisticRegression()),
     ],
 )
+@pytest.mark.usefixtures("without_trials")
 def test_each_row_gets_what_it_would_alone(monkeypatch, model):
     monkeypatch.setattr("sknbon.inspection._explain._ROWS_AT_ONCE", 3)
     found = explain_each(model.fit(TEXTS, Y), iter(NEW))

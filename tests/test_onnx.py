@@ -189,6 +189,7 @@ def test_released_models_are_exported(export, name):
         (SeqCNNClassifier, "SeqCNNClassifier cannot be exported"),
     ],
 )
+@pytest.mark.usefixtures("without_trials")
 def test_what_cannot_be_exported_is_refused(tmp_path, fit, message):
     with pytest.raises(ValueError, match=message):
         to_onnx(fit(), tmp_path / "model.onnx")

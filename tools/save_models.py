@@ -46,7 +46,7 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "subwords": sknbon.LGNRVectorizer(char_ngram_range=(2, 3)).fit(TEXTS, LABELS),
         "classifier": sknbon.TextClassifier().fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW)),
         "accurate": sknbon.TextRegressor(preset="accurate", char_ngram_range=(5, 5)).fit(
-            TEXTS, range(6)
+            TEXTS, range(6), X_unlabeled=sknbon.Corpus(NEW)
         ),
         "side inputs": sknbon.SeqCNNClassifier(
             char_ngram_range=(2, 2), n_region_components=4, **cnn

@@ -1,8 +1,8 @@
 """A fitted vocabulary of word n-grams and subwords."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -22,8 +22,6 @@ from sknbon._runtime.estimator import damaged
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import join_and_free, thread_map
 from sknbon._text.tokens import Reading, Tokens, escape
-
-R = TypeVar("R")
 
 _TOKENS_PER_TASK = 2**16
 _NO_SUBWORDS = NgramTree.from_ngrams([], [])
@@ -113,30 +111,10 @@ class NgramVocabulary(Mapping[str, int]):
 
     def count(self, tokens: Tokens, n_jobs: int | None, dtype: Any) -> sparse.csr_array:
         """Return how often each n-gram and subword is in each text, with sorted indices."""
-
-        def keep(
-            run: slice, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray
-        ) -> tuple[Any, ...]:
-            narrow = np.min_scalar_type(check_counts(counts, dtype))
-            return counts.astype(narrow), indices.copy(), np.diff(offsets)
-
-        counts, indices, lengths = map(
-            list, zip(*self.map_counts(keep, tokens, n_jobs), strict=True)
-        )
-        arrays = join_and_free(indices, np.int32, n_jobs), offsets_of(np.concatenate(lengths))
-        return make_csr(join_and_free(counts, dtype, n_jobs), *arrays, len(self))
-
-    def map_counts(
-        self,
-        function: Callable[[slice, np.ndarray, np.ndarray, np.ndarray], R],
-        tokens: Tokens,
-        n_jobs: int | None,
-    ) -> list[R]:
-        """Call `function` with each run of texts, and its CSR counts, indices and offsets."""
         ids, splits = tokens.ids_in(self.word_ids), self.split(tokens.words, n_jobs)
         n_subwords = splits.offsets[1:] - splits.offsets[:-1]
 
-        def count_run(run: tuple[int, int]) -> R:
+        def count_run(run: tuple[int, int]) -> tuple[np.ndarray, ...]:
             offsets = tokens.offsets[run[0] : run[1] + 1]
             found, words = self.ngrams.find(ids, offsets), tokens.ids[offsets[0] : offsets[-1]]
             room = found.size + (int(n_subwords[words].sum()) if len(splits.columns) else 0)
@@ -144,12 +122,16 @@ class NgramVocabulary(Mapping[str, int]):
             counts, indices = np.empty(room, np.uint32), np.empty(room, np.int32)
             ends = np.zeros(len(offsets), np.int64)
             count_columns(found, words, offsets, *splits, len(self), counts, indices, ends)
-            return function(slice(*run), counts[: ends[-1]], indices[: ends[-1]], ends)
+            narrow = np.min_scalar_type(check_counts(counts[: ends[-1]], dtype))
+            return counts[: ends[-1]].astype(narrow), indices[: ends[-1]].copy(), np.diff(ends)
 
         size = _TOKENS_PER_TASK
         if len(splits.columns):  # a token is then more work, so even few are worth sharing out
             size = min(size, max(size // 16, len(tokens.ids) // 64))
-        return thread_map(count_run, split_rows(tokens.offsets, size), n_jobs)
+        runs = split_rows(tokens.offsets, size)
+        counts, indices, lengths = map(list, zip(*thread_map(count_run, runs, n_jobs), strict=True))
+        arrays = join_and_free(indices, np.int32, n_jobs), offsets_of(np.concatenate(lengths))
+        return make_csr(join_and_free(counts, dtype, n_jobs), *arrays, len(self))
 
     def locate(self, tokens: Tokens, n_jobs: int | None) -> np.ndarray:
         """Return the column, or -1, of the word n-gram of each length at each token."""

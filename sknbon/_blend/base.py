@@ -156,12 +156,12 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             targets = self._read_targets(y, weights, rows)
             records = records if weights.all() else records.select(rows)
             unlabeled = read_unlabeled(X_unlabeled, analyzer)
-            sizes, digests, sources = survey(records)
+            sizes, digests, sources, word_sizes = survey(records)
             warn_of_row_numbers(schema.numbers(table), rows, targets.labels)
             groups = None if groups is None else check_groups(groups, len(weights))[rows]
             folds = make_blend_folds(sources, targets.labels, groups, generator, n_scores)
             task = Task(records, targets, digests, folds, unlabeled, generator, {})
-            lengths = choose_lengths(self, sizes, len(targets.labels.classes))
+            lengths = choose_lengths(self, sizes, word_sizes, targets)
             self.ngram_range_, self.char_ngram_range_ = lengths
             if schema.fields:
                 self.feature_names_in_ = np.array(list(map(str, column_labels(table))), object)

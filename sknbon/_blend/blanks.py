@@ -35,19 +35,24 @@ class Blanks(NamedTuple):
         n_empty = np.count_nonzero(np.diff(bare.offsets) == 0)
         return cls(frozenset(marks - taught), shift * (n_empty < enough))
 
-    def find(self, records: Records, scorers: list[Scorer], known: list[Any]) -> np.ndarray:
-        """Return the blank rows. The `known` words of each field settle nearly all at once."""
-        is_told = np.zeros(len(records), bool)
-        for texts, own in zip(records.fields, known, strict=True):
-            is_known = [word in own and word not in self.mute for word in texts.tokens.words]
-            is_told |= texts.tokens.hold_any(np.array(is_known, bool))
+    def find(self, records: Records, scorers: list[Scorer], telling: list[set[str]]) -> np.ndarray:
+        """Return the blank rows. The `telling` words of each field settle nearly all at once."""
+        untold: Any = range(len(records))
+        for texts, own in zip(records.fields, telling, strict=True):
+            spell, ids, ends = (
+                texts.tokens.words.__getitem__,
+                texts.tokens.ids.data,
+                texts.tokens.offsets.tolist(),
+            )
+            untold = [i for i in untold if own.isdisjoint(map(spell, ids[ends[i] : ends[i + 1]]))]
+        rows = np.array(untold, int)
         for field, texts in enumerate(records.fields):
-            if len(rows := np.flatnonzero(~is_told)):
+            if len(rows):
                 tokens = texts.tokens.select(rows)
                 is_read = np.any([own.knows(tokens.words, field) for own in scorers], axis=0)
                 is_mute = np.array([word in self.mute for word in tokens.words], bool)
-                is_told[rows] = tokens.hold_any(is_read & ~is_mute)
-        return np.flatnonzero(~is_told)
+                rows = rows[~tokens.hold_any(is_read & ~is_mute)]
+        return rows
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""

@@ -136,9 +136,16 @@ class Blend:
 
     def _find_blanks(self, records: Records) -> np.ndarray:
         assert self.blanks
-        fields, vocabularies = range(len(records.fields)), self.linear.featurizer.vocabularies
-        known = [vocabularies[i].word_ids if i in vocabularies else () for i in fields]
-        return self.blanks.find(records, self.scorers, known)
+        return self.blanks.find(records, self.scorers, self._telling_words)
+
+    @functools.cached_property
+    def _telling_words(self) -> list[set[str]]:
+        """Those of each field that the linear member knows, and that are not mute."""
+        assert self.blanks
+        known, fields = self.linear.featurizer.vocabularies, range(len(self.schema.fields) or 1)
+        return [
+            known[i].word_ids.keys() - self.blanks.mute if i in known else set() for i in fields
+        ]
 
     def terms(self, records: Records, outputs: np.ndarray) -> list[tuple[RowTerms, float]]:
         """Share out one score of each row. Return too its baseline, which is what is left."""

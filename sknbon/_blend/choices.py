@@ -8,7 +8,7 @@ from sknbon._bag.documents import Documents
 from sknbon._bag.selection import Lengths, check_range
 from sknbon._blend.cnn_member import CNNMember
 from sknbon._blend.folds import is_wide
-from sknbon._blend.linear_member import LinearMember
+from sknbon._blend.linear_member import LinearMember, is_much_work
 from sknbon._blend.members import Member, Task
 from sknbon._blend.pretrained_member import PretrainedMember
 from sknbon._blend.vector_member import VectorMember
@@ -16,7 +16,11 @@ from sknbon._cnn.network.layout import Architecture
 from sknbon._cnn.training.loop import Schedule
 from sknbon._cnn.training.trainer import Recipe, count_epochs
 from sknbon._embedding.tgnr import TGNRVectorizer
+from sknbon._supervised.targets import Targets
 
+_SUBWORDS, _ONE_LENGTH = (2, 5), (2, 4)  # characters: the usual range, and the limits of one length
+_MANY_CLASSES = 10
+_FEWEST_BATCHES = 20  # in an epoch
 _LARGE_CORPUS = 5_000_000  # tokens
 _LONG_TEXT = 100  # tokens
 _TOKENS_OF_A_RICH_CLASS = 1_000_000
@@ -33,14 +37,23 @@ def check_lengths(estimator: Any) -> tuple[Any, Any]:
     return words, characters
 
 
-def choose_lengths(estimator: Any, sizes: np.ndarray, n_classes: int) -> Lengths:
-    """Resolve "auto". Where a class has much long text, trigrams pay and subwords do not."""
+def choose_lengths(
+    estimator: Any, sizes: np.ndarray, word_sizes: np.ndarray, targets: Targets
+) -> Lengths:
+    """Resolve "auto", given the `Survey` of the texts.
+
+    Where a class has much long text, trigrams pay and subwords do not. Many classes of long
+    texts need only the subwords that are about as long as the language's words.
+    """
     words, characters = check_lengths(estimator)
-    is_rich = _is_rich(sizes, n_classes)
+    is_rich = _is_rich(sizes, len(targets.labels.classes))
     if _is_auto(words):
         words = (1, 3) if is_rich else (1, 2)
     if _is_auto(characters):
-        characters = None if is_rich else (2, 5)
+        characters = None if is_rich else _SUBWORDS
+        if characters and sizes.mean() >= _LONG_TEXT and is_much_work(sizes.sum(), targets):
+            mean = word_sizes @ np.arange(len(word_sizes)) / max(1, word_sizes.sum())
+            characters = (int(np.clip(mean, *_ONE_LENGTH)),) * 2
     return Lengths(words, characters)
 
 
@@ -108,22 +121,28 @@ def _tgnr(task: Task, lengths: Lengths, is_accurate: bool) -> TGNRVectorizer:
 
 def _cnn(task: Task, lengths: Lengths, device: str, has_regions: bool) -> Recipe:
     """On long texts, subwords add little to a CNN, and with few texts they ruin it."""
-    documents, is_long = task.documents, has_long_texts(task.documents)
+    documents, targets, is_long = task.documents, task.targets, has_long_texts(task.documents)
+    if has_regions or documents.n_tokens >= _TOKENS_OF_A_RICH_CLASS * len(targets.labels.classes):
+        n_filters, batch_size, rate, dropout = 512 if is_long else 256, 100, 0.03, 0.5
+        n_epochs = count_epochs(len(documents), batch_size, 10 if has_regions else 20)
+    else:  # it only adds phrases to the linear member, and a larger one would overfit
+        has_many = targets.n_outputs >= _MANY_CLASSES
+        n_filters, rate = 256 if has_many else 128, 0.05
+        batch_size = int(np.clip(len(documents) // _FEWEST_BATCHES, 10, 100))
+        dropout = 0.25 if has_many and targets.is_exclusive else 0.5
+        n_epochs = count_epochs(len(documents), batch_size, 12)
     architecture = Architecture(
         is_bow=False,
         region_sizes=(3,),
         strides=(1,),
         variable_stride=False,
-        n_filters=512 if is_long else 256,
+        n_filters=n_filters,
         is_max=True,
         n_units=1,
         n_words=0,
-        n_outputs=task.targets.n_outputs,
+        n_outputs=targets.n_outputs,
     )
-    n_epochs = count_epochs(len(documents), 100, has_regions)
-    schedule = Schedule(
-        n_epochs, 100, learning_rate=0.03, alpha=0.2, dropout=0.5, word_dropout=0.15
-    )
+    schedule = Schedule(n_epochs, batch_size, rate, alpha=0.2, dropout=dropout, word_dropout=0.15)
     subwords = None if is_long else lengths.characters
     return Recipe(architecture, 30_000, subwords, schedule, device, documents.n_jobs)
 

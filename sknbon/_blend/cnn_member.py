@@ -1,8 +1,10 @@
 """The member that reads phrases: a seq-CNN, with subwords or a region embedding."""
 
 import dataclasses
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,9 +22,12 @@ from sknbon._cnn.training.targets import make_targets, prior_scores
 from sknbon._cnn.training.trainer import Recipe, Trainer
 from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.progress import Advance, part_of
+from sknbon._runtime.threads import Workers
 from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import ClassTargets, NumberTargets
+
+_MOST_TOKENS_SIDE_BY_SIDE = 1_000_000
 
 
 @register
@@ -76,14 +81,17 @@ class CNNModel:
 
 
 class CNNMember(Member):
-    """A network for each fold, and then one on all the texts. They share their inputs."""
+    """A network for each fold, and one on all the texts. They share their inputs.
+
+    In a small corpus a batch is too little work to share, so each thread trains whole networks.
+    """
 
     shares = (1.0,)
-    effort = 20.0
+    effort = 8.0
 
     def __init__(self, task: Task, recipe: Recipe, has_regions: bool) -> None:
         self._task, self._recipe, targets = task, recipe, task.targets
-        self._has_regions = has_regions
+        self._has_regions, self.is_on_trial = has_regions, task.unlabeled is None
         if isinstance(targets, ClassTargets):
             self._targets = make_targets(targets.labels, targets.class_weights, is_squared=False)
             self._intercept, self._unit = prior_scores(self._targets), 1 / LOG_ODDS_PER_MARGIN
@@ -106,18 +114,30 @@ class CNNMember(Member):
                 self._task.memo["regions"] = self._learn_regions(advance)
             embedding = self._task.memo["regions"]
         self._trainer = Trainer(self._recipe, documents.tokens, embedding)
-        scores = []
-        for known, held_out in folds:
-            if len(known):
-                network = self._train(known, part_of(advance, 1 / len(folds)))
-                scores.append(self._unit * self._trainer.score(network, held_out))
-                del network
-            else:  # all the texts are copies of one
-                scores.append(np.zeros((len(held_out), targets.n_outputs), np.float32))
-        return np.concatenate(scores)[np.newaxis]
+        *generators, self._generator = self._task.generator.spawn(len(folds) + 1)
+        is_small = self._recipe.device == "cpu" and documents.n_tokens <= _MOST_TOKENS_SIDE_BY_SIDE
+        step = part_of(advance, 1 / (len(folds) + is_small))
+
+        def train(rows: np.ndarray, generator: np.random.Generator) -> Network:
+            return self._train(rows, generator, step, workers if is_small else None)
+
+        def score(fold: Fold, generator: np.random.Generator) -> np.ndarray:
+            if not len(fold.known):  # all the texts are copies of one
+                return np.zeros((len(fold.held_out), targets.n_outputs), np.float32)
+            return self._unit * self._trainer.score(train(fold.known, generator), fold.held_out)
+
+        jobs: list[Callable[[], Any]] = [
+            partial(train, np.arange(len(documents)), self._generator)
+        ] * is_small
+        jobs += [partial(score, *own) for own in zip(folds, generators, strict=True)]
+        with Workers(documents.n_jobs if is_small else 1) as workers:
+            found = workers.map(operator.call, jobs)
+        self._network = found.pop(0) if is_small else None
+        return np.concatenate(found)[np.newaxis]
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
-        network = self._train(np.arange(len(self._task.documents)), advance)
+        rows = np.arange(len(self._task.documents))
+        network = self._network or self._train(rows, self._generator, advance)
         network.top *= self._unit * weights[0]
         network.intercept *= self._unit * weights[0]
         return CNNModel(FittedCNN(network, self._trainer.inputs, "cpu", 1)), np.zeros(1)
@@ -131,11 +151,21 @@ class CNNMember(Member):
         size = count_components(documents.n_tokens)
         return learn_region_embedding(documents.followed_by(unlabeled), size, generator, advance)
 
-    def _train(self, rows: np.ndarray, advance: Advance) -> Network:
+    def _train(
+        self,
+        rows: np.ndarray,
+        generator: np.random.Generator,
+        advance: Advance,
+        team: Workers | None = None,
+    ) -> Network:
+        """Train on all the threads, or on one if it is that of a `team`."""
+
         def follow(losses: Iterator[float]) -> Iterator[float]:
             for loss in losses:
                 advance(1 / self._recipe.schedule.n_epochs)
                 yield loss
+                if team and team.is_stopping:
+                    return
 
-        generator = self._task.generator
-        return self._trainer.train(rows, self._targets, self._intercept, None, generator, follow)[0]
+        settings = self._targets, self._intercept, None, generator, follow
+        return self._trainer.train(rows, *settings, is_serial=bool(team))[0]

@@ -35,7 +35,7 @@ def fit_blend(
     )
     # The linear solver runs two folds in one pass. Many rows need no more, nor their memory.
     n_free = 1 if estimator.preset == "accurate" else 4 if len(task.records) < _MANY_ROWS else 2
-    folds = choose_folds(task.folds, task.targets.n_outputs, n_free, n_scores)
+    folds = choose_folds(task.folds, task.targets, n_free, n_scores)
     with fraction_bar(type(estimator).__name__, estimator.verbose) as advance:
         if pool is None:
             members = choose(task)

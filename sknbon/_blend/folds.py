@@ -57,13 +57,14 @@ def make_blend_folds(
     return deal(firsts, eligible[np.argsort(sources[eligible], kind="stable")])
 
 
-def choose_folds(folds: list[Fold], n_outputs: int, n_free: int, n_scores: int = 0) -> list[Fold]:
+def choose_folds(folds: list[Fold], targets: Targets, n_free: int, n_scores: int = 0) -> list[Fold]:
     """Return as many of the folds as give enough held-out rows, or as many as memory allows.
 
     For one output, `n_free` folds take about the time of one. A caller may ask for more
     rows, as `n_scores`: rows times outputs.
     """
-    most = _MOST_HELD_OUT_SCORES // (n_outputs if n_outputs <= _MOST_DENSE_OUTPUTS else N_BEST)
+    n_outputs = targets.n_outputs
+    most = _MOST_HELD_OUT_SCORES // (N_BEST if is_wide(targets) else n_outputs)
     most = ALL_SCORES if n_scores == ALL_SCORES else most
     wanted = min(max(_ENOUGH_HELD_OUT, n_scores // n_outputs), most)
     n_folds = np.searchsorted(np.cumsum([len(fold.held_out) for fold in folds]), wanted) + 1

@@ -19,7 +19,7 @@ from sknbon._linear.training import LinearTraining
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.copies import limit_influence
 from sknbon._supervised.splits import Fold
-from sknbon._supervised.targets import ClassTargets, NumberTargets
+from sknbon._supervised.targets import ClassTargets, NumberTargets, Targets
 
 # Each prior at a low cost, for noisy labels, and at a high one, for clean ones. The blend's
 # weights then choose the regularisation, and how much phrases count beside subwords.
@@ -67,8 +67,8 @@ class LinearMember(Member):
         self, number: int, fold: Fold, advance: Advance
     ) -> Callable[[np.ndarray], np.ndarray]:
         assert isinstance(self._training, ShortlistTraining)
-        table = self._training.hold_out(*self._task.lesson(number, fold), advance)
-        return functools.partial(self._training.score, table)
+        weights = self._training.hold_out(*self._task.lesson(number, fold), advance)
+        return functools.partial(self._training.score, weights)
 
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
         return self._training.validate(
@@ -86,19 +86,21 @@ def deal(records: Any, featurizer: Featurizer) -> Shards:
     return Shards.of(featurizer.transform(records), records.fields[0].n_jobs)
 
 
+def is_much_work(n_tokens: int, targets: Targets) -> bool:
+    """Tell whether the solver would take long, with its pass for every few outputs."""
+    return targets.n_outputs > 1 and n_tokens * targets.n_outputs >= _MANY_TOKENS_TIMES_CLASSES
+
+
 def _needs_shortlists(task: Task) -> bool:
-    n_tokens = sum(own.n_tokens for own in task.records.fields)
-    is_easy = task.targets.is_exclusive and n_tokens < _SHORT_TEXT * len(task.records)
+    is_easy = task.targets.is_exclusive and task.n_tokens < _SHORT_TEXT * len(task.records)
     return task.targets.n_outputs >= (
         _FEWEST_CLASSES_OF_SHORT_TEXTS if is_easy else _FEWEST_FOR_SHORTLISTS
     )
 
 
 def _choose_kinds(task: Task) -> tuple[Kind, ...]:
-    n_outputs, n_tokens = task.targets.n_outputs, sum(own.n_tokens for own in task.records.fields)
     if task.fold_targets:
         return _FOR_STUDENTS
     if isinstance(task.targets, NumberTargets):
         return _FOR_NUMBERS
-    is_much = n_outputs > 1 and n_tokens * n_outputs >= _MANY_TOKENS_TIMES_CLASSES
-    return _FOR_MUCH_WORK if is_much else _FOR_CLASSES
+    return _FOR_MUCH_WORK if is_much_work(task.n_tokens, task.targets) else _FOR_CLASSES

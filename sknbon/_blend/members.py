@@ -48,6 +48,11 @@ class Task(NamedTuple):
         return Lesson(Fold(np.append(fold.known, guessed), fold.held_out), targets)
 
     @property
+    def n_tokens(self) -> int:
+        """The number of tokens in all the fields."""
+        return sum(own.n_tokens for own in self.records.fields)
+
+    @property
     def documents(self) -> Documents:
         """One text for each row."""
         return self.records.joined
@@ -101,6 +106,7 @@ class Member(ABC):
 
     shares: tuple[float, ...]  # of each model in a blend, where held-out texts tell nothing
     effort: float  # its part of the progress bar, against 1 for the linear member
+    is_on_trial = False  # whether it is dropped unless held-out texts clearly gain from it
 
     @abstractmethod
     def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:

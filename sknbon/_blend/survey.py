@@ -14,6 +14,8 @@ from sknbon._supervised.near_copies import find_near_copies, join
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.tokens import require_words
 
+_LONG_WORD = 12  # characters; a longer one, such as a URL, counts as so many
+
 
 @functools.singledispatch
 def read_training(X: Any, analyzer: Analyzer) -> tuple[Schema, Any, Any]:
@@ -28,16 +30,17 @@ def read_training(X: Any, analyzer: Analyzer) -> tuple[Schema, Any, Any]:
 
 
 class Survey(NamedTuple):
-    """A number for each row."""
+    """A number for each row, and a count of the words of each length."""
 
     lengths: np.ndarray  # in tokens
     digests: np.ndarray  # which copies share
     sources: np.ndarray  # which near-copies share; across the parts of a cluster, only copies
+    word_sizes: np.ndarray  # how many tokens that start with a letter have so many characters
 
 
 def survey(records: Records) -> Survey:
     """Describe the rows, which must hold some word."""
-    lengths, digests, sources = zip(*records.map(_survey_part), strict=True)
+    lengths, digests, sources, word_sizes = zip(*records.map(_survey_part), strict=True)
     firsts = offsets_of(list(map(len, lengths)))
     near = np.concatenate(
         [first + first_copies(own) for first, own in zip(firsts, sources, strict=False)]
@@ -48,7 +51,8 @@ def survey(records: Records) -> Survey:
     joined = join(np.tile(rows, 2), np.append(near, first_copies(all_digests)), len(rows))
     lowest = np.full(joined.max() + 1, all_digests.max())  # numbers that no order of the rows moves
     np.minimum.at(lowest, joined, all_digests)
-    return Survey(np.concatenate(lengths), all_digests, np.argsort(np.argsort(lowest))[joined])
+    ranks = np.argsort(np.argsort(lowest))[joined]
+    return Survey(np.concatenate(lengths), all_digests, ranks, np.sum(word_sizes, axis=0))
 
 
 def _survey_part(records: Records) -> Survey:
@@ -57,6 +61,11 @@ def _survey_part(records: Records) -> Survey:
     spellings = (word.encode("utf-8", "surrogatepass") for word in tokens.words)
     hashes = np.fromiter(map(zlib.crc32, spellings), np.uint32, len(tokens.words)).view(np.int32)
     digests = digest_rows(hashes[tokens.ids], tokens.offsets)
+    sizes = [min(len(word), _LONG_WORD) if word[:1].isalpha() else 0 for word in tokens.words]
     return Survey(
-        np.diff(tokens.offsets), digests, find_near_copies(tokens.ids, tokens.offsets, digests)
+        np.diff(tokens.offsets),
+        digests,
+        find_near_copies(tokens.ids, tokens.offsets, digests),
+        np.bincount(np.array(sizes, int), tokens.count_words(), _LONG_WORD + 1)
+        * np.sign(np.arange(_LONG_WORD + 1)),
     )

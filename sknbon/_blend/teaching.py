@@ -59,7 +59,7 @@ def teach(
 def _guess(task: Task, members: list[Member], pool: Pool, advance: Advance) -> Any:
     """Train a teacher, and return its answers for the pool."""
     targets, labels, n_rows = task.targets, task.targets.labels, len(pool.records)
-    folds = choose_folds(task.folds, targets.n_outputs, n_free=1)
+    folds = choose_folds(task.folds, targets, n_free=1)
     scorers, intercept, held_out = train_blend(task, members, folds, advance)
     cut = held_out.find_cuts(labels) if labels.is_multilabel else 0.0
     n_runs = 1 + is_wide(targets) * n_rows * targets.n_outputs // SCORES_AT_ONCE

@@ -1,5 +1,7 @@
 """Train a blend: score held-out texts, weigh the members by them, and train on all."""
 
+import math
+
 import numpy as np
 
 from sknbon._blend.folds import find_fair, is_wide
@@ -37,7 +39,8 @@ def train_blend(
         evidence = Evidence.of(targets, rows[is_fair])
     bounds = offsets_of([len(member.shares) for member in members])
     shares = np.concatenate([own.shares for own in members])
-    mix = _weigh_models(scores[:, is_fair], evidence, shares, bounds[1])
+    on_trial = np.repeat([own.is_on_trial for own in members], np.diff(bounds))
+    mix = _weigh_models(scores[:, is_fair], evidence, shares, bounds[1], on_trial)
     factor, doubt = _FINAL_FACTOR if targets.is_exclusive and not candidates else 1.0, 0.0
     if candidates:
         sharpness, shift, doubt = candidates.fit_top(mix.apply(scores).astype(np.float64), is_fair)
@@ -80,13 +83,32 @@ def _validate_candidates(
     return np.concatenate(kept, axis=1), Candidates.of(np.concatenate(outputs), targets, rows)
 
 
-def _weigh_models(scores: np.ndarray, evidence: Evidence, shares: np.ndarray, n_first: int) -> Mix:
-    """Fit the blend, drop the models that hardly count, and fit it again."""
-    mix = fit_mix(scores, evidence, shares)
+def _weigh_models(
+    scores: np.ndarray, evidence: Evidence, shares: np.ndarray, n_first: int, on_trial: np.ndarray
+) -> Mix:
+    """Fit the blend, drop the models that hardly count, and fit it again.
+
+    Those `on_trial` must together lower the loss by more than chance might.
+    """
+
+    def fit(is_kept: np.ndarray) -> Mix:
+        own, weights = (
+            scores if is_kept.all() else scores[is_kept],
+            np.zeros(len(shares), np.float32),
+        )
+        weights[is_kept], intercept = fit_mix(own, evidence, shares[is_kept])
+        return Mix(weights, intercept)
+
+    mix = fit(np.ones(len(shares), bool))
+    if on_trial.any():
+        without = fit(~on_trial)
+        old, new = (evidence.loss(own.apply(scores))[0] for own in (without, mix))
+        mix = mix if old - new > _chance_gain(scores.shape[1]) else without
     is_kept = mix.weights >= _LEAST_SHARE * mix.weights.sum()
     is_kept[mix.weights[:n_first].argmax()] = True
-    if is_kept.all():
-        return mix
-    kept, weights = fit_mix(scores[is_kept], evidence, shares[is_kept]), 0 * mix.weights
-    weights[is_kept] = kept.weights
-    return Mix(weights, kept.intercept)
+    return mix if is_kept[mix.weights > 0].all() else fit(is_kept)
+
+
+def _chance_gain(n_rows: int) -> float:
+    """Return the fall in the summed loss that proves nothing: BIC's price of two parameters."""
+    return math.log(2 + n_rows)

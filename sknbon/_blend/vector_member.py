@@ -84,7 +84,7 @@ class VectorMember(DenseMember):
         if task.targets.is_exclusive:  # with few labels, an SVM would learn the vectors' noise
             self.has_means, self.shares = True, (0.05, 0.3)
         super().__init__(task)
-        self._tgnr = tgnr
+        self._tgnr, self.is_on_trial = tgnr, task.unlabeled is None
 
     def _embed(self, advance: Advance) -> np.ndarray:
         task = self._task

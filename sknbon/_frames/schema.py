@@ -66,9 +66,10 @@ class Schema:
 
     def split(self, X: Any) -> dict[str, Any]:
         """Return the columns that the model reads, in the order of `names`."""
-        names = self.names
+        if not (names := self.names):
+            return {"": X}
         is_unnamed = is_frame(X) and X.shape[1] == 1 and not isinstance(column_labels(X)[0], str)
-        if len(names) <= 1 and (not names or is_unnamed or not is_frame(X)):
+        if len(names) == 1 and (is_unnamed or not is_frame(X)):
             return {"": X}
         if not is_frame(X):
             raise ValueError(

@@ -2,21 +2,17 @@
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
-from sknbon._bag.documents import BaseDocuments, Documents
+from sknbon._bag.documents import BaseDocuments
 from sknbon._bag.selection import Lengths, NoNgramError, Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency
-from sknbon._linear.feature_kernels import weigh_rows
 from sknbon._linear.views import SYMBOLS_PER_WORD, view
 from sknbon._runtime.estimator import damaged, require_array
-
-R = TypeVar("R")
 
 _SQUARED_LENGTH = 2  # of a whole row, so that a cost means the same with any views
 
@@ -34,42 +30,6 @@ class Block:
     # n-grams, of `ngram_range` words, take a share of the length as if they had this idf.
     unseen_idf: float = 0.0
     ngram_range: tuple[int, int] = (1, 1)
-
-    @functools.cached_property
-    def _first_subword(self) -> int:
-        return len(self.idf) - int(self.vocabulary.is_subword.sum())
-
-    def weigh(
-        self, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray, n_tokens: np.ndarray
-    ) -> np.ndarray:
-        """Return the values for the CSR rows of counts of some texts."""
-        values, (shortest, longest) = np.empty(len(counts), np.float32), self.ngram_range
-        rows: Any = (
-            counts.astype(np.uint32, copy=False),
-            indices,
-            offsets.astype(np.int64, copy=False),
-        )
-        own: Any = self.idf, self._first_subword, self.length, n_tokens, shortest, longest
-        weigh_rows(*rows, *own, self.unseen_idf, values)  # type: ignore[call-arg]
-        return values
-
-    def map_values(self, function: Callable[..., R], texts: Documents) -> list[R]:
-        """Call `function` with each run of texts, and its CSR values, indices and offsets."""
-        n_tokens = texts.tokens.offsets[1:] - texts.tokens.offsets[:-1]
-
-        def weigh(run: slice, counts: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> R:
-            return function(
-                run, self.weigh(counts, indices, offsets, n_tokens[run]), indices, offsets
-            )
-
-        return self.vocabulary.map_counts(weigh, view(texts.tokens, self.view), texts.n_jobs)
-
-    def count_room(self, texts: Documents) -> int:
-        """Return at least the number of values that some texts have."""
-        tokens, vocabulary = texts.tokens, self.vocabulary
-        n_symbols = SYMBOLS_PER_WORD.get(self.view, 1) * len(tokens.ids) + 2 * len(tokens)
-        n_subwords = np.diff(vocabulary.split(tokens.words, texts.n_jobs).offsets)
-        return n_symbols * vocabulary.ngrams.longest + int(n_subwords @ tokens.count_words())
 
     @property
     def energy(self) -> np.ndarray:
@@ -108,11 +68,11 @@ class Block:
 
 
 def learn_blocks(documents: BaseDocuments, lengths: Lengths, min_df: int) -> list[Block]:
-    """Return the blocks. The other views come with subwords, and n-grams of several words."""
+    """Return the blocks. The other views come with subwords and n-grams of several lengths."""
     n_texts, longest = len(documents), lengths.words[1]
     shared = max(min_df, 1 + (n_texts >= 100))  # features of parts of words need so many texts
     plans = [("words", lengths, min_df, 1.0)]
-    if lengths.characters and longest > 1:
+    if lengths.characters and len(set(lengths.characters)) > 1 and longest > 1:
         plans += [("stems", Lengths((1, 3)), shared, 1.0), ("ends", Lengths((2, 2)), shared, 0.7)]
     squares = sum(share**2 * (2 if own.characters else 1) for _, own, _, share in plans)
 

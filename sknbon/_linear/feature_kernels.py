@@ -1,73 +1,203 @@
-"""From counts to the values of features, and from those to scores. Rows are CSR."""
+"""From words to features, through one hash table. `FeatureIndex` describes the arrays.
+
+A *key* is a 64-bit hash of an n-gram and of its part's number. A slot holds the key's low bits,
+and under those the feature's number plus 1; the key's high bits choose the slot. So an unseen
+n-gram passes for a feature about once in 10**13 look-ups, with a million features.
+
+Lists of features number them from 1, and keep a 0 for each unknown n-gram. Closing those gaps at
+once would make each look-up wait for the last.
+"""
 
 import numpy as np
 
-from sknbon._runtime.jit import kernel
+from sknbon._bag.subwords import AFTER, BEFORE, LONGEST_WORD
+from sknbon._linear.views import END_LENGTH, HYPHEN, STEM_LENGTH
+from sknbon._runtime.jit import helper, kernel
+from sknbon._runtime.simd import HALF, load_half, prefetch, store
 
-_DAMPED = (1 + np.log(np.arange(1, 65))).astype(np.float32)
+# The columns of `words`: the hashes of a word's symbols, and the place of its subwords.
+WHOLE, STEM, START, END, FIRST_SUBWORD, N_SUBWORDS = range(6)
+
+# The n-grams of a block, or its subwords: the features that have a `length` together.
+PART = np.dtype(
+    [
+        ("column", np.int64),  # the first of a word's symbols
+        ("width", np.int64),  # their number; 0 for subwords
+        ("opening", np.uint64),  # the hashes of a text's two marks, or 0
+        ("closing", np.uint64),
+        ("shortest", np.int64),
+        ("longest", np.int64),
+        ("length", np.float32),
+        ("unseen_idf", np.float32),  # as in `Block`, for n-grams of these lengths
+        ("shortest_unseen", np.int64),
+        ("longest_unseen", np.int64),
+    ]
+)
+
+_DAMPED = np.append(0, 1 + np.log(np.arange(1, 65))).astype(np.float32)  # for each count
+_COPIED = np.uint64(HALF)  # subwords at once, so lists of them have as many to spare
+_SEED, _ONE, _32 = np.uint64(0x243F6A8885A308D3), np.uint64(1), np.uint64(32)
+_BEFORE, _AFTER, _HYPHEN, _BLANK, _BACKSLASH = (
+    np.uint64(ord(c)) for c in (BEFORE, AFTER, HYPHEN, " ", "\\")
+)
+_ESCAPED_BLANK, _ESCAPED_BACKSLASH = (
+    int.from_bytes(own.encode("utf-16-be")) for own in ("x20", "x5c")
+)
 
 
-@kernel("values")
-def weigh_rows(
-    counts: np.ndarray,
-    indices: np.ndarray,
-    offsets: np.ndarray,
-    idf: np.ndarray,
-    first_subword: int,
-    length: float,
-    n_tokens: np.ndarray,
-    shortest: int,
-    longest: int,
-    unseen_idf: float,
-    values: np.ndarray,
-) -> None:
-    """Write sublinear TF-IDF. A row's n-grams get this `length`, and so do its subwords.
+@helper
+def _extend(key: np.uint64, symbol: np.uint64) -> np.uint64:
+    key = (key + symbol) * np.uint64(0x9E3779B97F4A7C15)
+    return key ^ (key >> _32)
 
-    Each n-gram of `shortest` to `longest` words that is not counted takes a share of the length,
-    with `unseen_idf`.
+
+@helper
+def _find_slot(slots: np.ndarray, n_bits: np.uint64, key: np.uint64) -> np.uint64:
+    """Return the slot that has a key, or the empty one where it would be."""
+    size = np.uint64(len(slots))
+    slot = (key >> _32) * size >> _32
+    while (slots[slot] != 0) & ((slots[slot] ^ key << n_bits) >> n_bits != 0):
+        slot = (slot + _ONE) * np.uint64(slot + _ONE < size)
+    return slot
+
+
+@helper
+def _find_ngrams(
+    slots: np.ndarray,
+    n_bits: np.uint64,
+    parts: np.ndarray,
+    number: int | np.int64,
+    symbols: np.ndarray,
+    n_symbols: int | np.int64,
+    found: np.ndarray,
+    start: np.uint64,
+) -> np.uint64:
+    """Write the features of a part among some symbols to ``found[start:]``, and return the end.
+
+    All the keys are listed first, so that the cache misses of their slots overlap.
     """
-    for text in range(len(offsets) - 1):
-        start = offsets[text]
-        for end in (first_subword, len(idf)):
-            stop, square, n_counted = start, np.float32(0), np.int64(0)
-            while stop < offsets[text + 1] and indices[np.uint64(stop)] < end:
-                k = np.uint64(stop)
-                count = counts[k]
-                damped = _DAMPED[count - 1] if count <= 64 else np.float32(1 + np.log(count))
-                values[k] = value = damped * idf[np.uint32(indices[k])]
-                square += value * value
-                stop, n_counted = stop + 1, n_counted + np.int64(count)
-            if end == first_subword and unseen_idf:
-                n_lengths = max(min(longest, n_tokens[text]) - shortest + 1, 0)
-                n_ngrams = n_lengths * (2 * (n_tokens[text] - shortest) + 3 - n_lengths) // 2
-                square += np.float32((n_ngrams - n_counted) * unseen_idf**2)
-            scale = np.float32(length) / np.sqrt(square)
-            for j in range(np.uint64(start), np.uint64(stop)):
-                values[j] *= scale
-            start = stop
+    shortest, longest, stop = parts[number].shortest, parts[number].longest, start
+    for first in range(n_symbols):
+        key = _extend(_SEED, np.uint64(number))
+        for length in range(min(longest, n_symbols - first)):
+            found[stop] = key = _extend(key, symbols[np.uint64(first + length)])
+            prefetch(slots, 0, (key >> _32) * np.uint64(len(slots)) >> _32)
+            stop += np.uint64(length + 1 >= shortest)
+    for k in range(start, stop):
+        found[k] = slots[_find_slot(slots, n_bits, found[k])] & (_ONE << n_bits) - _ONE
+    return stop
 
 
-@kernel("scores")
-def add_scores(
+@kernel("keys", "slots")
+def enter_tree(
+    prefix: np.ndarray,
+    last: np.ndarray,
+    column: np.ndarray,
+    symbols: np.ndarray,
+    number: int,
+    first_feature: int,
+    n_bits: int,
+    keys: np.ndarray,
+    slots: np.ndarray,
+) -> None:
+    """Put the features of a part's `NgramTree` in the table, given its symbols' hashes."""
+    for node in range(len(prefix)):
+        key = keys[prefix[node]] if prefix[node] >= 0 else _extend(_SEED, np.uint64(number))
+        keys[node] = key = _extend(key, symbols[last[node]])
+        if column[node] >= 0:
+            entry = key << np.uint64(n_bits) | np.uint64(first_feature + column[node] + 1)
+            slots[_find_slot(slots, np.uint64(n_bits), key)] = entry
+
+
+@kernel("symbols", "words", "subwords")
+def read_words(
+    index: tuple, points: np.ndarray, symbols: np.ndarray, words: np.ndarray, subwords: np.ndarray
+) -> None:
+    """Fill `words`, given their escaped code points with a space after each, and list `subwords`.
+
+    Those are of the index's first part, if it is one of subwords. `symbols` is room for a word.
+    """
+    slots, n_bits, parts, _ = index
+    start, end = np.int64(0), np.uint64(0)
+    for word in range(len(words)):
+        stop, whole, stem, head = start, _SEED, _SEED, _SEED
+        while points[stop] != _BLANK:
+            whole = _extend(whole, np.uint64(points[stop]))
+            stem = whole if stop - start < STEM_LENGTH else stem
+            head = whole if stop - start < END_LENGTH else head
+            stop += 1
+        tail = _extend(_SEED, _HYPHEN)
+        for k in range(max(start, stop - END_LENGTH), stop):
+            tail = _extend(tail, np.uint64(points[k]))
+        words[word, WHOLE], words[word, STEM] = whole, stem
+        words[word, START], words[word, END] = _extend(head, _HYPHEN), tail
+        words[word, FIRST_SUBWORD] = first = end
+        if parts[0].width == 0:
+            symbols[0], n = _BEFORE, np.int64(1)
+            while start < stop and n <= LONGEST_WORD:
+                symbols[n] = points[start]
+                if symbols[n] == _BACKSLASH and start + 3 < stop:
+                    code = points[start + 1] << 32 | points[start + 2] << 16 | points[start + 3]
+                    if (code == _ESCAPED_BLANK) | (code == _ESCAPED_BACKSLASH):
+                        symbols[n] = _BLANK if code == _ESCAPED_BLANK else _BACKSLASH
+                        start += 3
+                start, n = start + 1, n + 1
+            symbols[n] = _AFTER
+            end = _find_ngrams(slots, n_bits, parts, np.int64(0), symbols, n + 1, subwords, end)
+        words[word, N_SUBWORDS], start = end - first, stop + 1
+
+
+@kernel("symbols", "found", "counts", "values", "indices", "ends")
+def weigh_texts(
+    index: tuple,
+    words: np.ndarray,
+    subwords: np.ndarray,
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    symbols: np.ndarray,
+    found: np.ndarray,
+    counts: np.ndarray,
     values: np.ndarray,
     indices: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    outputs: np.ndarray,
-    weight_offsets: np.ndarray,
-    scores: np.ndarray,
+    ends: np.ndarray,
 ) -> None:
-    """Add to `scores` the product of the rows with a CSR table of (n_features, n_outputs)."""
-    n_outputs = np.uint64(scores.shape[1])
-    for text in range(len(scores)):
-        own = scores[text]
-        for k in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
-            feature, value = np.uint64(indices[k]), values[k]
-            start = np.uint64(weight_offsets[feature])
-            stop = np.uint64(weight_offsets[feature + np.uint64(1)])
-            if stop - start == n_outputs > 8:  # a full row, which is vectorized
-                for output in range(n_outputs):
-                    own[output] += value * weights[start + output]
-            else:
-                for j in range(start, stop):
-                    own[np.uint32(outputs[j])] += value * weights[j]
+    """Write the sublinear TF-IDF of a run of texts as CSR rows, in order of appearance.
+
+    `symbols` and `found` are room for one text. `counts`, of each feature, is 0 before and after.
+    """
+    slots, n_bits, parts, idf = index
+    at = ends[0] = zero = np.uint64(0)
+    for text in range(len(offsets) - 1):
+        for number in range(len(parts)):
+            part, n_found, n = parts[number], zero, np.int64(parts[number].opening != 0)
+            symbols[0] = part.opening
+            for token in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
+                word = np.uint64(ids[token])
+                if part.width:  # the second symbol stays only if a word has two
+                    symbols[np.uint64(n)] = words[word, np.uint64(part.column)]
+                    symbols[np.uint64(n + 1)], n = words[word, END], n + part.width
+                else:
+                    first, size = words[word, FIRST_SUBWORD], words[word, N_SUBWORDS]
+                    for k in range(zero, size, _COPIED):
+                        store(found, 0, n_found + k, load_half(subwords, 0, first + k))
+                    n_found += size
+            symbols[n], n = part.closing, n + (part.closing != 0)
+            n_found = _find_ngrams(slots, n_bits, parts, number, symbols, n, found, n_found)
+            for k in range(n_found):
+                counts[found[k]] += np.uint32(1)
+
+            n_lengths = max(min(part.longest_unseen, n) - part.shortest_unseen + 1, 0)
+            n_ngrams = n_lengths * (2 * (n - part.shortest_unseen) + 3 - n_lengths) // 2
+            n_unseen, counts[0] = n_ngrams - np.int64(n_found - counts[0]), 0
+            square, start = np.float32(n_unseen) * part.unseen_idf * part.unseen_idf, at
+            for k in range(n_found):  # a repeat finds a count of 0, and gets no value
+                count, counts[found[k]] = counts[found[k]], 0
+                damped = _DAMPED[count] if count < len(_DAMPED) else np.float32(1 + np.log(count))
+                values[start + k] = value = damped * idf[found[k]]
+                square += value * value
+            scale = part.length / np.sqrt(square)
+            for k in range(n_found):
+                value = values[start + k]
+                indices[at], values[at] = found[k] - _ONE, value * scale
+                at += np.uint64(value != 0)
+        ends[text + 1] = at

@@ -15,7 +15,6 @@ from sknbon._runtime.sparse import make_csr
 class Piece(NamedTuple):
     """Some features of a run of rows, as CSR arrays."""
 
-    first_row: int
     first_feature: int
     values: np.ndarray
     indices: np.ndarray
@@ -34,8 +33,8 @@ class Features(NamedTuple):
     n_features: int
 
     @classmethod
-    def join(cls, batches: Iterable[list[Piece]], n_rows: int, room: int, n_features: int) -> Self:
-        """Put the pieces of each batch of rows side by side. They have at most `room` values."""
+    def join(cls, runs: Iterable[list[Piece]], n_rows: int, room: int, n_features: int) -> Self:
+        """Put the pieces of each run of rows side by side. They have at most `room` values."""
         room, lengths, start = room + n_rows, [], 0
         require_memory(
             6 * room,
@@ -43,23 +42,16 @@ class Features(NamedTuple):
             "Pass char_ngram_range=None, or train with sknbon.distributed.fit.",
         )
         indices, values = np.empty(room, np.int32), np.empty(room, np.uint16)
-        for pieces in batches:
-            n = max(own.first_row + len(own.offsets) - 1 for own in pieces)
-            ones = np.ones(n, np.float32), np.zeros(n, np.int32), np.arange(n + 1)
-            pieces, sizes = [*pieces, Piece(0, n_features, *ones)], np.zeros(n, np.int64)
-            for own in pieces:
-                sizes[own.first_row :][: len(own.offsets) - 1] += np.diff(own.offsets)
+        for pieces in runs:
+            n = len(pieces[0].offsets) - 1
+            ones = Piece(
+                n_features, np.ones(n, np.float32), np.zeros(n, np.int32), np.arange(n + 1)
+            )
+            sizes = 1 + np.diff(np.sum([own.offsets for own in pieces], axis=0, dtype=np.int64))
             cursors = start + offsets_of(sizes)
-            for first_row, first, own_values, own_indices, offsets in pieces:
-                _append(
-                    own_values,
-                    own_indices,
-                    offsets.astype(np.int64),
-                    first,
-                    cursors[first_row:],
-                    indices,
-                    values,
-                )
+            for own in *pieces, ones:
+                bits, offsets = own.values.view(np.uint32), own.offsets.astype(np.int64)
+                _append(bits, own.indices, offsets, own.first_feature, cursors, indices, values)
             start = cursors[-1]
             lengths.append(sizes)
         return cls(offsets_of(np.concatenate(lengths)), indices[:start], values[:start], n_features)
@@ -67,7 +59,7 @@ class Features(NamedTuple):
     @classmethod
     def of(cls, rows: sparse.csr_array) -> Self:
         """Return the features of a float32 array."""
-        piece = Piece(0, 0, rows.data, rows.indices, rows.indptr)
+        piece = Piece(0, rows.data, rows.indices, rows.indptr)
         return cls.join([[piece]], rows.shape[0], rows.nnz, rows.shape[1])
 
     @classmethod
@@ -106,7 +98,7 @@ def expand(value: np.uint16) -> np.float32:
 
 @kernel("cursors", "all_indices", "all_values")
 def _append(
-    values: np.ndarray,
+    bits: np.ndarray,
     indices: np.ndarray,
     offsets: np.ndarray,
     first_feature: int,
@@ -114,8 +106,7 @@ def _append(
     all_indices: np.ndarray,
     all_values: np.ndarray,
 ) -> None:
-    """Write each row of a piece at its cursor, and move that on."""
-    bits = values.view(np.uint32)
+    """Write each row of a piece at its cursor, and move that on. `bits` are its values'."""
     for row in range(len(offsets) - 1):
         source, target = np.uint64(offsets[row]), np.uint64(cursors[row])
         for k in range(np.uint64(offsets[row + 1] - offsets[row])):

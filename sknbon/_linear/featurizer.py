@@ -16,11 +16,14 @@ from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._frames.records import Records
 from sknbon._linear.blocks import Block, learn_blocks
 from sknbon._linear.features import Features, Piece
+from sknbon._linear.index import FeatureIndex, IndexedTexts
 from sknbon._runtime.arrays import split_rows
-from sknbon._runtime.estimator import require_array
+from sknbon._runtime.estimator import damaged, require_array
+from sknbon._runtime.threads import thread_map
 
 _TOKENS_FOR_MIN_DF = 10**6, 10**7  # from which n-grams of one text, and of two, are left out
-_TOKENS_PER_BATCH = 2**18
+_TOKENS_PER_RUN = 2**12  # whose features stay in the cache
+_RUNS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -53,27 +56,41 @@ class Featurizer:
         blocks = [replace(own, length=own.length * by_field[own.field]) for own in self.blocks]
         return type(self)(blocks, (self.column_scales * by_feature).astype(np.float32))
 
+    def read(self, records: Records) -> dict[int, IndexedTexts]:
+        """Look up the words of each field that has any features."""
+        return {
+            i: IndexedTexts.of(own, records.fields[i].tokens) for i, own in self._indexes.items()
+        }
+
     def transform(self, records: Records) -> Features:
         """Return the features of some rows. No other copy of them is ever whole."""
-        sizes = sum(field.tokens.offsets for field in records.fields) + np.arange(len(records) + 1)
-        runs = split_rows(sizes, _TOKENS_PER_BATCH)
-        batches = (records.select(np.arange(*run)) if len(runs) > 1 else records for run in runs)
-        room = sum(own.count_room(records.fields[own.field]) for own in self.blocks)
-        room += sum(column.nnz for column in records.columns)
-        return Features.join(map(self._pieces, batches), len(records), room, self.n_features)
+        fields, runs = self.read(records).values(), cut_rows(records)
+        columns, n_jobs = list(self.columns(records)), records.fields[0].n_jobs
+        room = sum(own.count_room(*run) for own in fields for run in runs)
+        room += sum(column.nnz for column, _ in columns)
 
-    def _pieces(self, records: Records) -> list[Piece]:
-        def of_block(block: Block, first: int) -> list[Piece]:
-            return block.map_values(
-                lambda run, *rows: Piece(run.start, first, *rows), records.fields[block.field]
-            )
+        def pieces(run: tuple[int, int]) -> list[Piece]:
+            found = [Piece(0, *own.weigh(*run)) for own in fields]
+            for column, place in columns:
+                found.append(
+                    Piece(
+                        place.start, column.data, column.indices, column.indptr[run[0] : run[1] + 1]
+                    )
+                )
+            return found
 
-        pieces = [
-            own for pair in zip(self.blocks, self.firsts, strict=False) for own in of_block(*pair)
-        ]
-        for column, place in self.columns(records):
-            pieces.append(Piece(0, place.start, column.data, column.indices, column.indptr))
-        return pieces
+        batches = (runs[i : i + _RUNS_AT_ONCE] for i in range(0, len(runs), _RUNS_AT_ONCE))
+        found = (own for batch in batches for own in thread_map(pieces, batch, n_jobs))
+        return Features.join(found, len(records), room, self.n_features)
+
+    @functools.cached_property
+    def _indexes(self) -> dict[int, FeatureIndex]:
+        idf, pairs = (
+            np.concatenate([np.zeros(1, np.float32), *(own.idf for own in self.blocks)]),
+            [*zip(self.blocks, self.firsts, strict=False)],
+        )
+        fields = dict.fromkeys(own.field for own in self.blocks)
+        return {i: FeatureIndex([own for own in pairs if own[0].field == i], idf) for i in fields}
 
     @functools.cached_property
     def firsts(self) -> list[int]:
@@ -120,7 +137,19 @@ class Featurizer:
         scales = saved.get("column_scales")
         scales = np.ones(saved["n_column_features"], np.float32) if scales is None else scales
         require_array("the columns' scales", scales, (np.size(scales),), [np.float32])
-        return cls(list(map(Block.from_arrays, saved["blocks"])), scales)
+        blocks = list(map(Block.from_arrays, saved["blocks"]))
+        fields = [own.field for own in blocks if own.vocabulary.subwords]
+        if len(set(fields)) < len(fields):
+            raise damaged("a field has two sets of subwords")
+        return cls(blocks, scales)
+
+
+def cut_rows(records: Records) -> list[tuple[int, int]]:
+    """Return the (start, stop) runs of rows that are weighed together."""
+    if len(records) == 1:
+        return [(0, 1)]
+    sizes = sum(field.tokens.offsets for field in records.fields) + np.arange(len(records) + 1)
+    return split_rows(sizes, _TOKENS_PER_RUN)
 
 
 def _favour_rare(column: sparse.csr_array) -> np.ndarray:

@@ -8,19 +8,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from sknbon._bag.documents import Documents
 from sknbon._bag.terms import Terms
 from sknbon._frames.records import Records, RowTerms
-from sknbon._linear.blocks import Block
-from sknbon._linear.feature_kernels import add_scores
-from sknbon._linear.featurizer import Featurizer
+from sknbon._linear.featurizer import Featurizer, cut_rows
 from sknbon._linear.terms import find_terms
+from sknbon._linear.weights import Weights
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.packing import round_to_int8
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
-
-_TOKENS_FOR_THREADS = 2000
 
 
 @dataclass(frozen=True)
@@ -39,23 +35,23 @@ class LinearModel:
 
     def score(self, records: Records) -> np.ndarray:
         """Return the (n_rows, n_outputs) scores."""
-        is_large = sum(field.n_tokens for field in records.fields) > _TOKENS_FOR_THREADS
-        scores = thread_map(
-            lambda part: self._score_block(records.fields[part[0].field], *part),
-            zip(self.featurizer.blocks, self.featurizer.firsts, strict=False),
-            records.fields[0].n_jobs if is_large else 1,
-        )
-        return functools.reduce(np.add, [*scores, *self._score_columns(records)])
+        fields, weights = self.featurizer.read(records).values(), self._weights
+        scores = np.zeros((len(records), self.n_outputs), np.float32)
+
+        def add_run(run: tuple[int, int]) -> None:
+            for texts in fields:
+                scores[slice(*run)] += weights.multiply(*texts.weigh(*run))
+
+        thread_map(add_run, cut_rows(records), records.fields[0].n_jobs)
+        return sum(self._score_columns(records), scores)
+
+    @functools.cached_property
+    def _weights(self) -> Weights:
+        return Weights(self.table)
 
     def _score_columns(self, records: Records) -> Iterator[np.ndarray]:
         for features, own in self.featurizer.columns(records):
             yield (features @ self.table[own]).toarray()
-
-    def _score_block(self, texts: Documents, block: Block, first: int) -> np.ndarray:
-        scores = np.zeros((len(texts), self.n_outputs), np.float32)
-        weights: Any = self.table.data, self.table.indices, self.table.indptr[first:]
-        block.map_values(lambda run, *rows: add_scores(*rows, *weights, scores[run]), texts)  # type: ignore[call-arg]
-        return scores
 
     def knows(self, words: list[str], field: int) -> np.ndarray:
         """Tell which words it has features for."""
@@ -65,15 +61,27 @@ class LinearModel:
     def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
         """Share out one score of each row among its word n-grams, whatever the view."""
         found = [RowTerms([Terms({}) for _ in records.fields], {}) for _ in outputs]
+        products = {
+            field: self._products(*texts.weigh(0, len(records)), outputs)
+            for field, texts in self.featurizer.read(records).items()
+        }
         for block, first in zip(self.featurizer.blocks, self.featurizer.firsts, strict=False):
             texts = records.fields[block.field]
-            for row, start, stop, term in find_terms(block, texts, self.table, first, outputs):
+            for row, start, stop, term in find_terms(block, texts, products[block.field], first):
                 own, places = found[row].fields[block.field].features, ((start, stop),)
                 own[places] = own.get(places, 0.0) + term
         for column, scores in enumerate(self._score_columns(records)):
             for row, output in enumerate(outputs):
                 found[row].wholes[column] = float(scores[row, output])
         return found
+
+    def _products(
+        self, values: np.ndarray, indices: np.ndarray, offsets: np.ndarray, outputs: np.ndarray
+    ) -> sparse.csr_array:
+        """Return CSR rows of features times their weights, for one output of each row."""
+        if len(values):
+            values *= self.table[indices, outputs.repeat(np.diff(offsets))]
+        return make_csr(values, indices, offsets, self.featurizer.n_features).sorted_indices()
 
     def prune(self, max_features: int) -> Self:
         """Return the model of the n-grams and subwords that move the scores most."""

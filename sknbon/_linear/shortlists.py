@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sknbon._linear.feature_kernels import add_scores
 from sknbon._linear.features import Features
 from sknbon._linear.jobs import HEAD_START, Lesson
 from sknbon._linear.shards import Shards
 from sknbon._linear.shortlist_kernels import keep_largest, search, solve_classes
+from sknbon._linear.weights import Weights
 from sknbon._runtime.arrays import count_values, offsets_of, split_rows
 from sknbon._runtime.progress import Advance, part_of
 from sknbon._runtime.random import draw_seed
@@ -57,8 +57,8 @@ class ShortlistTraining:
         self._intercept = _choose_intercept(targets)
         self._last: tuple[Shortlists, sparse.csr_array] | None = None
 
-    def hold_out(self, fold: Fold, targets: Any, advance: Advance) -> sparse.csr_array:
-        """Return the (n_features, n_outputs) table that a fold's known rows give."""
+    def hold_out(self, fold: Fold, targets: Any, advance: Advance) -> Weights:
+        """Return the weights that a fold's known rows give."""
         n_rows = self._shards.n_rows
         is_known = np.bincount(fold.known, minlength=n_rows) > 0
         rows, step = np.union1d(*fold), part_of(advance, 1 / (_N_ROUNDS + 1))
@@ -75,7 +75,7 @@ class ShortlistTraining:
                 state, new = state._replace(share=share if i else 0.5), self._search(table, rows)
                 del table
         self._last = state, table
-        return table
+        return Weights(table)
 
     def validate(self, lessons: Sequence[Lesson], advance: Advance) -> np.ndarray:
         """Return the (1, n_held_out, n_outputs) scores of each fold's held-out rows."""
@@ -83,20 +83,11 @@ class ShortlistTraining:
         found = [self.score(self.hold_out(*own, step), own.fold.held_out) for own in lessons]
         return np.concatenate(found)[np.newaxis]
 
-    def score(self, table: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    def score(self, weights: Weights, rows: np.ndarray) -> np.ndarray:
         """Return the dense scores of some training rows."""
         features = self._shards.gather(rows).tocsr()[:, :-1]
-        scores = np.full((len(rows), table.shape[1]), self._intercept, np.float32)
-        add_scores(
-            features.data,
-            features.indices,
-            features.indptr,
-            table.data,
-            table.indices,
-            table.indptr,
-            scores,
-        )
-        return scores
+        scores = weights.multiply(features.data, features.indices, features.indptr.astype(np.int64))
+        return scores + np.float32(self._intercept)
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[sparse.csr_array, np.ndarray]:
         """Go on from the last fold, with all the texts. Return the table and the intercept."""

@@ -12,20 +12,19 @@ from sknbon._runtime.arrays import items_of_rows
 
 
 def find_terms(
-    block: Block, texts: Documents, table: sparse.csr_array, first: int, outputs: np.ndarray
+    block: Block, texts: Documents, products: sparse.csr_array, first: int
 ) -> Iterator[tuple[int, int, int, float]]:
     """Yield (text, first word, the word after the last, term), for one output of each text.
 
-    The block's weights start in row `first` of the table. A feature's term is shared out
-    evenly among its occurrences, and that of a subword goes to its word.
+    `products` has each feature's term, and the block's start in column `first`. A term is shared
+    out evenly among its feature's occurrences, and that of a subword goes to its word.
     """
     vocabulary, tokens = block.vocabulary, view(texts.tokens, block.view)
     counts, n_words = vocabulary.count(tokens, 1, np.uint32), np.diff(texts.tokens.offsets)
     if not counts.nnz:
         return
     rows = np.arange(len(texts)).repeat(np.diff(counts.indptr))
-    terms = block.weigh(counts.data, counts.indices, counts.indptr, n_words) / counts.data
-    terms *= table[first + counts.indices, outputs[rows]]
+    terms = products[rows, first + counts.indices] / counts.data
     keys = rows * len(vocabulary) + counts.indices
     text_of = np.arange(len(texts)).repeat(np.diff(tokens.offsets))
 

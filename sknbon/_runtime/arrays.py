@@ -25,7 +25,7 @@ def split_rows(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:
 def offsets_of(lengths: np.ndarray | list[int]) -> np.ndarray:
     """Return the int64 offsets of consecutive rows with these lengths."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, out=offsets[1:], dtype=np.int64)  # cumsum's wrapper is slow
     return offsets
 
 

@@ -9,7 +9,7 @@ from narwhals.dependencies import is_into_dataframe, is_pandas_like_dataframe, i
 
 def is_frame(X: object) -> bool:
     """Tell a frame from other containers, without importing its library."""
-    return is_into_dataframe(X)
+    return type(X) is not list and is_into_dataframe(X)  # narwhals would slow a single text
 
 
 def column_labels(frame: Any) -> list[Any]:

@@ -1,6 +1,5 @@
 """From the user's input to tokens, under an estimator's text parameters."""
 
-import dataclasses
 import reprlib
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
@@ -93,7 +92,7 @@ class Analyzer:
         form = None
         if len(tokens.ids):
             form = form_of_lists(tokens, self.known) if list in kinds else STRINGS
-        return dataclasses.replace(tokens, reading=Reading(self.rules.version, form))
+        return Tokens(tokens.words, tokens.ids, tokens.offsets, Reading(self.rules.version, form))
 
     def check_training(self, n_texts: int, form: str | None) -> None:
         """Require a text, and warn of stop words that would stay in strings."""

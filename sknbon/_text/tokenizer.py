@@ -21,8 +21,7 @@ def tokenize(texts: list[str], rules: Rules, n_jobs: int | None = 1) -> Tokens:
     def split(run: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         normal = [normalize(text, rules) for text in texts[slice(*run)]]
         characters, spans = _scan(" ".join(normal), rules)
-        text_starts = offsets_of([len(text) + 1 for text in normal])
-        bounds = np.searchsorted(spans[:, 0], text_starts)
+        bounds = spans[:, 0].searchsorted(offsets_of([len(text) + 1 for text in normal]))
         return *_number(characters, spans, _FIRST_SLOTS), bounds[1:] - bounds[:-1]
 
     runs = split_rows(offsets_of(list(map(len, texts))), _CHARACTERS_PER_TASK)

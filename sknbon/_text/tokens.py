@@ -34,8 +34,8 @@ def sort_words(words: list[str]) -> tuple[list[str], np.ndarray]:
     """Return distinct words in order, and the int32 place that each has got."""
     order = sorted(range(len(words)), key=words.__getitem__)
     rank = np.empty(len(words), np.int32)
-    rank[order] = np.arange(len(words))
-    return [words[i] for i in order], rank
+    rank[np.fromiter(order, np.intp, len(words))] = np.arange(len(words))
+    return list(map(words.__getitem__, order)), rank
 
 
 def require_words(words: list[str]) -> None:

@@ -24,7 +24,7 @@ _BYTES_PER_TOKEN = 50  # of a short Python string
 def check_texts(X: Any, on_missing: str, name: str = "X", first_row: int = 0) -> Rows:
     """Return the rows of `X`, by position, as strings or as lists of tokens."""
     rows = rows_of(X, name)
-    if all(type(row) is str for row in rows):
+    if set(map(type, rows)) <= {str}:
         return rows
     check_row = _check_tokens if any(isinstance(row, list) for row in rows) else _check_text
     for i, row in enumerate(rows):

@@ -57,7 +57,7 @@ def test_a_regions_step_is_along_the_gradient_of_its_loss():
     table, outputs = padded_zeros(30, width), padded_zeros(24, width)
     table[:], outputs[:] = rng.normal(size=table.shape), rng.normal(size=outputs.shape)
     columns, targets = rng.integers(-1, 30, (15, 2), np.int32), rng.integers(-1, 11, 15, np.int32)
-    centre = 5 + random_below.py_func(CONTEXT, 0, 0)
+    centre = 5 + random_below(CONTEXT, 0, 0)
 
     def loss(table, outputs):
         inside = [*columns[centre - 1 : centre + 2, 0], *columns[centre - 1 : centre + 1, 1]]
@@ -173,6 +173,7 @@ def test_pooled_features_beside_other_columns(cnn):
     assert_array_equal(clone(cnn).fit_transform(iter(TEXTS), LABELS), expected)
 
 
+@pytest.mark.usefixtures("without_trials")
 def test_the_accurate_preset_trains_on_a_gpu_and_predicts_without(device, monkeypatch):
     monkeypatch.setattr("sknbon._blend.choices.count_epochs", lambda *_: 2)  # the shim is slow
     model = TextClassifier(preset="accurate", device=device, random_state=0).fit(TEXTS, LABELS)

@@ -103,7 +103,7 @@ class CNNParameters(metaclass=ABCMeta):
             n_words=0,
             n_outputs=n_outputs,
         )
-        automatic = count_epochs(n_texts, self.batch_size, has_regions)
+        automatic = count_epochs(n_texts, self.batch_size, 10 if has_regions else 20)
         schedule = Schedule(
             n_epochs=automatic if self.n_epochs == "auto" else int(self.n_epochs),
             batch_size=int(self.batch_size),

@@ -32,9 +32,9 @@ class Recipe:
     n_jobs: int | None
 
 
-def count_epochs(n_texts: int, batch_size: int, has_regions: bool) -> int:
-    """Return the usual number of epochs, or enough for 100 updates if that is more."""
-    return max(10 if has_regions else 20, math.ceil(100 / math.ceil(n_texts / batch_size)))
+def count_epochs(n_texts: int, batch_size: int, usual: int) -> int:
+    """Return the `usual` number of epochs, or enough for 100 updates if that is more."""
+    return max(usual, math.ceil(100 / math.ceil(n_texts / batch_size)))
 
 
 def _choose_region_unit(n_texts: int) -> float:
@@ -73,9 +73,14 @@ class Trainer:
         stopping: Stopping | None,
         generator: np.random.Generator,
         follow: Callable[[Iterator[float]], Iterator[float]],
+        is_serial: bool = False,
     ) -> tuple[Network, Record]:
         """Train a new network on some `rows`. `intercept` is what its scores start from."""
-        shape, schedule, n_jobs = self._architecture, self._recipe.schedule, self._recipe.n_jobs
+        shape, schedule, n_jobs = (
+            self._architecture,
+            self._recipe.schedule,
+            1 if is_serial else self._recipe.n_jobs,
+        )
         with open_backend(self._recipe.device, n_jobs) as backend:
             batch_size = min(schedule.batch_size, len(rows))
             require_memory(

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -32,4 +33,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         name = item.name.partition("sknbon.datasets._fetch.fetch_")[2]
         if name and not (data_folder(None) / name).is_dir():
-            item.add_marker(pytest.mark.skip(reason=f"needs {name} in the data folder"))
+            item.add_marker(pytest.mark.skip(reason="needs real data in the data folder"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say why tests were skipped, in a line for each reason."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = Counter(own.longrepr[2].removeprefix("Skipped: ") for own in skipped)
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count:4} skipped: {reason}")

@@ -19,7 +19,6 @@ from benchmarks import (
     paper_tables,
     rare_classes,
     relatedness,
-    release,
     results,
     roofline,
     scale,
@@ -49,7 +48,6 @@ _MODULES = (
     loop,
     serving,
     scale,
-    release,
     roofline,
 )
 SUITES = {name: rows for module in _MODULES for name, rows in module.SUITES.items()}

@@ -18,8 +18,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks import peers
 from benchmarks.data import Split, one_split
-from benchmarks.measure import Result, Row, timed
-from benchmarks.sixteen_sets import ENGLISH, SETS, median_time
+from benchmarks.measure import Result, Row, median_time, timed
+from benchmarks.sixteen_sets import ENGLISH, SETS
 from benchmarks.tasks import fast
 from sknbon import Corpus
 

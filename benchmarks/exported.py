@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.data import one_split
-from benchmarks.measure import Result, Row
-from benchmarks.sixteen_sets import SETS, median_time
+from benchmarks.measure import Result, Row, median_time
+from benchmarks.sixteen_sets import SETS
 from benchmarks.tasks import fast
 from sknbon.export import to_onnx
 

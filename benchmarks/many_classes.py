@@ -13,8 +13,8 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from benchmarks.data import Split, rows
-from benchmarks.measure import THREADS, Result, Row, classify, timed
-from benchmarks.sixteen_sets import calibration_error, median_time
+from benchmarks.measure import THREADS, Result, Row, classify, median_time, timed
+from benchmarks.sixteen_sets import calibration_error
 from benchmarks.tasks import fast, multilabel
 from sknbon import NgramExtractor
 from sknbon._bag.selection import Lengths

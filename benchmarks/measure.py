@@ -1,8 +1,10 @@
 """What a row of a benchmark is, and how it is timed."""
 
 import contextlib
+import statistics
 import sys
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +15,8 @@ from sklearn.base import clone
 from benchmarks.data import splits
 
 THREADS = 2
+
+_SECONDS_OF_REPEATS = 1
 
 Result = dict[str, Any]
 
@@ -38,6 +42,14 @@ def timed() -> Iterator[Result]:
     result["seconds"] = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     result["peak_gb"] = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def median_time(call: Callable[[], Any]) -> float:
+    """Time a call once, or if it is quick up to five times."""
+    times = [timeit.timeit(call, "gc.enable()", number=1)]
+    while len(times) < 5 and sum(times) < _SECONDS_OF_REPEATS:
+        times.append(timeit.timeit(call, "gc.enable()", number=1))
+    return statistics.median(times)
 
 
 def warm_up(model: Any, texts: list[str], y: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from benchmarks.data import Split, load
-from benchmarks.measure import THREADS, Result, timed
+from benchmarks.measure import THREADS, Result, median_time, timed
 from sknbon import NgramExtractor
 
 
@@ -65,7 +65,7 @@ def doc2vec(n_epochs: int) -> Result:
 
 
 def fasttext(split: Split) -> Result:
-    """Train fastText's classifier from our tokens. Writing its files is not timed."""
+    """Train fastText's classifier from our tokens. Finding and writing those is not timed."""
     from fasttext import train_supervised
 
     train, y_train, test, y_test = split
@@ -85,6 +85,8 @@ def fasttext(split: Split) -> Result:
             # Under 11 threads, 0.9.3 leaves part of its matrix uninitialised. The
             # process is held to THREADS cores all the same.
             model = train_supervised(f"{folder}/train", thread=11, verbose=0, **settings)
+        tokenized = [" ".join(analyze(text)) for text in test]
+        result["predict_ms"] = 1000 * median_time(lambda: model.predict(tokenized))
         return result | {"score": 100 * model.test(f"{folder}/test")[1]}
 
 

@@ -1,91 +1,101 @@
-"""Timings beside those of an earlier release, which git must have in its history."""
+"""Time the working tree beside the last release, in turns: ``python -m benchmarks.release``.
 
+Git must have the release in its history. The figures are printed, and never recorded.
+"""
+
+import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
-from benchmarks.measure import Result, Row
-
-RELEASE = "5196d1c"
+RELEASE = "966d3a3"
 
 _ROOT = Path(__file__).parents[1]
-_WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+_N_TURNS = 5
 
 # Each side runs a script in its own folder, and so imports its own sknbon and benchmarks.
 _START = """
-import json, sys
-from sklearn.linear_model import LogisticRegression
-from sknbon import *
-from benchmarks.cnn import time_epochs
-from benchmarks.data import load
-from benchmarks.measure import timed, warm_up
-(train, y), (test, y_test), seed = load("imdb", "train"), load("imdb", "test"), int(sys.argv[1])
+import json, os, subprocess, sys, tempfile, time
+from statistics import geometric_mean
+from sknbon import TextClassifier
+from benchmarks.data import multilabel_split, one_split
+
+def seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+def python(*arguments, **settings):
+    command, env = [sys.executable, *arguments], os.environ | settings
+    subprocess.run(command, env=env, check=True, capture_output=True)
+
+def warm_model(texts, y):
+    return TextClassifier(random_state=0).fit(texts[::20], y[::20])
+
+scratch, times = tempfile.TemporaryDirectory(), {}
 """
-_CNN = """
-model = SeqCNNClassifier(random_state=seed, n_epochs={n_epochs})
-epoch = time_epochs(model, train, y)
-model.predict(test[:500])
-with timed() as prediction:
-    predicted = model.predict(test)
-if model.n_epochs == "auto":
-    epoch["score"] = 100 * (predicted == y_test).mean()
-print(json.dumps({{"epoch": epoch, "prediction": prediction}}))
-"""
-_TGNR = """
-warm_up(model := TGNRVectorizer(random_state=seed), train, y)
-with timed() as fit:
-    model.fit(train)
-classifier = LogisticRegression().fit(model.transform(train), y)
-fit["score"] = 100 * classifier.score(model.transform(test), y_test)
-print(json.dumps({"fit": fit}))
-"""
-_COUNTING = """
-warm_up(model := NgramExtractor(ngram_range=(1, 3), min_df=2), train, y)
-with timed() as counting:
-    model.fit_transform(train)
-print(json.dumps({"counting": counting}))
-"""
+_SCRIPTS = {
+    "start": """
+code = "import sknbon; sknbon.TextClassifier().fit(['a fine film', 'a dull one'] * 9, [0, 1] * 9)"
+times["first fit and prediction"] = seconds(
+    lambda: python("-c", code + ".predict(['fine'])", NUMBA_CACHE_DIR=scratch.name)
+)
+table, model = scratch.name + "/a.csv", scratch.name + "/model"
+with open(table, "w") as file:
+    file.write("text,label\\n" + "".join(f"{i} {i % 2}s,{i % 2}\\n" for i in range(60)))
+python("-m", "sknbon", "train", table, "--output", model)
+for _ in range(2):
+    times["sknbon predict"] = seconds(lambda: python("-m", "sknbon", "predict", model, table))
+""",
+    "fit": """
+for name in "clinc150", "intents_ru", "20news", "reuters":
+    texts, y = (multilabel_split if name == "reuters" else one_split)(name)[:2]
+    model = warm_model(texts, y)
+    times[name] = seconds(lambda: model.fit(texts, y))
+times["geometric mean"] = geometric_mean(times.values())
+""",
+    "predict": """
+batches, singles = [], []
+for name in (
+    "mr cr subj mpqa sst5 trec clinc150 pricerunner tweet_offensive intents_ru germeval18_de "
+    "counterfactual_ja sib200_hi athr xgraph"
+).split():
+    texts, y, test, _ = one_split(name)
+    model = TextClassifier(random_state=0).fit(texts, y).set_params(n_jobs=1)
+    batches.append(min(seconds(lambda: model.predict(test)) for _ in range(3)))
+    singles.append(sorted(seconds(lambda: model.predict([text])) for text in test[:201])[100])
+times = {"a batch, on one thread": geometric_mean(batches), "one text": geometric_mean(singles)}
+""",
+}
 
 
-def _take_turns(script: str, settings: dict[str, str] | None = None) -> list[Result]:
-    """Run both sides with three seeds. Return their median times, and mean scores."""
+def _run(script: str, folder: str | Path) -> dict[str, float]:
+    command = [sys.executable, "-c", f"{_START}{script}print(json.dumps(times))"]
+    return json.loads(subprocess.check_output(command, cwd=folder))
 
-    def run(folder: str | Path, seed: int) -> dict[str, Result]:
-        command, env = (
-            [sys.executable, "-c", _START + script, str(seed)],
-            os.environ | (settings or {}),
-        )
-        return json.loads(subprocess.check_output(command, cwd=folder, env=env))
 
+def main() -> None:
+    """Print each median time, and the median and the range of the speed-ups."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.release", description=__doc__)
+    parser.add_argument("--only", choices=_SCRIPTS, help="run one group of timings")
+    only = parser.parse_args().only
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=_ROOT)
         subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
-        old, new = zip(*[(run(folder, seed), run(_ROOT, seed)) for seed in range(3)], strict=True)
-    results = []
-    for part in new[0]:
-        result: Result = {"part": part}
-        for key in new[0][part]:
-            average = fmean if key == "score" else median
-            result[f"old_{key}"], result[key] = (
-                average(own[part][key] for own in side) for side in (old, new)
-            )
-        results.append(result | {"speed_up": result["old_seconds"] / result["seconds"]})
-    return results
+        for script in [_SCRIPTS[only]] if only else _SCRIPTS.values():
+            turns = [(_run(script, folder), _run(script, _ROOT)) for _ in range(_N_TURNS)]
+            for name in turns[0][0]:
+                then, now = (median(own[name] for own in side) for side in zip(*turns, strict=True))
+                ratios = [old[name] / new[name] for old, new in turns]
+                print(
+                    f"{name}: {then:.3g} s, now {now:.3g} s; {median(ratios):.2f} times as fast "
+                    f"({min(ratios):.2f} to {max(ratios):.2f})",
+                    flush=True,
+                )
 
 
-SUITES = {
-    "release": [
-        Row("seq-CNN", partial(_take_turns, _CNN.format(n_epochs="'auto'"))),
-        Row(
-            "seq-CNN without AVX-512",
-            partial(_take_turns, _CNN.format(n_epochs=4), _WITHOUT_AVX512),
-        ),
-        Row("TGNR", partial(_take_turns, _TGNR)),
-        Row("1-3-gram", partial(_take_turns, _COUNTING)),
-    ]
-}
+if __name__ == "__main__":
+    main()

@@ -13,11 +13,10 @@ _MODELS = [row.name for row in SUITES["suite"]]
 
 
 class Standing(NamedTuple):
-    """A model's geometric means over some sets, and how many of them it wins and loses."""
+    """A model's geometric means over some sets, and how many of them it wins, draws and loses."""
 
     error_ratio: float
-    n_wins: int
-    n_losses: int
+    outcomes: tuple[int, int, int]
     fit_time: float  # this and the next are in times the baseline's
     prediction_time: float | None
 
@@ -39,6 +38,16 @@ def beside_baseline(results: list[Result], earlier: list[Result]) -> list[Result
     return results
 
 
+def count_outcomes(pairs: list[tuple[Result, Result]]) -> tuple[int, int, int]:
+    """Count wins, draws and losses. A score within the baseline's 95% interval is a draw."""
+    n_wins = n_losses = 0
+    for own, baseline in pairs:
+        noise = 1.96 * (baseline["score"] * (100 - baseline["score"]) / baseline["texts"]) ** 0.5
+        n_wins += own["score"] > baseline["score"] + noise
+        n_losses += own["score"] < baseline["score"] - noise
+    return n_wins, len(pairs) - n_wins - n_losses, n_losses
+
+
 def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]:
     """Return the standing of each model that has run on all these sets."""
     results, found = _results(sheet), {}
@@ -51,8 +60,7 @@ def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]
             )
             found[model] = Standing(
                 geometric_mean((100 - a["score"]) / (100 - b["score"]) for a, b in pairs),
-                sum(a["score"] > b["score"] for a, b in pairs),
-                sum(a["score"] < b["score"] for a, b in pairs),
+                count_outcomes(pairs),
                 fit,
                 prediction,
             )
@@ -68,12 +76,19 @@ def _summary(sheet: Sheet) -> list[tuple[str, ...]]:
                 model,
                 f"{own.error_ratio:.3f}" if model in everywhere else "",
                 f"{english.error_ratio:.3f}",
-                "" if model == BASELINE else f"{own.n_wins}, {own.n_losses}",
+                "" if model == BASELINE else ", ".join(map(str, own.outcomes)),
                 *(f"{time:.2f}" if time else "" for time in (own.fit_time, own.prediction_time)),
                 f"{sum(result['seconds'] for result in sheet.parts('suite', model)):.0f}",
             )
         )
-    header = "Model", "Error ratio", "In English", "Wins, losses", "Fit time", "Prediction time"
+    header = (
+        "Model",
+        "Error ratio",
+        "In English",
+        "Wins, draws, losses",
+        "Fit time",
+        "Prediction time",
+    )
     return [(*header, "All fits (s)"), *lines]
 
 

@@ -81,26 +81,11 @@ def _speed(sheet: Sheet) -> str:
     return sheet.table(*lines, is_timed=True)
 
 
-def _release(sheet: Sheet) -> str:
-    lines = [("Task", "Speed-up", "Seconds", "Peak GB", "Accuracy")]
-    for row in sheet.rows("release"):
-        for own in sheet.parts("release", row):
-            pairs = (
-                f"{own['old_' + key]:.2f} → {own[key]:.2f}" if key in own else ""
-                for key in ("seconds", "peak_gb", "score")
-            )
-            lines.append((f"{row}: {own['part']}", number(own, "speed_up", 2), *pairs))
-    return sheet.table(*lines, is_timed=True)
-
-
 def _roofline(sheet: Sheet) -> str:
-    lines = [("Task", "Its work", "The machine's rate", "So at best (s)", "Ours (s)", "Share")]
+    lines = [("Task", "Its work", "The machine's rate", "Share")]
     for row in sheet.rows("roofline"):
         own = sheet.get("roofline", row)
-        times = (number(own, key, 2) for key in ("floor", "seconds"))
-        lines.append(
-            (row, own["work"], own["rate"], *times, f"{own['floor'] / own['seconds']:.0%}")
-        )
+        lines.append((row, own["work"], own["rate"], f"{own['floor'] / own['seconds']:.0%}"))
     return sheet.table(*lines, is_timed=True)
 
 
@@ -176,7 +161,6 @@ TABLES: dict[str, Table] = {
     "serving": _listing("serving", "seconds"),
     "search": _listing("search", "score", "seconds"),
     "speed": _speed,
-    "release": _release,
     "roofline": _roofline,
     "subwords": _listing("cnn-subwords", "score", "seconds"),
     "cnns": _listing("cnn", "score", "paper", "seconds"),

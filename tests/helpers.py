@@ -91,7 +91,7 @@ def peak_bytes(function, *arguments, **keywords):
 def real_set(name, subset="train"):
     """Return the texts and labels of a set in the data folder, or skip the test."""
     if not (data_folder(None) / name).is_dir():
-        pytest.skip(f"needs {name} in the data folder")
+        pytest.skip("needs real data in the data folder")
     return load(name, subset)
 
 

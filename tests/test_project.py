@@ -11,6 +11,7 @@ import sknbon
 from benchmarks import pages, results
 from benchmarks.__main__ import ORDER
 from benchmarks.markup import contest
+from benchmarks.suite_tables import count_outcomes
 from sknbon import datasets, distributed, export, inspection
 
 ROOT = Path(__file__).parents[1]
@@ -108,6 +109,12 @@ def test_the_winner_is_bold_whoever_it_is():
     columns = [[{"score": 90.0}, {"score": 80.0}], [{}, {"score": 70.0}]]
     expected = [("peer", "**90.0**", ""), ("ours", "80.0", "**70.0**")]
     assert contest(["peer", "ours"], columns) == expected
+
+
+def test_a_difference_inside_the_noise_is_a_draw():
+    baseline = {"score": 80.0, "texts": 400}  # its standard error is 2 points
+    pairs = [({"score": score}, baseline) for score in (70, 77, 80, 83, 85, 99)]
+    assert count_outcomes(pairs) == (2, 3, 1)
 
 
 def test_imports_run_down_the_rooms_of_the_cnns():

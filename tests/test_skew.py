@@ -63,7 +63,9 @@ def test_a_row_for_each_rater_is_learnt(name):
     assert score(name, TEXTS * 3, flip(np.tile(Y, 3), 0.3)) > 0.8
 
 
-@pytest.mark.skipif(not (data_folder(None) / "mr").is_dir(), reason="needs mr in the data folder")
+@pytest.mark.skipif(
+    not (data_folder(None) / "mr").is_dir(), reason="needs real data in the data folder"
+)
 @pytest.mark.parametrize("name", ["LGNR", "OneHotConcat", "TextClassifier"])
 def test_raters_of_real_sentences_cost_no_more_than_with_tfidf(name):
     texts, y = shuffle(*fetch_mr(return_X_y=True), random_state=0)

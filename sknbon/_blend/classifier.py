@@ -42,8 +42,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     ----------
     preset : {"fast", "accurate"}, default="fast"
         The models to blend. "fast" has linear ones, and trains in seconds. "accurate" adds
-        a CNN, and TGNR if the texts are long. It takes many times as long. With over 500
-        classes or labels it adds nothing.
+        a CNN, and TGNR if the texts are long, where they help. It takes several times as long.
+        With over 500 classes or labels it adds nothing.
     encoder : str, path or object, default=None
         A frozen model whose vectors join the blend: the name or the folder of a
         sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
@@ -56,9 +56,9 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         The fewest and the most words in an n-gram. "auto" is (1, 2), or (1, 3) for long
         texts with a million words for each class.
     char_ngram_range : tuple (min_n, max_n), "auto" or None, default="auto"
-        The lengths of subwords, which cover typos, inflections and unseen words. They bring
-        n-grams of the words' stems and ends with them. "auto" is (2, 5), or None where
-        `ngram_range` would be (1, 3).
+        The lengths of subwords, which cover typos, inflections and unseen words. Several
+        lengths bring n-grams of the words' stems and ends with them. "auto" is (2, 5); one
+        length for many classes of long texts; or None where `ngram_range` would be (1, 3).
     class_weight : dict or "balanced", default=None
         The factor on the loss of each class's texts; "balanced" gives all classes the
         same total, and the probabilities are then those for classes of equal size. With a
@@ -94,8 +94,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     classes_ : ndarray of shape (n_classes,)
         The classes. For a multi-label `y`, its column names if it is a frame, or else numbers.
     validation_score_ : float
-        An estimate of `score` on new texts, from held-out ones. It runs a little low, as
-        the models behind it had four fifths of the texts.
+        An estimate of `score` on new texts, from held-out ones.
     thresholds_ : ndarray of shape (n_labels,)
         The probability above which each label applies, tuned for F1. Only for a multi-label `y`.
     ngram_range_ : tuple (min_n, max_n)

@@ -27,7 +27,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     ----------
     preset : {"fast", "accurate"}, default="fast"
         The models to blend. "fast" has linear ones, and trains in seconds. "accurate" adds
-        a CNN, and TGNR if the texts are long. It takes many times as long.
+        a CNN, and TGNR if the texts are long, where they help. It takes several times as long.
     encoder : str, path or object, default=None
         A frozen model whose vectors join the blend: the name or the folder of a
         sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
@@ -40,9 +40,9 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         The fewest and the most words in an n-gram. "auto" is (1, 2), or (1, 3) for long
         texts with two million words in all.
     char_ngram_range : tuple (min_n, max_n), "auto" or None, default="auto"
-        The lengths of subwords, which cover typos, inflections and unseen words. They bring
-        n-grams of the words' stems and ends with them. "auto" is (2, 5), or None where
-        `ngram_range` would be (1, 3).
+        The lengths of subwords, which cover typos, inflections and unseen words. Several
+        lengths bring n-grams of the words' stems and ends with them. "auto" is (2, 5), or None
+        where `ngram_range` would be (1, 3).
     device : {"cpu", "cuda"}, default="cpu"
         Where to train a CNN, which predicts on the CPU; and where to run a named encoder, which
         predicts on the CPU if there is then no GPU.
@@ -71,8 +71,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     Attributes
     ----------
     validation_score_ : float
-        An estimate of `score`, which is R², on new texts, from held-out ones. It runs a
-        little low, as the models behind it had four fifths of the texts.
+        An estimate of `score`, which is R², on new texts, from held-out ones.
     ngram_range_ : tuple (min_n, max_n)
         The lengths of n-grams used.
     char_ngram_range_ : tuple (min_n, max_n) or None

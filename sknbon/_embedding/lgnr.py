@@ -22,7 +22,7 @@ class LGNRVectorizer(NgramVectorizer):
     """Embed texts as sums of n-gram vectors that predict the labels of their texts.
 
     The Label Guided N-gram Representation of Li et al. [1]_, a dense relative of naive
-    Bayes. It is at its best on short texts and small sets, inside `OneHotConcat`.
+    Bayes. The paper uses it beside one-hot features, as `OneHotConcat` does.
 
     `X` may also be a sparse matrix of counts. Its non-zeros are then trained on, its
     values weight the sum, and the two ranges and the text parameters are unused.

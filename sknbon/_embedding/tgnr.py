@@ -16,8 +16,7 @@ class TGNRVectorizer(UnsupervisedVectorizer):
     """Embed texts as sums of n-gram vectors that predict the texts they occur in.
 
     The Text Guided N-gram Representation of Li et al. [1]_. N-grams that share texts
-    get similar vectors, which so capture topic and sentiment without any label. It is
-    at its best on texts of a paragraph or more.
+    get similar vectors, which so capture topic and sentiment without any label.
 
     `X` may also be a sparse matrix of counts. Its non-zeros are then trained on, its
     values weight the sum, and the two ranges and the text parameters are unused.

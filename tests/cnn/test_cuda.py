@@ -186,22 +186,21 @@ def test_the_stand_in_catches_a_planted_fault(shim, monkeypatch, old, new):
         Case("bow", "average", 1, lengths=[100]).check("cuda")
 
 
-@pytest.mark.parametrize("is_planted", [False, True])
-def test_under_address_sanitizer(shim, is_planted):
+def test_under_address_sanitizer(shim):
     """The planted read, one flag past the end, changes no result by itself."""
     library = subprocess.check_output(["g++", "-print-file-name=libasan.so"], text=True).strip()
     if not Path(library).is_file():
         pytest.skip("needs g++'s libasan")
-    code = f"""
+    code = """
 import sys
 from tests.cnn.shim import FakeCupy
 from tests.cnn.test_cuda import Case, module, plant
-sys.modules["cupy"] = FakeCupy()
-source = plant("threadIdx.x < n_rows", "threadIdx.x {"<=" if is_planted else "<"} n_rows")
-module.read_source = lambda: source
-for regions in ("seq-strided-branches", "bow-variable-branches"):
-    for pooling in ("max", "average"):
-        Case(regions, pooling, 2, "classes", lengths=[300]).step("cuda", 1, 0.1)
+for source in module.read_source(), plant("threadIdx.x < n_rows", "threadIdx.x <= n_rows"):
+    sys.modules["cupy"], module.read_source = FakeCupy(), lambda: source
+    for regions in ("seq-strided-branches", "bow-variable-branches"):
+        for pooling in ("max", "average"):
+            Case(regions, pooling, 2, "classes", lengths=[300]).step("cuda", 1, 0.1)
+    print("clean", flush=True)
 """
     child = subprocess.run(
         [sys.executable, "-c", code],
@@ -210,5 +209,5 @@ for regions in ("seq-strided-branches", "bow-variable-branches"):
         capture_output=True,
         text=True,
     )
-    assert ("heap-buffer-overflow" in child.stderr) == is_planted, child.stderr
-    assert (child.returncode != 0) == is_planted, child.stderr
+    assert child.stdout == "clean\n", child.stderr
+    assert "heap-buffer-overflow" in child.stderr

@@ -12,7 +12,7 @@ class BowCNNClassifier(CNNClassifier):
 
     The bow-CNN of Johnson and Zhang [1]_. A filter has one weight for each word, and sums
     those of the distinct words in a region. Regions can therefore be wide at no cost in
-    time or memory. It is at its best on topics.
+    time or memory.
 
     The weights take about ``4 * max_features * n_filters`` bytes a branch: 120 MB.
 

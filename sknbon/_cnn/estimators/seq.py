@@ -11,7 +11,7 @@ class SeqCNNClassifier(CNNClassifier):
 
     The seq-CNN of Johnson and Zhang [1]_. A filter has a weight for each word at each
     place in a region, so it tells "not good" from "good, not", and responds to phrases
-    that it never saw. It is at its best on sentiment and on short texts.
+    that it never saw.
 
     The weights take about ``4 * max_features * region_size * n_filters`` bytes in training,
     which is 370 MB. Under max pooling, the fitted ones take half as much.

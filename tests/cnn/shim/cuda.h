@@ -32,14 +32,14 @@ struct Barrier {
 };
 
 struct Fiber {
-    ucontext_t context;
-    bool is_done;
+    void* place[5];  // where it goes on, if it is_started
+    bool is_started, is_done;
     Barrier* barrier;  // what it waits for, until that has opened more than `ticket` times
     unsigned ticket;
 };
 
 constexpr unsigned MOST_THREADS = 1024, STACK = 1 << 16;
-static ucontext_t scheduler;
+static void* scheduler[5];
 static Fiber fibers[MOST_THREADS];
 static char stacks[MOST_THREADS][STACK];
 static Barrier block_barrier, warp_barriers[MOST_THREADS / 32];
@@ -47,11 +47,17 @@ static double mailboxes[2][MOST_THREADS];  // two, so that a shuffle needs only 
 static unsigned self, n_threads;
 static std::function<void()> body;
 
+// swapcontext would make a system call for each switch, and take most of the tests' time.
+[[gnu::noinline]] static void jump(void** to) { __builtin_longjmp(to, 1); }
+[[gnu::noinline]] static void transfer(void** from, void** to) {
+    if (!__builtin_setjmp(from)) jump(to);
+}
+
 static void wait(Barrier& barrier, unsigned n_members) {
     fibers[self].barrier = &barrier;
     fibers[self].ticket = barrier.opened;
     if (++barrier.arrived == n_members) barrier.arrived = 0, barrier.opened++;
-    swapcontext(&fibers[self].context, &scheduler);
+    transfer(fibers[self].place, scheduler);
 }
 
 // Return what every lane of the warp has offered.
@@ -64,8 +70,20 @@ static const double* exchange(double value) {
 }
 
 static void enter() {
-    body();
-    fibers[self].is_done = true;
+    for (;;) {  // a fiber that is done serves the next block too
+        body();
+        fibers[self].is_done = true;
+        transfer(fibers[self].place, scheduler);
+    }
+}
+
+[[gnu::noinline]] static void start() {
+    static ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {stacks[self], 0, STACK};
+    makecontext(&context, enter, 0);
+    fibers[self].is_started = true;
+    if (!__builtin_setjmp(scheduler)) setcontext(&context);
 }
 
 // Return false if some threads wait for others that never come. A warp runs as far as it can
@@ -74,10 +92,7 @@ static bool run_block(bool backwards) {
     block_barrier = {};
     for (unsigned i = 0; i < n_threads; i++) {
         Fiber& fiber = fibers[i];
-        if (!fiber.context.uc_link) getcontext(&fiber.context);
-        fiber.context.uc_stack = {stacks[i], 0, STACK};
-        fiber.context.uc_link = &scheduler;
-        makecontext(&fiber.context, enter, 0);
+        fiber.is_started &= fiber.is_done;  // or else it was left at a barrier
         fiber.is_done = false, fiber.barrier = nullptr, warp_barriers[i / 32] = {};
     }
     for (bool moved = true; moved;) {
@@ -89,7 +104,7 @@ static bool run_block(bool backwards) {
                 Fiber& fiber = fibers[self];
                 if (fiber.is_done || (fiber.barrier && fiber.barrier->opened == fiber.ticket)) continue;
                 threadIdx = {self % blockDim.x, self / blockDim.x, 0};
-                swapcontext(&scheduler, &fiber.context);
+                fiber.is_started ? transfer(scheduler, fiber.place) : start();
                 moved = warp_moved = true;
             }
             if (!warp_moved) first += 32;

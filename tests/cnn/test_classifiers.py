@@ -92,7 +92,7 @@ def test_the_same_bits_on_any_number_of_threads(model, pooling, monkeypatch):
     model.set_params(n_filters=200, n_epochs=2, region_size=(2, 3), pooling=pooling)
     saved = [pickle.dumps(model.set_params(n_jobs=1).fit(texts, y)._network_.arrays)]
     scores = model.decision_function(texts)
-    monkeypatch.setattr(backend, "_WORK_PER_TASK", 1)
+    monkeypatch.setattr(backend, "_LEAST_WORK", 1)
     for n_jobs in (2, 4):
         saved.append(pickle.dumps(model.set_params(n_jobs=n_jobs).fit(texts, y)._network_.arrays))
         assert_array_equal(model.decision_function(texts), scores)

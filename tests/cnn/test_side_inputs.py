@@ -91,7 +91,7 @@ def test_a_regions_step_is_along_the_gradient_of_its_loss():
 
 
 def test_same_bits_on_any_number_of_threads(model, monkeypatch):
-    monkeypatch.setattr("sknbon._cnn.backends.cpu.backend._WORK_PER_TASK", 1)
+    monkeypatch.setattr("sknbon._cnn.backends.cpu.backend._LEAST_WORK", 1)
     model.set_params(n_filters=130, n_region_components=130, n_epochs=2)
     one, three = (
         clone(model).set_params(n_jobs=n).fit(*topics(60), X_unlabeled=MORE) for n in (1, 3)

@@ -32,7 +32,8 @@ from sknbon._cnn.network.layout import SLAB, Architecture, Network, aligned_zero
 from sknbon._runtime.arrays import items_of_rows, offsets_of
 from sknbon._runtime.threads import Workers
 
-_WORK_PER_TASK = 2**15  # in words times slabs: enough to be worth a call, and a thread
+# In words times slabs. The least is worth a thread; up to the most, fewer calls are quicker.
+_LEAST_WORK, _MOST_WORK = 2**15, 2**17
 _WORDS_PER_SIDE = 4  # a token with side inputs is about as much work as so many without
 # Finding winners on a narrow copy pays from so many words in a pooling unit.
 _WORDS_FOR_SEARCH = 64
@@ -126,7 +127,7 @@ class CpuBackend(Backend):
                 activations.shares[own],
             )
 
-        self._tasks = _share_out(architecture, batch)
+        self._tasks = _share_out(architecture, batch, self._workers.n_threads)
         self._workers.map(run, self._tasks)
         scores = activations.scores[: len(batch.rows)]
         score(activations.shares, network.intercept, architecture.n_units, activations.sums, scores)
@@ -226,13 +227,14 @@ class CpuBackend(Backend):
         return self._scratch[key]
 
 
-def _share_out(architecture: Architecture, batch: Batch) -> list[_Task]:
+def _share_out(architecture: Architecture, batch: Batch, n_threads: int) -> list[_Task]:
     """Cut every branch into runs of slabs."""
     texts, rows = batch.texts, batch.rows
     places = offsets_of(texts.offsets[rows + 1] - texts.offsets[rows])
     n_words = int(places[-1]) * (_WORDS_PER_SIDE if architecture.has_side else 1)
     work = n_words + len(rows) * architecture.n_units * (architecture.n_outputs + SLAB) // 4
-    length = math.ceil(_WORK_PER_TASK / work)
+    n_rounds = math.ceil(architecture.n_slabs * work / n_threads / _MOST_WORK)
+    length = math.ceil(max(architecture.n_slabs / n_threads / n_rounds, _LEAST_WORK / work))
     arrays = rows, texts.words, texts.offsets, texts.before, texts.after
     tasks = []
     for index, size in enumerate(architecture.region_sizes):

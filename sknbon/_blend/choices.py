@@ -6,7 +6,7 @@ import numpy as np
 
 from sknbon._bag.documents import Documents
 from sknbon._bag.selection import Lengths, check_range
-from sknbon._blend.cnn_member import CNNMember
+from sknbon._blend.cnn_member import FEWEST_COMPONENTS, CNNMember, count_region_components
 from sknbon._blend.folds import is_wide
 from sknbon._blend.linear_member import LinearMember, is_much_work
 from sknbon._blend.members import Member, Task
@@ -111,8 +111,8 @@ def _tgnr(task: Task, lengths: Lengths, is_accurate: bool) -> TGNRVectorizer:
     n_texts, n_tokens = sum(map(len, corpora)), sum(own.n_tokens for own in corpora)
     if n_tokens < _LARGE_CORPUS or n_texts < 1000:
         return tgnr
-    if is_accurate:  # with a table of 2 GB at most
-        return tgnr.set_params(min_df=3, n_components=256, max_features=2_000_000)
+    if is_accurate:  # with a table of 1 GB at most
+        return tgnr.set_params(min_df=3, max_features=2_000_000)
     # The commonest n-grams would take much of the time, and the linear member has them.
     # In texts of a few codes, there are no others.
     max_df = 0.1 if len(documents.tokens.words) >= 1000 else 1.0
@@ -125,6 +125,8 @@ def _cnn(task: Task, lengths: Lengths, device: str, has_regions: bool) -> Recipe
     if has_regions or documents.n_tokens >= _TOKENS_OF_A_RICH_CLASS * len(targets.labels.classes):
         n_filters, batch_size, rate, dropout = 512 if is_long else 256, 100, 0.03, 0.5
         n_epochs = count_epochs(len(documents), batch_size, 10 if has_regions else 20)
+        if has_regions and count_region_components(task) > FEWEST_COMPONENTS:
+            n_filters, rate = 256, 0.04  # each filter reads them all, and more add little
     else:  # it only adds phrases to the linear member, and a larger one would overfit
         has_many = targets.n_outputs >= _MANY_CLASSES
         n_filters, rate = 256 if has_many else 128, 0.05

@@ -27,7 +27,10 @@ from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import ClassTargets, NumberTargets
 
+FEWEST_COMPONENTS = 128
+
 _MOST_TOKENS_SIDE_BY_SIDE = 1_000_000
+_REGION_WORK = 28 * 10**9  # components times tokens times epochs
 
 
 @register
@@ -78,6 +81,13 @@ class CNNModel:
         )
         inputs = Inputs(NgramVocabulary.from_arrays(saved["vocabulary"]), embedding)
         return cls(FittedCNN(Network.from_arrays(saved["network"]), inputs, "cpu", 1).check())
+
+
+def count_region_components(task: Task) -> int:
+    """Return the length of a region's vector."""
+    return (
+        FEWEST_COMPONENTS if task.unlabeled is None else count_components(task.documents.n_tokens)
+    )
 
 
 class CNNMember(Member):
@@ -144,12 +154,12 @@ class CNNMember(Member):
 
     def _learn_regions(self, advance: Advance) -> RegionEmbedding:
         """With no text beyond the labelled, there is less to learn, and it gets less time."""
-        documents, unlabeled = self._task.documents, self._task.unlabeled
-        generator = self._task.generator
-        if unlabeled is None:
-            return learn_region_embedding(documents, 128, generator, advance, most_epochs=12)
-        size = count_components(documents.n_tokens)
-        return learn_region_embedding(documents.followed_by(unlabeled), size, generator, advance)
+        task, size = self._task, count_region_components(self._task)
+        if task.unlabeled is None:
+            return learn_region_embedding(task.documents, size, task.generator, advance, 12)
+        texts = task.documents.followed_by(task.unlabeled)
+        most_epochs = int(np.clip(_REGION_WORK // size // texts.n_tokens, 5, 30))
+        return learn_region_embedding(texts, size, task.generator, advance, most_epochs)
 
     def _train(
         self,

@@ -59,7 +59,9 @@ class Blend:
 
     def analyzer(self, estimator: Any) -> Analyzer:
         """Return how the estimator that holds this blend reads texts."""
-        return Analyzer.of(estimator, vocabulary=self.linear.featurizer.blocks[0].vocabulary)
+        return Analyzer.of(
+            estimator, vocabulary=self.linear.featurizer.blocks[0].vocabulary, sorts=False
+        )
 
     def read(self, estimator: Any, X: Any) -> Records:
         """Return `X` as the scorers read it, for the estimator that holds this blend."""

@@ -18,7 +18,10 @@ class Weights:
         full = np.flatnonzero(_CELLS_PER_WEIGHT * np.diff(table.indptr) + HALF >= self.n_outputs)
         dense = np.zeros((len(full) + HALF, self.n_outputs), np.float32)  # reads pass a row's end
         table[full].toarray(out=dense[: len(full)])
-        self._dense, self._table = (dense, number_places(full, n_features)), table
+        places = (
+            number_places(full, n_features) if len(full) < n_features else np.zeros(0, np.int32)
+        )
+        self._dense, self._table = (dense, places), table
 
     def multiply(self, values: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Return the product of CSR rows with the table. It overwrites their values and indices."""
@@ -41,11 +44,15 @@ def _add_scores(
     indices: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Add a text's sparse rows at once, while its dense ones are fetched; then sum those."""
+    """Add a text's sparse rows at once, while its dense ones are fetched; then sum those.
+
+    `dense` has those rows, and each feature's place among them or -1; or none, if all are there.
+    """
     rows, places = dense
     for text in range(len(scores)):
-        start = stop = np.uint64(offsets[text])
-        for k in range(start, np.uint64(offsets[text + 1])):
+        start, end = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
+        stop = start if len(places) else end
+        for k in range(stop, end):
             feature, value = np.uint64(indices[k]), values[k]
             if places[feature] >= 0:
                 prefetch(rows, places[feature], 0)
@@ -58,6 +65,6 @@ def _add_scores(
         for column in range(0, scores.shape[1], HALF):
             even, odd = load_half(scores, text, column), splat_half(0.0)  # neither waits
             for k in range(start, stop):
-                row = load_half(rows, indices[k], column)
+                row = load_half(rows, np.uint32(indices[k]), column)
                 even, odd = odd, fma(splat_half(values[k]), row, even)
             store(scores, text, column, add(even, odd))

@@ -30,9 +30,16 @@ class Analyzer:
     n_jobs: int | None
     fitted_form: str | None
     known: Container[str]  # the words of the vocabulary
+    sorts: bool  # the words; only learning a vocabulary needs that
 
     @classmethod
-    def of(cls, estimator: Any, unfitted_rules: int = LATEST_RULES, vocabulary: Any = None) -> Self:
+    def of(
+        cls,
+        estimator: Any,
+        unfitted_rules: int = LATEST_RULES,
+        vocabulary: Any = None,
+        sorts: bool = True,
+    ) -> Self:
         """Check and gather the text parameters.
 
         The rules are those of `vocabulary`, or of the estimator's own, if there is either.
@@ -62,6 +69,7 @@ class Analyzer:
             n_jobs,
             reading.form,
             () if vocabulary is None else vocabulary.word_ids,
+            sorts,
         )
 
     def read_for_fit(self, X: Any) -> Tokens:
@@ -78,7 +86,7 @@ class Analyzer:
         return tokens
 
     def read_quietly(self, X: Any, name: str = "X") -> Tokens:
-        """Check and tokenize `X`. The words of the result are sorted."""
+        """Check and tokenize `X`."""
         kinds: set[type] = set()
 
         def split(rows: Rows) -> Tokens:
@@ -147,7 +155,7 @@ class Analyzer:
         if self.tokenizer is not None:
             folded = (fold(text, self.rules) for text in texts)
             return Tokens.from_lists(map(_check_split, map(self.tokenizer, folded)))
-        return tokenize(texts, self.rules, self.n_jobs)
+        return tokenize(texts, self.rules, self.n_jobs, self.sorts)
 
 
 def _check_strip_accents(value: Any) -> str | None:

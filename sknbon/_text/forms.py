@@ -1,6 +1,5 @@
 """The forms that rows come in, and warnings of those that are likely mistakes."""
 
-import bisect
 import reprlib
 from collections.abc import Container
 
@@ -66,12 +65,14 @@ def warn_of_form(name: str, form: str | None, fitted: str | None) -> None:
 
 def find_labels(tokens: Tokens) -> list[str]:
     """Return fastText's labels among the words, if most texts have one."""
-    first, stop = (
-        bisect.bisect_left(tokens.words, LABEL_PREFIX + end) for end in ("", "\U0010ffff")
-    )
-    if first == stop or 2 * tokens.count_words()[first:stop].sum() < len(tokens):
+    if LABEL_PREFIX not in " ".join(tokens.words):
         return []
-    return tokens.words[first:stop]
+    ids = [i for i, word in enumerate(tokens.words) if word.startswith(LABEL_PREFIX)]
+    return (
+        sorted(tokens.words[i] for i in ids)
+        if 2 * tokens.count_words()[ids].sum() >= len(tokens)
+        else []
+    )
 
 
 def warn_of_labels(name: str, labels: list[str]) -> None:

@@ -1,7 +1,5 @@
 """The default tokenizer."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sknbon._runtime.arrays import offsets_of, split_rows
@@ -14,25 +12,25 @@ from sknbon._text.tokens import Tokens, sort_words
 _CHARACTERS_PER_TASK = 2**19
 _FIRST_SLOTS = 2**15  # a hash table that stays in the cache, and holds a task's words as a rule
 
+_Part = tuple[
+    np.ndarray, np.ndarray, np.ndarray
+]  # the results of `_number`, and the texts' offsets
 
-def tokenize(texts: list[str], rules: Rules, n_jobs: int | None = 1) -> Tokens:
-    """Normalise and split some texts. The words of the result are sorted."""
 
-    def split(run: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def tokenize(texts: list[str], rules: Rules, n_jobs: int | None = 1, sorts: bool = True) -> Tokens:
+    """Normalise and split some texts. Unless it `sorts` the words, they are as they first occur."""
+
+    def split(run: tuple[int, int]) -> _Part:
         normal = [normalize(text, rules) for text in texts[slice(*run)]]
         characters, spans = _scan(" ".join(normal), rules)
         bounds = spans[:, 0].searchsorted(offsets_of([len(text) + 1 for text in normal]))
-        return *_number(characters, spans, _FIRST_SLOTS), bounds[1:] - bounds[:-1]
+        return *_number(characters, spans, _FIRST_SLOTS), bounds
 
     runs = split_rows(offsets_of(list(map(len, texts))), _CHARACTERS_PER_TASK)
-    spellings, ids, lengths = zip(*thread_map(split, runs, n_jobs), strict=True)
-    spelling, new_ids = _merge(spellings)
-    words, rank = sort_words(spelling.tobytes().decode("utf-32-le").split(" ")[:-1])
-    offsets = offsets_of(np.concatenate(lengths))
-    renamed = np.empty(offsets[-1], np.int32)
-    for (start, stop), new, own in zip(runs, new_ids, ids, strict=True):
-        rank[new].take(own, out=renamed[offsets[start] : offsets[stop]], mode="clip")  # unbuffered
-    return Tokens(words, renamed, offsets)
+    parts = thread_map(split, runs, n_jobs)
+    spelling, ids, offsets = parts[0] if len(parts) == 1 else _merge(parts)
+    words = spelling.tobytes().decode("utf-32-le").split(" ")[:-1]
+    return Tokens(sort_words(words, ids) if sorts else words, ids, offsets)
 
 
 def _number(
@@ -46,16 +44,19 @@ def _number(
     return (spelling[:used].copy(), ids) if used >= 0 else _number(characters, spans, 8 * n_slots)
 
 
-def _merge(spellings: Sequence[np.ndarray]) -> tuple[np.ndarray, Sequence[np.ndarray | slice]]:
-    """Return the distinct words of several runs, and the new id of each run's words."""
-    if len(spellings) == 1:
-        return spellings[0], [slice(None)]
+def _merge(parts: list[_Part]) -> _Part:
+    """Join several runs of texts, each with its own distinct words."""
+    spellings, own_ids, bounds = zip(*parts, strict=True)
     characters = np.concatenate(spellings)
     stops = np.flatnonzero(characters == ord(" "))
     spans = np.column_stack([np.append(0, stops + 1)[:-1], stops])
-    spelling, ids = _number(characters, spans, 8 * _FIRST_SLOTS)
-    ends = np.cumsum(list(map(len, spellings)))
-    return spelling, np.split(ids, np.searchsorted(stops, ends[:-1]))
+    spelling, new_ids = _number(characters, spans, 8 * _FIRST_SLOTS)
+    firsts = stops.searchsorted(offsets_of(list(map(len, spellings))))
+    ends = offsets_of(list(map(len, own_ids)))
+    ids = np.empty(ends[-1], np.int32)
+    for i, own in enumerate(own_ids):
+        new_ids[firsts[i] :].take(own, out=ids[ends[i] : ends[i + 1]], mode="clip")  # unbuffered
+    return spelling, ids, offsets_of(np.concatenate(list(map(np.diff, bounds))))
 
 
 def token_spans(text: str, rules: Rules) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sknbon._runtime.arrays import count_values, items_of_rows, offsets_of, pieces_of
+from sknbon._runtime.arrays import count_values, items_of_rows, number_places, offsets_of, pieces_of
 from sknbon._text.normalization import LATEST_RULES
 
 UNKNOWN = -1
@@ -30,12 +30,13 @@ def unescape(word: str) -> str:
     return re.sub(r"\\x(20|5c)", lambda match: chr(int(match[1], 16)), word)
 
 
-def sort_words(words: list[str]) -> tuple[list[str], np.ndarray]:
-    """Return distinct words in order, and the int32 place that each has got."""
+def sort_words(words: list[str], ids: np.ndarray) -> list[str]:
+    """Return distinct words in order, and change `ids` to their new places."""
     order = sorted(range(len(words)), key=words.__getitem__)
-    rank = np.empty(len(words), np.int32)
-    rank[np.fromiter(order, np.intp, len(words))] = np.arange(len(words))
-    return list(map(words.__getitem__, order)), rank
+    rank = number_places(np.array(order, np.intp), len(words))
+    for piece in pieces_of(ids):
+        piece[:] = rank.take(piece)
+    return list(map(words.__getitem__, order))
 
 
 def require_words(words: list[str]) -> None:
@@ -58,7 +59,7 @@ class Reading(NamedTuple):
 class Tokens:
     """Texts as word ids: text i is ``ids[offsets[i] : offsets[i + 1]]``."""
 
-    words: list[str]  # distinct, escaped and sorted; each one occurs
+    words: list[str]  # distinct and escaped; each one occurs. They are sorted, to learn from.
     ids: np.ndarray  # int32 positions in `words`
     offsets: np.ndarray  # int64
     reading: Reading = field(default_factory=Reading)
@@ -90,10 +91,8 @@ class Tokens:
             new_id = np.array([index.setdefault(word, len(index)) for word in part.words], np.int32)
             buffer.frombytes(new_id[part.ids].view(np.uint8).data)
             lengths.append(np.diff(part.offsets))
-        (words, rank), ids = sort_words(list(index)), np.frombuffer(buffer, np.int32)
-        for piece in pieces_of(ids):
-            piece[:] = rank[piece]
-        return cls(words, ids, offsets_of(np.concatenate(lengths)))
+        ids = np.frombuffer(buffer, np.int32)
+        return cls(sort_words(list(index), ids), ids, offsets_of(np.concatenate(lengths)))
 
     def count_words(self) -> np.ndarray:
         """Return how often each word occurs."""

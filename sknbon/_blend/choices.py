@@ -111,8 +111,8 @@ def _tgnr(task: Task, lengths: Lengths, is_accurate: bool) -> TGNRVectorizer:
     n_texts, n_tokens = sum(map(len, corpora)), sum(own.n_tokens for own in corpora)
     if n_tokens < _LARGE_CORPUS or n_texts < 1000:
         return tgnr
-    if is_accurate:  # with a table of 1 GB at most
-        return tgnr.set_params(min_df=3, max_features=2_000_000)
+    if is_accurate:  # with a table of 2 GB at most
+        return tgnr.set_params(min_df=3, n_components=256, max_features=2_000_000)
     # The commonest n-grams would take much of the time, and the linear member has them.
     # In texts of a few codes, there are no others.
     max_df = 0.1 if len(documents.tokens.words) >= 1000 else 1.0

@@ -30,7 +30,6 @@ from sknbon._supervised.targets import ClassTargets, NumberTargets
 FEWEST_COMPONENTS = 128
 
 _MOST_TOKENS_SIDE_BY_SIDE = 1_000_000
-_REGION_WORK = 28 * 10**9  # components times tokens times epochs
 
 
 @register
@@ -158,8 +157,7 @@ class CNNMember(Member):
         if task.unlabeled is None:
             return learn_region_embedding(task.documents, size, task.generator, advance, 12)
         texts = task.documents.followed_by(task.unlabeled)
-        most_epochs = int(np.clip(_REGION_WORK // size // texts.n_tokens, 5, 30))
-        return learn_region_embedding(texts, size, task.generator, advance, most_epochs)
+        return learn_region_embedding(texts, size, task.generator, advance)
 
     def _train(
         self,

@@ -1,5 +1,6 @@
 """Settings that must be in place before numba is imported, seeds, and the doctests to skip."""
 
+import gc
 import os
 import signal
 from collections import Counter
@@ -9,6 +10,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["NUMBA_NUM_THREADS"] = "4"  # real threads, however few the cores
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # in a subprocess, idle threads sleep and do not spin
+gc.set_threshold(100_000)  # by default, a tenth of the time goes to searching for garbage
 # A shell's background job ignores Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

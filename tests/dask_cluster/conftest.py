@@ -1,8 +1,17 @@
+import multiprocessing
 import time
 
 import dask.bag
 import pytest
 from distributed import Client, LocalCluster
+from distributed.utils import get_mp_context
+
+# Workers are forked from a process that has the slow imports, though none of ours.
+if "forkserver" in multiprocessing.get_all_start_methods():
+    dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})
+    get_mp_context().set_forkserver_preload(
+        ["dask.bag", "dask.dataframe", "distributed", "numba", "sklearn.linear_model"]
+    )
 
 
 def start_cluster(**options):

@@ -13,7 +13,7 @@ from sknbon._supervised.targets import NumberTargets, Targets
 # Gaussian priors, which keep a blend of few texts near equal shares. These are their spreads.
 _LOG_SCALE_SPREAD, _LOG_SHARE_SPREAD, _SHIFT_SPREAD = 1.0, 1.0, 0.15
 LOG_ODDS_PER_MARGIN = 3.0  # the usual scale, for scores that aim at -1 and 1
-_MOST_STEPS = 30
+_MOST_STEPS, _MOST_LOG_SCALE = 60, 8.0
 
 
 class Mix(NamedTuple):
@@ -64,7 +64,7 @@ def fit_mix(scores: np.ndarray, evidence: Evidence, shares: np.ndarray) -> Mix:
 
     def mix_of(parameters: np.ndarray) -> Mix:
         (log_scale, common), log_shares, shifts = np.split(parameters, [2, 2 + n_models])
-        scale = usual * np.exp(log_scale)
+        scale = usual * np.exp(min(log_scale, _MOST_LOG_SCALE))
         weights = scale * softmax(log_shares + np.log(shares))
         intercept = scale * (shifts * is_free + is_shifted * common)
         return Mix(weights.astype(np.float32), intercept.astype(np.float32))
@@ -86,9 +86,8 @@ def fit_mix(scores: np.ndarray, evidence: Evidence, shares: np.ndarray) -> Mix:
         prior = ((parameters / spreads) ** 2).sum() / 2
         return loss + prior, (gradient + parameters / spreads**2) * units
 
-    bounds = np.column_stack([-8 / units, 8 / units])
-    options = {"maxiter": _MOST_STEPS, "ftol": 1e-5}
-    found = minimize(
-        objective, 0 * units, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    )
+    # With bounds, the first step would be as long as the gradient, and could reach the plateau
+    # where the scale is nearly 0.
+    options = {"maxiter": _MOST_STEPS, "ftol": 1e-6}
+    found = minimize(objective, 0 * units, jac=True, method="L-BFGS-B", options=options)
     return mix_of(found.x * units)

@@ -119,7 +119,7 @@ def calibration(sheet: Sheet) -> str:
     for model, own in _results(sheet).items():
         if large := [r for r in own.values() if r.get("ece_percent") and r["texts"] >= 1000]:
             gaps = [result["estimate"] - result["score"] for result in large]
-            spread = f"{fmean(gaps):+.1f}, from {min(gaps):+.1f} to {max(gaps):+.1f}"
+            spread = f"{fmean(gaps):+z.1f}, from {min(gaps):+z.1f} to {max(gaps):+z.1f}"
             lines.append((model, f"{fmean(r['ece_percent'] for r in large) / 100:.3f}", spread))
     return sheet.table(*lines)
 

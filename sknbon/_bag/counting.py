@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._bag.counting_kernels import link_rows, merge_rows, tally_ngrams
-from sknbon._bag.postings import Piece, join_pieces
+from sknbon._bag.postings import Postings, join_pieces
 from sknbon._bag.row_kernels import count_texts_with_subwords
 from sknbon._bag.selection import Lengths, Selection
 from sknbon._bag.subwords import LONGEST_WORD, Splits, alphabet_of, spell_words
@@ -71,13 +71,13 @@ def learn_and_count(
     require_words(tokens.words)
     frequency, (shortest, longest) = tokens.count_words(), ngram_range
 
-    def tally_range(words: tuple[int, int]) -> tuple[np.ndarray, Piece]:
+    def tally_range(words: tuple[int, int]) -> tuple[np.ndarray, Postings]:
         postings = np.empty((longest * frequency[slice(*words)].sum() + 1, 2), np.int32)
         rows = tally(
             tokens.ids, tokens.offsets, frequency, words, longest, selection.min_df, postings
         )
         is_kept = (rows[:, LENGTH] >= shortest) & selection.admits(rows[:, TEXTS])
-        return rows.astype(np.int32), Piece.of(postings, rows[:, TEXTS], is_kept, len(tokens))
+        return rows.astype(np.int32), Postings.of(postings, rows[:, TEXTS], is_kept, len(tokens))
 
     found = thread_map(tally_range, cut_words(frequency, _TOKENS_PER_TASK), n_jobs)
     tallies, pieces = map(list, zip(*found, strict=True))

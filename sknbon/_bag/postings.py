@@ -10,7 +10,7 @@ from sknbon._runtime.jit import kernel
 from sknbon._runtime.sparse import make_csr
 
 
-class Piece(NamedTuple):
+class Postings(NamedTuple):
     """The CSR counts of a run of columns."""
 
     counts: np.ndarray  # in the narrowest type that holds them
@@ -28,7 +28,7 @@ class Piece(NamedTuple):
         return cls(narrow, indices, lengths, int(is_kept.sum()))
 
 
-def join_pieces(pieces: list[Piece]) -> sparse.csr_array:
+def join_pieces(pieces: list[Postings]) -> sparse.csr_array:
     """Return the pieces side by side."""
     offsets = offsets_of(np.sum([piece.lengths for piece in pieces], axis=0))
     counts = np.empty(offsets[-1], np.result_type(*(piece.counts for piece in pieces)))

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from sknbon._cli.messages import count, say
 from sknbon._cli.rows import Source, take_header
-from sknbon._cli.table import Batch, NoValue
+from sknbon._cli.table import NoValue, RowBatch
 from sknbon._cli.text_formats import parse
 
 _ROWS_PER_BATCH = 10_000
@@ -31,14 +31,14 @@ def read_parquet(name: str, source: BinaryIO) -> Source:
     places = sorted(range(len(names)), key=lambda i: names[i] not in index)
     places = [i for i in places if not re.fullmatch(r"__index_level_\d+__", names[i])]
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RowBatch]:
         first, stored = 0, file.iter_batches(_ROWS_PER_BATCH)
         while (batch := parse(name, "Parquet", next, stored, None)) is not None:
             rows, first = range(first, first + len(batch)), first + len(batch)
             counted = [
                 pa.array([own["start"] + own["step"] * row for row in rows]) for own in ranges
             ]
-            yield Batch([row + 1 for row in rows], counted + [batch.column(i) for i in places])
+            yield RowBatch([row + 1 for row in rows], counted + [batch.column(i) for i in places])
 
     return [*(str(own["name"]) for own in ranges), *(names[i] for i in places)], batches
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sknbon._cli.messages import count, say
 from sknbon._cli.reading import read_table
-from sknbon._cli.table import Batch, InputTable, as_text, free_names
+from sknbon._cli.table import InputTable, RowBatch, as_text, free_names
 from sknbon._cli.targets import merge_spellings, read_labels, read_numbers
 from sknbon._cli.writing import TableWriter
 from sknbon._runtime.arrays import offsets_of
@@ -104,7 +104,7 @@ def save_report(report: Report, rows: Labelled, options: Namespace, separator: s
         ]
     texts = rows.X.iloc[report.suspects["row"]]
     header = [*columns, *free_names(list(texts), list(columns))]
-    batches = [Batch(numbers, [*columns.values(), *(own.tolist() for _, own in texts.items())])]
+    batches = [RowBatch(numbers, [*columns.values(), *(own.tolist() for _, own in texts.items())])]
     writer = TableWriter("--suspects", options.suspects)
     writer.survey(header, batches)
     writer.write(header, batches)

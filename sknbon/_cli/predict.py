@@ -10,7 +10,7 @@ import numpy as np
 from sknbon._cli.messages import say
 from sknbon._cli.model_file import Saved, load_model
 from sknbon._cli.reading import read_table
-from sknbon._cli.table import Batch, InputTable, free_names
+from sknbon._cli.table import InputTable, RowBatch, free_names
 from sknbon._cli.writing import TableWriter, check_outputs
 from sknbon._runtime.progress import fraction_bar
 
@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
     answerer = Answerer(saved, table, columns, options.top, options.explain)
 
     def checked() -> Iterator[
-        Batch
+        RowBatch
     ]:  # so that a fault deep in the file leaves no part of an answer
         for batch in table.batches():
             table.texts(columns, batch)
@@ -43,7 +43,7 @@ def run(options: Namespace) -> None:
     )
     with fraction_bar("Predicting", shows_bar) as advance:
 
-        def answered() -> Iterator[Batch]:
+        def answered() -> Iterator[RowBatch]:
             for batch in table.batches():
                 yield answerer.add_to(batch)
                 advance(len(batch.numbers) / n_rows)
@@ -70,7 +70,7 @@ class Answerer:
             if free != name:
                 say(f"{table.name} already has a column {name!r}, so the new one is {free!r}.")
 
-    def add_to(self, batch: Batch) -> Batch:
+    def add_to(self, batch: RowBatch) -> RowBatch:
         """Return a batch with the new columns."""
         model = self._saved.model
         X = self._table.texts(self._columns, batch).set_axis(self._saved.fields, axis=1)
@@ -84,7 +84,7 @@ class Answerer:
                 added = self._tags(X)
         if self._explains:
             added.append(_deciding_words(model, X, targets))
-        return Batch(batch.numbers, batch.columns + added)
+        return RowBatch(batch.numbers, batch.columns + added)
 
     def _tags(self, X: Any) -> list[list[Any]]:
         """Return the tags that apply, and the probability of the least sure decision."""

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sknbon._cli.messages import count, say
-from sknbon._cli.table import Batch, NoValue
+from sknbon._cli.table import NoValue, RowBatch
 
 Rows = Iterator[tuple[int, list[Any]]]
-Source = tuple[list[str], Callable[[], Iterator[Batch]]]  # a header, and the batches under it
+Source = tuple[list[str], Callable[[], Iterator[RowBatch]]]  # a header, and the batches under it
 
 _ROWS_PER_BATCH, _CHARACTERS_PER_BATCH = 20_000, 2**23
 
 
-def in_batches(rows: Rows) -> Iterator[Batch]:
+def in_batches(rows: Rows) -> Iterator[RowBatch]:
     """Gather rows that are all as wide."""
     waiting, size = [], 0
     for number, cells in rows:
@@ -27,9 +27,9 @@ def in_batches(rows: Rows) -> Iterator[Batch]:
         yield _as_batch(waiting)
 
 
-def _as_batch(rows: list[tuple[int, list[Any]]]) -> Batch:
+def _as_batch(rows: list[tuple[int, list[Any]]]) -> RowBatch:
     numbers, cells = zip(*rows, strict=True)
-    return Batch(list(numbers), list(map(list, zip(*cells, strict=True))))
+    return RowBatch(list(numbers), list(map(list, zip(*cells, strict=True))))
 
 
 def take_header(

@@ -6,7 +6,7 @@ from argparse import Namespace
 from sknbon._cli.model_file import load_model
 from sknbon._cli.predict import Answerer
 from sknbon._cli.reading import read_table
-from sknbon._cli.table import Batch
+from sknbon._cli.table import RowBatch
 from sknbon._cli.writing import TableWriter, check_outputs
 from sknbon._runtime.progress import watch_rows
 from sknbon.inspection import suggest
@@ -25,6 +25,6 @@ def run(options: Namespace) -> None:
     numbers, *cells = (
         [own[row] for row in rows] for own in (table.whole.numbers, *table.whole.columns)
     )
-    writer.survey(table.header, [chosen := Batch(numbers, cells)])
+    writer.survey(table.header, [chosen := RowBatch(numbers, cells)])
     answerer = Answerer(saved, table, columns, None, False)
     writer.write(answerer.header, [answerer.add_to(chosen)])

@@ -16,7 +16,7 @@ class NoValue(str):
     __slots__ = ()
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     """Some rows, with the numbers that their user sees. A column is a list, or an Arrow array."""
 
     numbers: list[int]
@@ -64,7 +64,7 @@ class InputTable:
         self,
         name: str,
         header: list[str],
-        batches: Callable[[], Iterator[Batch]],
+        batches: Callable[[], Iterator[RowBatch]],
         wanted: list[str],
     ) -> None:
         self.name, self.header, self.batches = name, header, batches
@@ -81,9 +81,9 @@ class InputTable:
         self.positions = {own: places[0] for own, places in found.items()}
 
     @functools.cached_property
-    def whole(self) -> Batch:
+    def whole(self) -> RowBatch:
         """All the rows, as lists."""
-        whole = Batch([], [[] for _ in self.header])
+        whole = RowBatch([], [[] for _ in self.header])
         for batch in self.batches():
             whole.numbers.extend(batch.numbers)
             for i, column in enumerate(whole.columns):
@@ -94,7 +94,7 @@ class InputTable:
         """Return all the cells of a wanted column."""
         return self.whole.cells(self.positions[column])
 
-    def texts(self, columns: list[str], batch: Batch | None = None) -> Any:
+    def texts(self, columns: list[str], batch: RowBatch | None = None) -> Any:
         """Return some wanted columns as a frame of strings: of a batch, or of all the rows."""
         batch, texts = batch or self.whole, []
         for column in columns:

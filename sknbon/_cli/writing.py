@@ -18,7 +18,7 @@ from types import SimpleNamespace
 from typing import Any, BinaryIO, cast
 
 from sknbon._cli.messages import count, say
-from sknbon._cli.table import Batch
+from sknbon._cli.table import RowBatch
 from sknbon._runtime.files import write_whole
 from sknbon._text.validation import is_missing
 
@@ -72,7 +72,7 @@ class TableWriter:
             output,
             ".csv" if output == "-" else Path(output).suffix.lower() or ".csv",
         )
-        self._writers: dict[str, Callable[[BinaryIO, list[str], Iterable[Batch]], None]] = {
+        self._writers: dict[str, Callable[[BinaryIO, list[str], Iterable[RowBatch]], None]] = {
             ".csv": partial(_to_csv, separator=","),
             ".tsv": partial(_to_csv, separator="\t"),
             ".txt": partial(_to_csv, separator="\t"),
@@ -86,7 +86,7 @@ class TableWriter:
             )
         self._types: dict[int, Any] = {}  # of Arrow; None for a column that is written as text
 
-    def survey(self, header: list[str], batches: Iterable[Batch]) -> int:
+    def survey(self, header: list[str], batches: Iterable[RowBatch]) -> int:
         """Refuse what the format cannot hold, learn the columns' types, and count the rows."""
         n_rows = 0
         if self._suffix in (".jsonl", ".parquet") and len(set(header)) < len(header):
@@ -107,7 +107,7 @@ class TableWriter:
                     self._check_cells(f"row {number}", row)
         return n_rows
 
-    def write(self, header: list[str], batches: Iterable[Batch]) -> None:
+    def write(self, header: list[str], batches: Iterable[RowBatch]) -> None:
         """Write the rows. They may have more columns at their end than were surveyed."""
         write = self._writers[self._suffix]
         if self._output == "-":
@@ -127,11 +127,11 @@ class TableWriter:
     def _refusal(self, reason: str) -> ValueError:
         return ValueError(f"The table cannot be written as {self._suffix}: {reason}")
 
-    def _to_parquet(self, file: BinaryIO, header: list[str], batches: Iterable[Batch]) -> None:
+    def _to_parquet(self, file: BinaryIO, header: list[str], batches: Iterable[RowBatch]) -> None:
         import pyarrow as pa
         import pyarrow.parquet
 
-        def as_table(batch: Batch) -> Any:
+        def as_table(batch: RowBatch) -> Any:
             for i, column in enumerate(batch.columns):
                 self._types[i] = self._types[i] if i in self._types else _widen(..., column)
             return pa.table(
@@ -174,7 +174,7 @@ def _to_arrow(column: Any, kind: Any) -> Any:
     return pa.array(column, kind, from_pandas=True)
 
 
-def _to_csv(file: BinaryIO, header: list[str], batches: Iterable[Batch], separator: str) -> None:
+def _to_csv(file: BinaryIO, header: list[str], batches: Iterable[RowBatch], separator: str) -> None:
     n_formulas = 0
 
     def disarm(cell: Any) -> Any:
@@ -195,7 +195,7 @@ def _to_csv(file: BinaryIO, header: list[str], batches: Iterable[Batch], separat
         )
 
 
-def _to_xlsx(file: BinaryIO, header: list[str], batches: Iterable[Batch]) -> None:
+def _to_xlsx(file: BinaryIO, header: list[str], batches: Iterable[RowBatch]) -> None:
     import openpyxl
 
     book = openpyxl.Workbook(write_only=True)
@@ -230,14 +230,14 @@ def _flatten(cell: Any) -> Any:
     return cell if cell is None or (is_time and not getattr(cell, "tzinfo", None)) else str(cell)
 
 
-def _to_jsonl(file: BinaryIO, header: list[str], batches: Iterable[Batch]) -> None:
+def _to_jsonl(file: BinaryIO, header: list[str], batches: Iterable[RowBatch]) -> None:
     for batch in batches:
         rows = (dict(zip(header, row, strict=True)) for row in _rows_of(batch))
         lines = (json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in rows)
         file.write("".join(lines).encode(errors="backslashreplace"))
 
 
-def _rows_of(batch: Batch) -> Iterator[Any]:
+def _rows_of(batch: RowBatch) -> Iterator[Any]:
     columns = map(batch.cells, range(len(batch.columns)))
     return zip(
         *(

@@ -12,7 +12,7 @@ from distributed import Future
 from scipy import sparse
 
 from sknbon._bag.bags import Bags, Presence, count_texts, describe_rows
-from sknbon.distributed._job import Job
+from sknbon.distributed._job import ClusterJob
 
 _TEXTS_PER_BATCH = 2**13  # whose vectors the client holds at once
 
@@ -21,7 +21,7 @@ _TEXTS_PER_BATCH = 2**13  # whose vectors the client holds at once
 class ClusterBags(Bags):
     """A CSR array of booleans for each partition."""
 
-    job: Job
+    job: ClusterJob
     parts: list[Future]
     bounds: np.ndarray  # part i has the texts from ``bounds[i]`` to ``bounds[i + 1]``
     path: Path | None  # for a table that is trained on them

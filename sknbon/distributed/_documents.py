@@ -35,7 +35,7 @@ from sknbon._text.analyzer import Analyzer
 from sknbon._text.forms import STRINGS, find_labels, warn_of_form, warn_of_labels
 from sknbon._text.tokens import Reading, Tokens, require_words
 from sknbon.distributed._bags import ClusterBags
-from sknbon.distributed._job import Job
+from sknbon.distributed._job import ClusterJob
 
 _TOKENS_PER_RANGE = 2**21
 
@@ -43,7 +43,7 @@ _TOKENS_PER_RANGE = 2**21
 class Partitions(NamedTuple):
     """The ``X`` of a fit on a cluster."""
 
-    job: Job
+    job: ClusterJob
     delayed: list[Any]
     path: Path | None  # for a table that is trained on these texts
 
@@ -73,7 +73,7 @@ def _(X: Partitions, analyzer: Analyzer) -> "ClusterDocuments":
 class ClusterDocuments(BaseDocuments):
     """Tokenized texts on the workers."""
 
-    job: Job
+    job: ClusterJob
     parts: list[Future]
     bounds: np.ndarray  # part i has the texts from ``bounds[i]`` to ``bounds[i + 1]``
     size: int  # in tokens

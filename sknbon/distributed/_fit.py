@@ -19,7 +19,7 @@ from sknbon._runtime.mapping import map_array
 from sknbon._runtime.parameters import require
 from sknbon.distributed import _records, _ring  # noqa: F401 (they register training on a cluster)
 from sknbon.distributed._documents import Partitions
-from sknbon.distributed._job import Job, PureJob
+from sknbon.distributed._job import ClusterJob, PureJob
 from sknbon.distributed._partitions import partitions_of
 
 E = TypeVar("E", NgramExtractor, TGNRVectorizer, TextClassifier, TextRegressor)
@@ -83,7 +83,11 @@ def fit(
         is_file = isinstance(path, str | os.PathLike) and not Path(path).is_dir()
         require(is_file, "path", path, "the name of a file, or None")
     partitions = partitions_of(texts)
-    with (PureJob if is_blend else Job)() as job, fitting(estimator), warnings.catch_warnings():
+    with (
+        (PureJob if is_blend else ClusterJob)() as job,
+        fitting(estimator),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Sending large graph")  # the price of `PureJob.send`
         if get_tags(estimator).target_tags.required and dask.is_dask_collection(y):
             [y] = job.gather(job.compute([y]))

@@ -22,7 +22,7 @@ _SECONDS_FOR_A_WORKER = 60  # to join, or to end a pause
 _BRANCHES = 4
 
 
-class Job:
+class ClusterJob:
     """The tasks of one fit. At the end of the ``with`` block, the cluster drops them all."""
 
     _is_pure = False
@@ -148,7 +148,7 @@ class Job:
         return futures
 
 
-class PureJob(Job):
+class PureJob(ClusterJob):
     """A job whose tasks Dask may run again, on any worker. So it outlives the loss of one."""
 
     _is_pure = True

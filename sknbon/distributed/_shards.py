@@ -13,14 +13,14 @@ from sknbon._linear.shards import Shards
 from sknbon._runtime.arrays import padded_zeros
 from sknbon._runtime.simd import LANES
 from sknbon._runtime.threads import Workers
-from sknbon.distributed._job import Job
+from sknbon.distributed._job import ClusterJob
 
 
 class ClusterShards(Shards):
     """One part on each of some workers, its `homes`. A handle is a future."""
 
     def __init__(
-        self, job: Job, parts: list[Future], homes: list[str], n_rows: int, n_features: int
+        self, job: ClusterJob, parts: list[Future], homes: list[str], n_rows: int, n_features: int
     ) -> None:
         super().__init__(parts, n_rows, n_features, len(parts))
         self._job, self._homes = job, dict(zip(parts, homes, strict=True))

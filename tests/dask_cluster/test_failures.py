@@ -15,7 +15,7 @@ from sknbon import TGNRVectorizer, distributed
 from sknbon._embedding.text_guided import Epoch, Layout
 from sknbon._runtime.progress import watch_epochs
 from sknbon.distributed import _shard
-from sknbon.distributed._job import Job
+from sknbon.distributed._job import ClusterJob
 from tests.dask_cluster.conftest import bag_of, eventually, start_cluster
 from tests.helpers import TEXTS, topics
 
@@ -84,7 +84,7 @@ def test_a_killed_worker_ends_the_fit_and_the_next_one_works():
 
 
 def test_a_worker_lost_while_its_result_is_fetched_is_no_hang():
-    with start_cluster(n_workers=1) as cluster, Client(cluster), Job() as job:
+    with start_cluster(n_workers=1) as cluster, Client(cluster), ClusterJob() as job:
         [address] = job.workers()
         with pytest.raises(RuntimeError, match="was lost"):
             job.gather([job.submit(DiesWhenSent, on=address)])

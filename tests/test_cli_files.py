@@ -47,7 +47,7 @@ def test_other_containers_give_the_clean_result(run):
         ("cat.csv", "\ufeff".join(["", *halves])),
     ):
         write(name, text)
-    for command in "t.parquet", "a.csv b.csv", "--label label clean.csv":
+    for command in "t.parquet", "a.csv b.csv", "clean.csv --label label":
         assert predictions(run, command) == expected
     assert predictions(run, "cat.csv") == (
         expected[0],

@@ -24,17 +24,12 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         ("export", _add_export, "write a model as an ONNX file"),
     ):
         add_options(commands.add_parser(name, help=summary))
-    options = parser.parse_args(argv)
-    if options.command == "train" and not options.files:
-        if len(options.label or ()) < 2:
-            commands.choices["train"].error("the following arguments are required: FILE")
-        options.files = [options.label.pop()]  # as in `train --label team tickets.csv`
-    return options
+    return parser.parse_args(argv)
 
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="*", metavar="FILE", help="the tables, or - for standard input")
+    add("files", nargs="+", metavar="FILE", help="the tables, or - for standard input")
     add("--output", required=True, type=Path, metavar="MODEL", help="the file to save the model in")
     _add_columns(parser, "--text", "to read (default: text)")
     _add_columns(parser, "--label", "to predict, or several of 0 and 1 (default: label)")
@@ -114,16 +109,6 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how to read FILE").add_argument
     add("--format", choices=FORMATS, help="csv covers any usual separator (default: by the name)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
-    # These are short for --encoding, though --encoder starts with them too.
-    add(
-        "--en",
-        "--enc",
-        "--enco",
-        "--encod",
-        dest="encoding",
-        default=argparse.SUPPRESS,
-        help=argparse.SUPPRESS,
-    )
     add("--skip-rows", type=_count, default=0, metavar="N", help="the rows above the header")
     add("--no-header", action="store_true", help="the columns are named 1, 2 and so on")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first)")

@@ -18,6 +18,8 @@ from benchmarks.sixteen_sets import calibration_error
 from benchmarks.tasks import fast, multilabel
 from sknbon import NgramExtractor
 from sknbon._bag.selection import Lengths
+from sknbon._blend.planning import plan_blocks
+from sknbon._blend.survey import Size
 from sknbon._frames.schema import Schema
 from sknbon._linear.featurizer import Featurizer
 from sknbon._text.analyzer import Analyzer
@@ -71,7 +73,8 @@ def _features(split: Split) -> list[Any]:
     train, test = (
         Schema([], []).read(own, Analyzer.of(fast())) for own in (split.train, split.test)
     )
-    featurizer = Featurizer.learn(train.fields, [], Lengths((1, 2), (2, 5)))
+    blocks = plan_blocks(Size(len(train), train.fields[0].n_tokens), Lengths((1, 2), (2, 5)))
+    featurizer = Featurizer.learn(train.fields, [], [blocks])
     return [sparse.csr_matrix(featurizer.transform(own).tocsr()[:, :-1]) for own in (train, test)]
 
 
@@ -146,7 +149,7 @@ def _tenfold() -> Result:
 
 
 def _forced(measure: Any, name: str) -> Any:
-    with mock.patch("sknbon._blend.linear_member._FEWEST_FOR_SHORTLISTS", 2):
+    with mock.patch("sknbon._blend.planning.OUTPUTS_FOR_SHORTLISTS", 2):
         return measure(fast(), name)
 
 

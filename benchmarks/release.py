@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-RELEASE = "966d3a3"
+RELEASE = "6ee9ca9"
 
 _ROOT = Path(__file__).parents[1]
 _N_TURNS = 5

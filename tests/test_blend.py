@@ -16,6 +16,7 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 from sklearn.model_selection import GridSearchCV
 
 from sknbon import Corpus, TextClassifier, TextRegressor
+from sknbon._blend.survey import Size
 from sknbon._linear import solver
 from sknbon._supervised.confidence import accuracy_by_confidence, least_confidence
 from sknbon._supervised.thresholds import lower_for_rare_labels
@@ -189,7 +190,7 @@ def test_the_accurate_preset_is_the_fast_one_where_its_further_models_add_nothin
 
 @pytest.mark.parametrize(("word", "length"), [("{}", 2), ("ab{}", 3), ("abcdefg{}", 4)])
 def test_many_classes_of_long_texts_get_subwords_of_one_length(monkeypatch, word, length):
-    monkeypatch.setattr("sknbon._blend.linear_member._MANY_TOKENS_TIMES_CLASSES", 3000)
+    monkeypatch.setattr("sknbon._blend.planning.MUCH_WORK", 3000)
     texts = [f"{word.format(letter)} ? " * 60 for letter in "xyz" * 3]
     model = classifier().fit(texts, [0, 1, 2] * 3)
     assert model.char_ngram_range_ == (length, length)
@@ -238,7 +239,7 @@ def test_the_accurate_preset_takes_tiny_corpora(texts, y):
 
 
 def test_auto_follows_the_texts(monkeypatch):
-    monkeypatch.setattr("sknbon._blend.choices._TOKENS_OF_A_RICH_CLASS", 2000)
+    monkeypatch.setattr("sknbon._blend.planning.TOKENS_OF_A_RICH_CLASS", 2000)
     for data, expected in [
         (topics(400, 20), ((1, 2), (2, 5))),
         (topics(40, 200), ((1, 3), None)),
@@ -253,8 +254,8 @@ def test_auto_follows_the_texts(monkeypatch):
 @pytest.mark.parametrize(("n_texts", "has_regions"), [(6, False), (10, True), (14, False)])
 @pytest.mark.usefixtures("without_trials")
 def test_much_long_text_gives_regions_without_unlabeled_texts(monkeypatch, n_texts, has_regions):
-    monkeypatch.setattr("sknbon._blend.choices._TOKENS_OF_A_RICH_CLASS", 400)
-    monkeypatch.setattr("sknbon._blend.choices._MOST_TOKENS_FOR_OWN_REGIONS", 1200)
+    monkeypatch.setattr("sknbon._blend.planning.TOKENS_OF_A_RICH_CLASS", 400)
+    monkeypatch.setattr("sknbon._blend.planning.MOST_TOKENS_FOR_OWN_REGIONS", 1200)
     texts, y = topics(n_texts, 100)
     model = classifier(preset="accurate").fit(texts, y)
     assert (model._blend_.scorers[-1].cnn.inputs[1] is not None) == has_regions
@@ -342,7 +343,7 @@ def test_texts_that_share_nothing_are_learnt():
 
 
 def test_much_text_of_a_few_codes_is_learnt(monkeypatch):
-    monkeypatch.setattr("sknbon._blend.choices._LARGE_CORPUS", 0)
+    monkeypatch.setattr("sknbon._blend.planning.LARGE_CORPUS", Size(1000, 0))
     rng, y = np.random.default_rng(0), np.arange(1000) % 2
     texts = [" ".join(rng.choice(list("acg" + "ta"[label]), 150)) for label in y]
     assert classifier().fit(texts, y, X_unlabeled=Corpus(texts[:9])).score(texts, y) == 1

@@ -113,12 +113,23 @@ class BowCNN(Predicts, Transforms, BowCNNClassifier):
     pass
 
 
-class Classifier(Predicts, TextClassifier):
-    pass
+class Classifier(ReadsWeights, TextClassifier):
+    def predict(self, X):
+        return super().predict(self._as_texts(X, False))
+
+    def predict_proba(self, X):
+        return super().predict_proba(self._as_texts(X, False))
+
+    def decision_function(self, X):
+        return super().decision_function(self._as_texts(X, False))
+
+    def score(self, X, y, sample_weight=None):
+        return super().score(self._as_texts(X, False), y, sample_weight)
 
 
-class Regressor(Predicts, TextRegressor):
-    pass
+class Regressor(ReadsWeights, TextRegressor):
+    def predict(self, X):
+        return super().predict(self._as_texts(X, False))
 
 
 def because(reason, *checks):

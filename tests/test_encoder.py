@@ -109,7 +109,7 @@ def test_a_student_is_saved_without_its_encoder_and_no_model_holds_a_text():
 
 
 def test_each_distinct_text_is_encoded_once_and_the_pool_is_bounded(monkeypatch, capsys):
-    monkeypatch.setattr("sknbon._blend.pool._MOST_TEXTS", 100)
+    monkeypatch.setattr("sknbon._blend.planning.LARGEST_POOL", 100)
     model = classifier(verbose=1)
     model.fit(iter(TEXTS * 2), np.tile(Y, 2), X_unlabeled=Corpus(TEXTS + POOL * 2))
     assert len(model.encoder.seen) == len(set(model.encoder.seen)) == 130

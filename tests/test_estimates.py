@@ -169,9 +169,11 @@ def intents():
     return [f"{text}?" for text in texts] + [f"no{'o' * i}" for i in range(50)], [*y, *[4] * 50]
 
 
-@pytest.mark.parametrize("preset", ["fast", "accurate"])
-def test_a_text_of_which_nothing_is_known_gets_the_base_rates(preset):
+@pytest.mark.usefixtures("without_trials")
+@pytest.mark.parametrize(("preset", "last"), [("fast", "linear"), ("accurate", "cnn")])
+def test_a_text_of_which_nothing_is_known_gets_the_base_rates(preset, last):
     model = pickle.loads(pickle.dumps(classifier(preset=preset).fit(*intents())))
+    assert model._blend_.scorers[-1].kind == last
     probabilities = model.predict_proba([*BLANKS, "nope"])
     assert_allclose(probabilities[:4], [np.array([2, 2, 2, 2, 1]) / 9] * 4, atol=1e-3)
     assert probabilities[4].argmax() == 4

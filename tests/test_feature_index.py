@@ -10,6 +10,8 @@ from scipy import sparse
 from sknbon import TextClassifier
 from sknbon._bag.documents import Documents
 from sknbon._bag.selection import Lengths
+from sknbon._blend.planning import plan_blocks
+from sknbon._blend.survey import Size
 from sknbon._frames.records import Records, no_strings
 from sknbon._linear.featurizer import Featurizer
 from sknbon._linear.views import view
@@ -44,7 +46,8 @@ def by_counting(block, tokens):
 @settings(max_examples=60)
 @given(CORPUS, CORPUS, st.sampled_from(LENGTHS))
 def test_features_are_those_of_the_trees(known, new, lengths):
-    featurizer = Featurizer.learn(records_of([*known, ["a", "b"]]).fields, [], lengths)
+    fields = records_of([*known, ["a", "b"]]).fields
+    featurizer = Featurizer.learn(fields, [], [plan_blocks(Size(len(known), 0), lengths)])
     records = records_of([*known, *new, ["a", "b"] * 70])
     texts, tokens = featurizer.read(records)[0], records.fields[0].tokens
     expected = np.hstack([by_counting(block, tokens) for block in featurizer.blocks])

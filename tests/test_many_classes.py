@@ -138,7 +138,7 @@ def test_vectors_and_unlabeled_texts_join_the_blend():
 def test_shortlists_are_as_good_as_all_the_texts(monkeypatch):
     data, test = topics(1200, 8, 60), topics(3000, 8, 60, seed=1)
     ours = classifier().fit(*data).score(*test)
-    monkeypatch.setattr("sknbon._blend.linear_member._FEWEST_CLASSES_OF_SHORT_TEXTS", 99)
+    monkeypatch.setattr("sknbon._blend.planning.CLASSES_OF_SHORT_TEXTS_FOR_SHORTLISTS", 99)
     assert ours > classifier().fit(*data).score(*test) - 0.015
 
 

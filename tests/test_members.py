@@ -1,7 +1,7 @@
 """A new kind of member joins the blend without a change to the blend's own code."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,11 @@ from numpy.testing import assert_array_equal
 
 from sknbon import TextClassifier
 from sknbon._blend import fitting, members
-from sknbon._blend.dense import DenseMember, DenseModel
+from sknbon._blend.dense import DenseMember, DenseModel, Heads
 from sknbon._blend.out_of_fold import fit_out_of_fold
+from sknbon._blend.planning import make_plan
 from sknbon._frames.records import RowTerms
+from sknbon.export import to_onnx
 from sknbon.inspection import explain
 from tests.helpers import topics
 
@@ -25,6 +27,7 @@ def shouts(records):
 @dataclass(frozen=True)
 class ShoutModel(DenseModel):
     kind = "shouts"
+    noun = "a detector of shouting"
 
     def embed(self, records):
         return shouts(records)
@@ -57,24 +60,36 @@ class ShoutMember(DenseMember):
         return ShoutModel(coefficients)
 
 
+class ShoutRecipe:
+    def start(self, task):
+        return ShoutMember(task, Heads(costs=(1.0,), shares=(0.5,)))
+
+    def describe(self):
+        return "whether a text shouts"
+
+
+def plan_with_shouts(survey, parameters):
+    plan = make_plan(survey, parameters)
+    return replace(plan, members=(*plan.members, ShoutRecipe()))
+
+
 @pytest.mark.parametrize("form", [list, lambda texts: pd.DataFrame({"a": texts, "b": texts})])
-def test_a_toy_member_is_fitted_saved_and_explained(monkeypatch, form):
+def test_a_toy_member_is_fitted_saved_and_explained(monkeypatch, tmp_path, form):
     def sample(seed):
         texts, y = topics(300, 6, signal=0, seed=seed)
         return form([text.upper() if own else text for text, own in zip(texts, y, strict=True)]), y
 
     assert TextClassifier().fit(*sample(0)).score(*sample(1)) < 0.6
-    usual = fitting.choose_members
-    members.register(ShoutModel)
-    monkeypatch.setattr(
-        fitting, "choose_members", lambda task, **more: [*usual(task, **more), ShoutMember(task)]
-    )
+    monkeypatch.setitem(members.SCORERS, ShoutModel.kind, ShoutModel)
+    monkeypatch.setattr(fitting, "make_plan", plan_with_shouts)
     model, (X, y) = TextClassifier().fit(*sample(0), np.arange(300) % 3), sample(1)
     assert model.score(X, y) == model.compress("int8", 50).score(X, y) == 1
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
     parts = explain(model, X[-1] if form is list else X[-1:])
     assert parts.features[0] == "(shouting)"
     assert parts.contributions.sum() + parts.baseline == pytest.approx(parts.score, abs=1e-4)
+    with pytest.raises(ValueError, match="holds a detector of shouting"):
+        to_onnx(model, tmp_path / "model.onnx")
 
 
 def test_out_of_fold_predictions_are_by_position_and_give_the_estimate():

@@ -99,7 +99,7 @@ def test_minilm_teaches_words_that_no_labelled_text_has():
     names = ["animal", "fruit"]
     pool = ["a dog", "the horse", "my cat", "a tiger", "a mango", "the apple", "my pear", "a plum"]
     model = pickle.loads(pickle.dumps(TextClassifier(encoder=MINILM).fit(names, names)))
-    assert len(model._blend_.encoder.revision) == 40
+    assert len(model._fingerprint_.revision) == 40
     assert len(pickle.dumps(model)) < 100_000
     named._loaded.clear()
     assert model.predict(["wolves", "bananas \ud83d"]).tolist() == names

@@ -201,7 +201,7 @@ def test_a_failure_leaves_the_old_file(monkeypatch, tmp_path):
     with pytest.raises(NotFittedError):
         to_onnx(TextClassifier(), path)
     model = TextClassifier().fit(TEXTS, Y)
-    monkeypatch.setattr("sknbon.export._features.LONGEST_WORD", 1)
+    monkeypatch.setattr("sknbon.export._fields.LONGEST_WORD", 1)
     with pytest.raises(RuntimeError, match="no file was written"):
         to_onnx(model, path)
     monkeypatch.setitem(sys.modules, "onnx", None)

@@ -52,6 +52,9 @@ def fit_models() -> dict[str, tuple[object, object]]:
             char_ngram_range=(2, 2), n_region_components=4, **cnn
         ).fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW)),
         "labels": sknbon.TextClassifier().fit(TEXTS, [[0, 1], [1, 1], [1, 0]] * 2),
+        "tuned labels": sknbon.TextClassifier(random_state=0).fit(
+            [f"{text} {i}" for i, text in enumerate(TEXTS * 5)], [[0, 1], [1, 1], [1, 0]] * 10
+        ),
         "regressor": sknbon.TextRegressor().fit(TEXTS, range(6)),
         "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),
         "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2, 0, 1]),
@@ -60,6 +63,7 @@ def fit_models() -> dict[str, tuple[object, object]]:
         model = sknbon.TextClassifier(encoder=tgnr, distill=distill)
         on_texts[name] = model.fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW))
     on_texts["packed blend"] = on_texts["accurate"].compress("int8", max_features=9)
+    on_texts["packed labels"] = on_texts["tuned labels"].compress("int8")
     on_texts["packed CNN"] = on_texts["side inputs"].compress("float16")
     counts, new_counts = extractor.transform(TEXTS), extractor.transform(NEW)
     on_counts = {

@@ -2,29 +2,29 @@
 
 import os
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.documents import check_unlabeled, read_unlabeled
 from sknbon._blend.blend import Blend
-from sknbon._blend.choices import check_lengths, choose_lengths
-from sknbon._blend.fitting import fit_blend
-from sknbon._blend.folds import can_estimate, make_blend_folds
-from sknbon._blend.held_out import HeldOut
-from sknbon._blend.members import Task
+from sknbon._blend.fitting import Examples, Fit, fit_blend
+from sknbon._blend.links import Link
+from sknbon._blend.migration import split_blend
 from sknbon._blend.out_of_fold import OutOfFold
-from sknbon._blend.survey import read_training, survey
-from sknbon._cnn.backends.devices import check_device
-from sknbon._encoder.encoder import NOT_SAVED, check_encoder, is_named
+from sknbon._blend.parameters import HoldsOut, Parameters
+from sknbon._blend.predictor import Predictor
+from sknbon._blend.reader import Reader
+from sknbon._blend.rules import Rule
+from sknbon._blend.survey import read_training
+from sknbon._encoder.encoder import NOT_SAVED, Fingerprint, is_named
 from sknbon._frames.leaks import warn_of_row_numbers
 from sknbon._frames.schema import Schema
 from sknbon._runtime.estimator import Estimator, copy_estimator, fitting
 from sknbon._runtime.frames import column_labels
 from sknbon._runtime.packing import check_compression
-from sknbon._runtime.parameters import check_choice, check_flag
 from sknbon._runtime.random import make_generator
 from sknbon._supervised.labels import check_groups, check_weights
 from sknbon._supervised.targets import Targets
@@ -33,28 +33,16 @@ from sknbon._text.corpus import Corpus
 from sknbon._text.validation import is_stream
 
 
-class Scores(NamedTuple):
-    """A fitted estimator's scores for some input, which are made a batch at a time."""
-
-    estimator: Any
-    X: Any
-
-    def map(self, function: Callable[[np.ndarray], Any], is_full: bool = False) -> Any:
-        """Return a function of them. It `is_full` if it has a value for each class."""
-        blend, X = Blend.of(self.estimator), self.X
-        if is_full and (isinstance(X, list | tuple) or len(getattr(X, "shape", ()))):
-            blend.require_room(X.shape[0] if hasattr(X, "shape") else len(X))  # before any work
-        records = blend.read(self.estimator, X)
-        if is_full:
-            blend.require_room(len(records))
-        return blend.map_scores(records, function)
-
-
 class BlendEstimator(Estimator, metaclass=ABCMeta):
     """A sum of models, whose weights are fitted on held-out texts."""
 
     __metadata_request__fit: ClassVar = {"X_unlabeled": True, "groups": True}
-    _parts: ClassVar = {"_blend_": Blend}
+    _parts: ClassVar = {
+        "_schema_": Schema,
+        "_fingerprint_": Fingerprint,
+        "_blend_": Blend,
+        "_link_": Link,
+    }
     _added_parameters: ClassVar = {"encoder": None, "distill": False}
 
     preset: str
@@ -63,7 +51,10 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     device: str
     random_state: Any
     verbose: int
+    _schema_: Schema
+    _fingerprint_: Fingerprint | None
     _blend_: Blend
+    _link_: Link | None
 
     def fit(
         self,
@@ -131,9 +122,9 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         >>> len(pickle.dumps(small)) < len(pickle.dumps(model)) / 10
         True
         """
-        blend = Blend.of(self)
+        check_is_fitted(self)
         check_compression(dtype, max_features)
-        return self._packed_copy({"_blend_": blend.prune(dtype, max_features)}, dtype)
+        return self._packed_copy({"_blend_": self._blend_.prune(dtype, max_features)}, dtype)
 
     def _fit(
         self,
@@ -142,44 +133,49 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         sample_weight: Any = None,
         X_unlabeled: Any = None,
         groups: Any = None,
-        n_scores: int = 0,
+        holds_out: HoldsOut = "enough",
     ) -> OutOfFold:
         with fitting(self):
-            self._check_parameters()
-            check_unlabeled(X_unlabeled)
-            analyzer, generator = Analyzer.of(self), make_generator(self.random_state)
-            X = list(X) if self.encoder is not None and is_stream(X) else X  # it is read twice
-            schema, records, table = read_training(X, analyzer)
-            self._check_distill(schema, X_unlabeled)
-            weights = check_weights(sample_weight, len(records))
-            rows = np.flatnonzero(weights)
-            targets = self._read_targets(y, weights, rows)
-            records = records if weights.all() else records.select(rows)
-            unlabeled = read_unlabeled(X_unlabeled, analyzer)
-            sizes, digests, sources, word_sizes = survey(records)
-            warn_of_row_numbers(schema.numbers(table), rows, targets.labels)
-            groups = None if groups is None else check_groups(groups, len(weights))[rows]
-            folds = make_blend_folds(sources, targets.labels, groups, generator, n_scores)
-            task = Task(records, targets, digests, folds, unlabeled, generator, {})
-            lengths = choose_lengths(self, sizes, word_sizes, targets)
-            self.ngram_range_, self.char_ngram_range_ = lengths
-            if schema.fields:
-                self.feature_names_in_ = np.array(list(map(str, column_labels(table))), object)
-            blend, held_out = fit_blend(self, task, schema, lengths, X_unlabeled, n_scores)
-            found = self._conclude(blend, held_out, targets)
-            if not can_estimate(held_out.is_fair, digests, targets.labels, groups):
+            parameters = self._check_parameters(holds_out)
+            generator = make_generator(self.random_state)
+            examples, rows = self._read_examples(X, y, sample_weight, X_unlabeled, groups)
+            title = type(self).__name__
+            fit = fit_blend(examples, parameters, self.encoder, generator, title, self.verbose)
+            self.ngram_range_, self.char_ngram_range_ = fit.plan.lengths
+            self._fingerprint_ = fit.fingerprint
+            found = self._conclude(fit, examples.targets)
+            if not fit.has_estimate:
                 self.validation_score_ = float("nan")
         return found._replace(rows=rows[found.rows])
 
-    def _check_parameters(self) -> None:
-        check_choice("preset", self.preset, "fast", "accurate")
-        check_lengths(self)
-        check_encoder(self.encoder)
-        check_flag("distill", self.distill)
-        if self.encoder is None or self.preset == "accurate":
-            check_device(self.device)
-        else:  # only the encoder would use a GPU, and it needs no CuPy
-            check_choice("device", self.device, "cpu", "cuda")
+    def _check_parameters(self, holds_out: HoldsOut) -> Parameters:
+        return Parameters.of(self, holds_out)
+
+    def _read_examples(
+        self, X: Any, y: Any, sample_weight: Any, X_unlabeled: Any, groups: Any
+    ) -> tuple[Examples, np.ndarray]:
+        """Check the input, and keep its columns. Return too the rows of `X` that have a weight."""
+        check_unlabeled(X_unlabeled)
+        analyzer = Analyzer.of(self)
+        if self.encoder is not None and is_stream(X):
+            X = list(X)  # it is read twice
+        schema, records, table = read_training(X, analyzer)
+        self._check_distill(schema, X_unlabeled)
+        self._schema_ = schema
+        if schema.fields:
+            self.feature_names_in_ = np.array(list(map(str, column_labels(table))), object)
+        weights = check_weights(sample_weight, len(records))
+        rows = np.flatnonzero(weights)
+        targets = self._read_targets(y, weights, rows)
+        warn_of_row_numbers(schema.numbers(table), rows, targets.labels)
+        examples = Examples(
+            records=records if weights.all() else records.select(rows),
+            targets=targets,
+            groups=None if groups is None else check_groups(groups, len(weights))[rows],
+            unlabeled=read_unlabeled(X_unlabeled, analyzer),
+            corpus=X_unlabeled,
+        )
+        return examples, rows
 
     def _check_distill(self, schema: Schema, X_unlabeled: Any) -> None:
         if self.distill and X_unlabeled is None:
@@ -198,11 +194,29 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         """Check `y`, and return the targets of the `rows` that have a weight."""
 
     @abstractmethod
-    def _conclude(self, blend: Blend, held_out: HeldOut, targets: Any) -> OutOfFold:
-        """Keep the blend and what the held-out texts tell, and return their predictions."""
+    def _conclude(self, fit: Fit, targets: Any) -> OutOfFold:
+        """Keep the blend, its link and what the held-out texts tell, and return their answers."""
 
-    def _read_and_score(self, X: Any) -> Scores:
-        return Scores(self, X)
+    @abstractmethod
+    def _rule(self) -> Rule:
+        """Return the rule of decision that the fitted attributes give."""
+
+    def _predictor(self) -> Predictor:
+        if "_blend_" not in vars(self):  # check_is_fitted alone would add to the latency
+            check_is_fitted(self)
+        vocabulary = self._blend_.linear.featurizer.blocks[0].vocabulary
+        reader = Reader(
+            schema=self._schema_,
+            analyzer=Analyzer.of(self, vocabulary=vocabulary, sorts=False),
+            fingerprint=self._fingerprint_,
+            encoder=self.encoder,
+            device=self.device,
+        )
+        return Predictor(reader, self._blend_, self._link_, self._rule())
+
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        if version < 5 and "_blend_" in state:
+            split_blend(state)
 
     def __sklearn_clone__(self) -> Self:
         """Share the encoder, which is frozen. A copy would be large, or would lose its fit."""
@@ -214,7 +228,7 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        is_student = self.distill and "_blend_" in vars(self) and not self._blend_.encoder
+        is_student = self.distill and "_blend_" in vars(self) and self._fingerprint_ is None
         if is_student and self.encoder is not None and not is_named(self.encoder):
             state["encoder"] = NOT_SAVED
         elif is_named(self.encoder):

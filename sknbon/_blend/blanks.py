@@ -28,22 +28,26 @@ class Blanks(NamedTuple):
         """Leave to the models whatever the training texts teach."""
         enough = min(_ENOUGH_ROWS, _ENOUGH_SHARE * len(records))
         by_part, parts = zip(*records.map(_find_marks), strict=True)
-        marks, bare = set().union(*by_part), Tokens.concatenate(parts)
+        marks = set().union(*by_part)
+        bare = Tokens.concatenate(parts)
         rows = np.arange(len(bare)).repeat(np.diff(bare.offsets))
         n_rows = np.bincount(np.unique(bare.ids * np.int64(len(bare)) + rows) // max(1, len(bare)))
         taught = {word for word, n in zip(bare.words, n_rows, strict=True) if n >= enough}
         n_empty = np.count_nonzero(np.diff(bare.offsets) == 0)
-        return cls(frozenset(marks - taught), shift * (n_empty < enough))
+        if n_empty >= enough:
+            shift = np.zeros_like(shift)
+        return cls(frozenset(marks - taught), shift)
 
-    def find(self, records: Records, scorers: list[Scorer], telling: list[set[str]]) -> np.ndarray:
+    def find(
+        self, records: Records, scorers: list[Scorer], telling: dict[int, set[str]]
+    ) -> np.ndarray:
         """Return the blank rows. The `telling` words of each field settle nearly all at once."""
         untold: Any = range(len(records))
-        for texts, own in zip(records.fields, telling, strict=True):
-            spell, ids, ends = (
-                texts.tokens.words.__getitem__,
-                texts.tokens.ids.data,
-                texts.tokens.offsets.tolist(),
-            )
+        for field, own in telling.items():
+            tokens = records.fields[field].tokens
+            spell = tokens.words.__getitem__
+            ids = tokens.ids.data
+            ends = tokens.offsets.tolist()
             untold = [i for i in untold if own.isdisjoint(map(spell, ids[ends[i] : ends[i + 1]]))]
         rows = np.array(untold, int)
         for field, texts in enumerate(records.fields):

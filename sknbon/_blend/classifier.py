@@ -1,30 +1,29 @@
 """TextClassifier: one line that chooses for the user."""
 
-import dataclasses
 from collections.abc import Callable, Collection
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
-from sknbon._blend.blend import Blend
-from sknbon._blend.held_out import HeldOut
+from sknbon._blend.fitting import Fit
+from sknbon._blend.links import Link
 from sknbon._blend.out_of_fold import OutOfFold
+from sknbon._blend.parameters import HoldsOut, Parameters
+from sknbon._blend.rules import BestClass, LabelThresholds, Rule
 from sknbon._frames.schema import label_names
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.parameters import check_count, is_number, require
 from sknbon._runtime.sparse import as_output
-from sknbon._supervised.best import best_outputs
 from sknbon._supervised.class_weights import check_class_weight, weigh_classes
 from sknbon._supervised.confidence import accuracy_by_confidence, least_confidence
-from sknbon._supervised.decisions import decide
 from sknbon._supervised.labels import check_labels
 from sknbon._supervised.targets import ClassTargets
 
@@ -87,7 +86,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     random_state : int or RandomState, default=None
         Pass an int for the same model on every fit.
     verbose : int, default=0
-        Show a progress bar if not 0.
+        From 1, show a progress bar. From 2, first print what will be trained.
 
     Attributes
     ----------
@@ -119,6 +118,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     """
 
     __module__ = "sknbon"
+
+    _link_: Link
 
     def __init__(
         self,
@@ -171,9 +172,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             With two classes, one score, which is above 0 for ``classes_[1]``. With more, the
             highest wins. A label's score is shifted so that it applies above 0.
         """
-        return self._read_and_score(X).map(
-            lambda own: own[:, 0] if own.shape[1] == 1 else own, is_full=True
-        )
+        margins = self._predictor().margins(X)
+        return margins[:, 0] if margins.shape[1] == 1 else margins
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the class, or the labels, of each text.
@@ -188,13 +188,12 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         y : ndarray of shape (n_texts,) or (n_texts, n_labels)
             Members of `classes_`, or an indicator matrix. From 5,000 labels on, that is sparse.
         """
-        n_outputs = len(Blend.of(self).intercept)
-        require_array("classes_", self.classes_, (max(2, n_outputs),))
-        if not hasattr(self, "thresholds_"):
-            return self.classes_[self._read_and_score(X).map(partial(decide, is_multilabel=False))]
-        if len(self.classes_) >= _FEWEST_SPARSE_LABELS:
-            return as_output(self._read_and_score(X).map(_sparse_labels))
-        return self._read_and_score(X).map(partial(decide, is_multilabel=True), is_full=True)
+        predictor = self._predictor()
+        if not predictor.is_multilabel:
+            return predictor.predict(X)
+        if len(self.classes_) < _FEWEST_SPARSE_LABELS:
+            return predictor.indicators(X)
+        return as_output(predictor.predict(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated probability of each class or label.
@@ -209,7 +208,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         probabilities : ndarray of shape (n_texts, n_classes), dtype=float64
             In the order of `classes_`.
         """
-        return self._read_and_score(X).map(self._to_probabilities, is_full=True)
+        return self._predictor().probabilities(X)
 
     def predict_top(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Return each text's likeliest classes or labels, and their probabilities.
@@ -239,16 +238,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         [['b', 'a']]
         """
         check_count("k", k)
-        cuts = logit(self.thresholds_) if hasattr(self, "thresholds_") else None
-
-        def top(scores: np.ndarray) -> np.ndarray:
-            values = self._to_probabilities(scores) if cuts is None else scores + cuts
-            best = best_outputs(values, k)
-            values = np.take_along_axis(values, best, axis=1)
-            return np.stack([best, values if cuts is None else expit(values)], axis=1)
-
-        found = self._read_and_score(X).map(top)
-        return self.classes_[found[:, 0].astype(np.intp)], found[:, 1].copy()
+        best, probabilities = self._predictor().top(X, k)
+        return self.classes_[best], probabilities
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. With several labels a text, all must be right.
@@ -267,14 +258,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         score : float
             The share of the texts that get the right answer.
         """
-        is_multilabel = hasattr(self, "thresholds_")
-        predicted = (
-            self._read_and_score(X).map(_sparse_labels) if is_multilabel else self.predict(X)
-        )
+        predicted = self._predictor().predict(X)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
-
-    def _to_probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return self._blend_.probabilities(scores, getattr(self, "thresholds_", None))
 
     def confidence_threshold(self, accuracy: float) -> float:
         """Return the top probability from which held-out answers were this accurate.
@@ -304,47 +289,52 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         check_is_fitted(self)
         holds = is_number(accuracy) and 0 <= accuracy <= 1
         require(holds, "accuracy", accuracy, "a number from 0 to 1")
-        if hasattr(self, "thresholds_"):
+        if self._link_.is_multilabel:
             raise ValueError(
                 "confidence_threshold needs one class for each text, but this model was fitted "
                 "on a multi-label y. Use predict_proba's probability of each label."
             )
         return least_confidence(self._confidence_curve_, accuracy)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _check_parameters(self, holds_out: HoldsOut) -> Parameters:
         check_class_weight(self.class_weight)
+        return super()._check_parameters(holds_out)
 
     def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> ClassTargets:
         labels = check_labels(self, y, weights)[rows]
         if labels.is_multilabel and (names := label_names(y)) is not None:
-            labels = dataclasses.replace(labels, classes=names)
+            labels = replace(labels, classes=names)
         self.classes_ = labels.classes
         return ClassTargets.of(labels, weigh_classes(self.class_weight, labels))
 
-    def _conclude(self, blend: Blend, held_out: HeldOut, targets: ClassTargets) -> OutOfFold:
+    def _conclude(self, fit: Fit, targets: ClassTargets) -> OutOfFold:
+        held_out = fit.held_out
         labels = targets.labels[held_out.rows]
-        probabilities = held_out.probabilities(labels.is_multilabel)
+        probabilities = held_out.probabilities()
+        self._blend_ = fit.blend
+        self._link_ = Link(labels.is_multilabel, held_out.doubt)
         if labels.is_multilabel:
             # With weights, the user has said where to cut.
-            cuts = 0 * blend.intercept if self.class_weight else held_out.find_cuts(targets.labels)
-            self.thresholds_, predicted = expit(cuts), held_out.labels_above(cuts)
-            blend = dataclasses.replace(blend, intercept=blend.intercept - cuts)
+            cuts = np.zeros(labels.n_outputs) if self.class_weight else held_out.find_cuts()
+            self.thresholds_ = expit(cuts)
+            predicted = held_out.labels_above(cuts)
             is_right = (sparse.csr_array(predicted) != labels.y).sum(axis=1) == 0
         else:
-            decisions = held_out.best_classes()
-            confidence = probabilities[np.arange(len(decisions)), decisions]
-            predicted, is_right = self.classes_[decisions], decisions == labels.y
+            best = held_out.best_classes()
+            predicted = self.classes_[best]
+            is_right = best == labels.y
+            confidence = probabilities[np.arange(len(best)), best]
             self._confidence_curve_ = accuracy_by_confidence(confidence, is_right, labels.weights)
         self.validation_score_ = float(np.average(is_right, weights=labels.weights))
-        self._blend_ = dataclasses.replace(blend, doubt=float(held_out.doubt))
         return OutOfFold(held_out.rows, predicted, probabilities)
+
+    def _rule(self) -> Rule:
+        require_array("classes_", self.classes_, (max(2, self._blend_.n_outputs),))
+        if self._link_.is_multilabel:
+            return LabelThresholds(self.classes_, self.thresholds_)
+        return BestClass(self.classes_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def _sparse_labels(scores: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array(scores > 0, dtype=np.int64)

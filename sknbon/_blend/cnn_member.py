@@ -10,24 +10,31 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._blend.members import Member, Scorer, Task, register
+from sknbon._blend.members import (
+    ON_TRIAL,
+    FoldScores,
+    Member,
+    Scorer,
+    Task,
+    cut_into_folds,
+    register,
+)
 from sknbon._cnn.backends.interface import OutputTargets
 from sknbon._cnn.fitted.cnn import FittedCNN
 from sknbon._cnn.fitted.inputs import Inputs
 from sknbon._cnn.fitted.pruning import prune_cnn
-from sknbon._cnn.network.layout import Network
+from sknbon._cnn.network.layout import Architecture, Network
 from sknbon._cnn.region_embedding.embedding import RegionEmbedding
-from sknbon._cnn.region_embedding.training import count_components, learn_region_embedding
+from sknbon._cnn.region_embedding.training import learn_region_embedding
+from sknbon._cnn.training.loop import Schedule
 from sknbon._cnn.training.targets import make_targets, prior_scores
-from sknbon._cnn.training.trainer import Recipe, Trainer
+from sknbon._cnn.training.trainer import Recipe, Trainer, count_epochs
 from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.progress import Advance, part_of
 from sknbon._runtime.threads import Workers
 from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import ClassTargets, NumberTargets
-
-FEWEST_COMPONENTS = 128
 
 _MOST_TOKENS_SIDE_BY_SIDE = 1_000_000
 
@@ -38,6 +45,7 @@ class CNNModel:
     """A CNN that predicts on the CPU."""
 
     kind: ClassVar = "cnn"
+    noun: ClassVar = "a CNN"
 
     cnn: FittedCNN
 
@@ -82,67 +90,96 @@ class CNNModel:
         return cls(FittedCNN(Network.from_arrays(saved["network"]), inputs, "cpu", 1).check())
 
 
-def count_region_components(task: Task) -> int:
-    """Return the length of a region's vector."""
-    return (
-        FEWEST_COMPONENTS if task.unlabeled is None else count_components(task.documents.n_tokens)
-    )
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings:
+    """The size of a network, and how it is trained."""
+
+    n_filters: int
+    learning_rate: float
+    n_epochs: int  # or enough for 100 updates, if that is more
+    batch_size: int = 100
+    dropout: float = 0.5
+    region_size: int = 3
+    max_words: int = 30_000
+    alpha: float = 0.2
+    word_dropout: float = 0.15
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionSettings:
+    """A region embedding, which is learnt from the labelled and the unlabeled texts."""
+
+    n_components: int
+    most_epochs: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CNNRecipe:
+    """A seq-CNN with one branch, and max pooling over the whole text."""
+
+    network: NetworkSettings
+    subword_lengths: tuple[int, int] | None
+    regions: RegionSettings | None
+    device: str
+    is_on_trial: bool
+
+    def start(self, task: Task) -> Member:
+        """Return the member."""
+        return CNNMember(task, self)
+
+    def describe(self) -> str:
+        """Say what will be trained."""
+        found = f"a CNN of {self.network.n_filters} filters, on the {self.device}"
+        if self.subword_lengths:
+            found += ", with subwords"
+        if self.regions:
+            found += f", with a region embedding of {self.regions.n_components} numbers"
+        return found + (ON_TRIAL if self.is_on_trial else "")
 
 
 class CNNMember(Member):
-    """A network for each fold, and one on all the texts. They share their inputs.
-
-    In a small corpus a batch is too little work to share, so each thread trains whole networks.
-    """
+    """A network for each fold, and one on all the texts. They share their inputs."""
 
     shares = (1.0,)
     effort = 8.0
 
-    def __init__(self, task: Task, recipe: Recipe, has_regions: bool) -> None:
-        self._task, self._recipe, targets = task, recipe, task.targets
-        self._has_regions, self.is_on_trial = has_regions, task.unlabeled is None
+    def __init__(self, task: Task, recipe: CNNRecipe) -> None:
+        self._task = task
+        self._regions = recipe.regions
+        self._recipe = _recipe_for_trainer(recipe, task)
+        self._network: Network | None = None  # on all the texts
+        self.is_on_trial = recipe.is_on_trial
+        targets = task.targets
         if isinstance(targets, ClassTargets):
             self._targets = make_targets(targets.labels, targets.class_weights, is_squared=False)
-            self._intercept, self._unit = prior_scores(self._targets), 1 / LOG_ODDS_PER_MARGIN
+            self._intercept = prior_scores(self._targets)
+            self._unit = 1 / LOG_ODDS_PER_MARGIN
         else:
             assert isinstance(targets, NumberTargets)
-            arrays = (
-                (targets.values[:, np.newaxis] + 1) / 2,
-                targets.labels.weights,
-                np.ones((1, 2)),
-            )
-            y, weights, output_weights = (array.astype(np.float32) for array in arrays)
-            self._targets = OutputTargets(y, weights, output_weights, is_squared=True)
-            self._intercept, self._unit = np.zeros(1), 1.0
+            self._targets = _targets_of_numbers(targets)
+            self._intercept = np.zeros(1)
+            self._unit = 1.0
 
-    def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        targets, documents, embedding = self._task.targets, self._task.documents, None
-        if self._has_regions:
+    def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
+        task = self._task
+        embedding = None
+        if self._regions:
             advance = part_of(advance, 0.5)
-            if "regions" not in self._task.memo:
-                self._task.memo["regions"] = self._learn_regions(advance)
-            embedding = self._task.memo["regions"]
-        self._trainer = Trainer(self._recipe, documents.tokens, embedding)
-        *generators, self._generator = self._task.generator.spawn(len(folds) + 1)
-        is_small = self._recipe.device == "cpu" and documents.n_tokens <= _MOST_TOKENS_SIDE_BY_SIDE
-        step = part_of(advance, 1 / (len(folds) + is_small))
-
-        def train(rows: np.ndarray, generator: np.random.Generator) -> Network:
-            return self._train(rows, generator, step, workers if is_small else None)
-
-        def score(fold: Fold, generator: np.random.Generator) -> np.ndarray:
-            if not len(fold.known):  # all the texts are copies of one
-                return np.zeros((len(fold.held_out), targets.n_outputs), np.float32)
-            return self._unit * self._trainer.score(train(fold.known, generator), fold.held_out)
-
-        jobs: list[Callable[[], Any]] = [
-            partial(train, np.arange(len(documents)), self._generator)
-        ] * is_small
-        jobs += [partial(score, *own) for own in zip(folds, generators, strict=True)]
-        with Workers(documents.n_jobs if is_small else 1) as workers:
-            found = workers.map(operator.call, jobs)
-        self._network = found.pop(0) if is_small else None
-        return np.concatenate(found)[np.newaxis]
+            if "regions" not in task.memo:
+                task.memo["regions"] = self._learn_regions(self._regions, advance)
+            embedding = task.memo["regions"]
+        self._trainer = Trainer(self._recipe, task.documents.tokens, embedding)
+        *generators, self._generator = task.generator.spawn(len(task.lessons) + 1)
+        runs = [
+            (own.fold, generator) for own, generator in zip(task.lessons, generators, strict=True)
+        ]
+        is_small = task.documents.n_tokens <= _MOST_TOKENS_SIDE_BY_SIDE
+        if is_small and self._recipe.device == "cpu":
+            scores = self._score_side_by_side(runs, advance)
+        else:
+            step = part_of(advance, 1 / len(runs))
+            scores = [self._score_fold(fold, generator, step) for fold, generator in runs]
+        return cut_into_folds(np.concatenate(scores)[np.newaxis], task.lessons)
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
         rows = np.arange(len(self._task.documents))
@@ -151,13 +188,40 @@ class CNNMember(Member):
         network.intercept *= self._unit * weights[0]
         return CNNModel(FittedCNN(network, self._trainer.inputs, "cpu", 1)), np.zeros(1)
 
-    def _learn_regions(self, advance: Advance) -> RegionEmbedding:
-        """With no text beyond the labelled, there is less to learn, and it gets less time."""
-        task, size = self._task, count_region_components(self._task)
-        if task.unlabeled is None:
-            return learn_region_embedding(task.documents, size, task.generator, advance, 12)
-        texts = task.documents.followed_by(task.unlabeled)
-        return learn_region_embedding(texts, size, task.generator, advance)
+    def _learn_regions(self, settings: RegionSettings, advance: Advance) -> RegionEmbedding:
+        task = self._task
+        texts = task.documents
+        if task.unlabeled is not None:
+            texts = texts.followed_by(task.unlabeled)
+        return learn_region_embedding(
+            texts, settings.n_components, task.generator, advance, settings.most_epochs
+        )
+
+    def _score_side_by_side(
+        self, runs: list[tuple[Fold, np.random.Generator]], advance: Advance
+    ) -> list[np.ndarray]:
+        """Give each thread whole networks, the last one too: a batch is too little to share."""
+        documents = self._task.documents
+        step = part_of(advance, 1 / (len(runs) + 1))
+        with Workers(documents.n_jobs) as team:
+            jobs: list[Callable[[], Any]] = [
+                partial(self._train, np.arange(len(documents)), self._generator, step, team),
+                *(partial(self._score_fold, *run, step, team) for run in runs),
+            ]
+            self._network, *scores = team.map(operator.call, jobs)
+        return scores
+
+    def _score_fold(
+        self,
+        fold: Fold,
+        generator: np.random.Generator,
+        advance: Advance,
+        team: Workers | None = None,
+    ) -> np.ndarray:
+        if not len(fold.known):  # all the texts are copies of one
+            return np.zeros((len(fold.held_out), self._task.targets.n_outputs), np.float32)
+        network = self._train(fold.known, generator, advance, team)
+        return self._unit * self._trainer.score(network, fold.held_out)
 
     def _train(
         self,
@@ -175,5 +239,44 @@ class CNNMember(Member):
                 if team and team.is_stopping:
                     return
 
-        settings = self._targets, self._intercept, None, generator, follow
-        return self._trainer.train(rows, *settings, is_serial=bool(team))[0]
+        network, _ = self._trainer.train(
+            rows, self._targets, self._intercept, None, generator, follow, is_serial=bool(team)
+        )
+        return network
+
+
+def _recipe_for_trainer(recipe: CNNRecipe, task: Task) -> Recipe:
+    settings = recipe.network
+    architecture = Architecture(
+        is_bow=False,
+        region_sizes=(settings.region_size,),
+        strides=(1,),
+        variable_stride=False,
+        n_filters=settings.n_filters,
+        is_max=True,
+        n_units=1,
+        n_words=0,
+        n_outputs=task.targets.n_outputs,
+    )
+    schedule = Schedule(
+        count_epochs(len(task.records), settings.batch_size, settings.n_epochs),
+        settings.batch_size,
+        settings.learning_rate,
+        alpha=settings.alpha,
+        dropout=settings.dropout,
+        word_dropout=settings.word_dropout,
+    )
+    n_jobs = task.documents.n_jobs
+    return Recipe(
+        architecture, settings.max_words, recipe.subword_lengths, schedule, recipe.device, n_jobs
+    )
+
+
+def _targets_of_numbers(targets: NumberTargets) -> OutputTargets:
+    """Under the squared loss, a network aims at ``2 * y - 1``."""
+    y = (targets.values[:, np.newaxis] + 1) / 2
+    weights = targets.labels.weights
+    output_weights = np.ones((1, 2), np.float32)
+    return OutputTargets(
+        y.astype(np.float32), weights.astype(np.float32), output_weights, is_squared=True
+    )

@@ -1,24 +1,21 @@
 """Linear heads on dense vectors, whatever their source."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
 
-from sknbon._blend.folds import is_wide
-from sknbon._blend.members import Member, Scorer, Task
+from sknbon._blend.members import FoldScores, Member, Scorer, Task, cut_into_folds, score_together
 from sknbon._frames.records import Records
 from sknbon._linear.features import Features
-from sknbon._linear.jobs import Kind
+from sknbon._linear.jobs import Kind, Lesson
 from sknbon._linear.shards import Shards
 from sknbon._linear.training import LinearTraining
 from sknbon._runtime.progress import Advance
 from sknbon._runtime.sparse import as_full_csr
-from sknbon._supervised.splits import Fold
-from sknbon._supervised.targets import NumberTargets, Targets
+from sknbon._supervised.targets import Targets
 
 _LEAST_SPREAD = 1e-4
 
@@ -43,21 +40,31 @@ class DenseModel(ABC):
         return as_full_csr(self.embed(records)) @ self.coefficients
 
 
+@dataclass(frozen=True, kw_only=True)
+class Heads:
+    """The models that read some vectors, and their shares of the blend."""
+
+    costs: tuple[float, ...] = ()  # an SVM or a ridge regression for each
+    shares: tuple[float, ...] = ()  # of those
+    share_of_means: float = 0.0  # of one more, which scores a class by its mean vector
+
+    def describe(self) -> str:
+        """Name the models."""
+        names = [f"a linear head with the cost {cost:g}" for cost in self.costs]
+        if self.share_of_means:
+            names.append("the nearest class mean")
+        return " and ".join(names)
+
+
 class DenseMember(Member):
-    """Vectors that are made once, under an SVM or a ridge regression for each of `costs`.
+    """Vectors that are made once, under some heads."""
 
-    With `has_means`, one more model scores a class by its mean vector. With very many classes, it
-    is the only one.
-    """
-
-    shares: tuple[float, ...] = (0.5,)
-    costs: tuple[float, ...] = (1.0,)
-    has_means = False
-
-    def __init__(self, task: Task) -> None:
-        self._task, self._vectors = task, cast(Any, None)
-        if is_wide(task.targets):
-            self.costs, self.has_means, self.shares = (), True, (sum(self.shares),)
+    def __init__(self, task: Task, heads: Heads) -> None:
+        self._task = task
+        self._heads = heads
+        self.shares = heads.shares
+        if heads.share_of_means:
+            self.shares += (heads.share_of_means,)
 
     @abstractmethod
     def _embed(self, advance: Advance) -> np.ndarray:
@@ -67,45 +74,51 @@ class DenseMember(Member):
     def _scorer(self, coefficients: np.ndarray) -> Scorer:
         """Return the fitted state, given that of the head."""
 
-    def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        task, scores = self._task, list[np.ndarray]()
+    def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
         self._vectors = self._embed(advance)
-        if self.costs:
-            kinds = [
-                Kind(own * (0.3 if isinstance(task.targets, NumberTargets) else 1))
-                for own in self.costs
-            ]
-            settings = np.ones(len(task.records)), kinds, task.generator
-            features = Shards.of(Features.of(as_full_csr(self._vectors)), task.documents.n_jobs)
-            self._training = LinearTraining(features, np.ones(0), task.targets, *settings)
-            scores.extend(
-                self._training.validate(
-                    list(map(task.lesson, range(len(folds)), folds)), lambda fraction: None
-                )
-            )
-        if self.has_means:
-            by_fold = (self.hold_out(i, own, advance)(own.held_out) for i, own in enumerate(folds))
-            scores.append(np.concatenate(list(by_fold)))
-        return np.array(scores, np.float32)
+        by_head: list[Iterator[FoldScores]] = []
+        if self._heads.costs:
+            by_head.append(self._hold_out_linear_heads())
+        if self._heads.share_of_means:
+            by_head.append(map(self._hold_out_means, self._task.lessons))
+        return map(score_together, zip(*by_head, strict=True))
 
-    def hold_out(
-        self, number: int, fold: Fold, advance: Advance
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        vectors = self._vectors = self._embed(advance) if self._vectors is None else self._vectors
-        (known, _), targets = self._task.lesson(number, fold)
-        coefficients, intercept = fit_means(vectors, targets, known)
-        return lambda rows: as_full_csr(vectors[rows]) @ coefficients + intercept
+    def _hold_out_linear_heads(self) -> Iterator[FoldScores]:
+        task = self._task
+        self._training = LinearTraining(
+            Shards.of(Features.of(as_full_csr(self._vectors)), task.documents.n_jobs),
+            factors=np.ones(0),
+            targets=task.targets,
+            counts=np.ones(len(task.records)),
+            kinds=[Kind(cost) for cost in self._heads.costs],
+            generator=task.generator,
+        )
+        scores = self._training.validate(task.lessons, lambda fraction: None)
+        return cut_into_folds(scores, task.lessons)
+
+    def _hold_out_means(self, lesson: Lesson) -> FoldScores:
+        known, held_out = lesson.fold
+        coefficients, intercept = fit_means(self._vectors, lesson.targets, known)
+
+        def score(run: slice) -> np.ndarray:
+            scores = as_full_csr(self._vectors[held_out[run]]) @ coefficients + intercept
+            return scores.astype(np.float32, copy=False)[np.newaxis]
+
+        return score
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
-        heads, targets = [], self._task.targets
-        if (own := weights[: len(self.costs)]).any():
-            table, intercept = self._training.finish(own, advance)
-            heads.append((table.toarray(), intercept))
-        if self.has_means:
-            means = fit_means(self._vectors, targets, np.arange(len(self._vectors)))
-            heads.append((weights[-1] * means[0], weights[-1] * means[1]))
-        coefficients, intercept = np.sum([a for a, _ in heads], 0), np.sum([b for _, b in heads], 0)
-        return self._scorer(coefficients.astype(np.float32)), intercept
+        tables, intercepts = [], []
+        linear_weights = weights[: len(self._heads.costs)]
+        if linear_weights.any():
+            table, intercept = self._training.finish(linear_weights, advance)
+            tables.append(table.toarray())
+            intercepts.append(intercept)
+        if self._heads.share_of_means:
+            rows = np.arange(len(self._vectors))
+            table, intercept = fit_means(self._vectors, self._task.targets, rows)
+            tables.append(weights[-1] * table)
+            intercepts.append(weights[-1] * intercept)
+        return self._scorer(np.sum(tables, axis=0).astype(np.float32)), np.sum(intercepts, axis=0)
 
 
 def fit_means(
@@ -120,10 +133,8 @@ def fit_means(
     means = (sparse.diags_array(1 / np.where(masses, masses, 1)) @ memberships @ vectors).T
     squares = np.einsum("dc,dc->c", means, means)
     unit = max(np.average(squares, weights=masses + 1e-9), _LEAST_SPREAD) ** 0.5
-    coefficients, intercept = (
-        np.ascontiguousarray(means / unit, np.float32),
-        np.where(masses, -squares / unit / 2, -unit),
-    )
+    coefficients = np.ascontiguousarray(means / unit, np.float32)
+    intercept = np.where(masses, -squares / unit / 2, -unit)
     if targets.labels.is_binary:
         return np.diff(coefficients) / 2, np.diff(intercept) / 2
     return coefficients, intercept

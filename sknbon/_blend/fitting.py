@@ -1,78 +1,111 @@
-"""From checked rows and targets to a blend: encode, teach, and train."""
+"""A fit, from top to bottom: survey, plan, encode, teach, and train."""
 
-import dataclasses
-import functools
 import itertools
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sknbon._bag.selection import Lengths
+from sknbon._bag.documents import Documents
 from sknbon._blend.blend import Blend
-from sknbon._blend.choices import choose_members, choose_students
-from sknbon._blend.folds import choose_folds
+from sknbon._blend.folds import can_estimate, choose_folds, make_blend_folds
 from sknbon._blend.held_out import HeldOut
-from sknbon._blend.members import Task
-from sknbon._blend.pool import Pool, choose_pool
-from sknbon._blend.pretrained_member import PretrainedModel
-from sknbon._blend.teaching import teach
+from sknbon._blend.members import Member, Task
+from sknbon._blend.parameters import Parameters
+from sknbon._blend.plan import Plan
+from sknbon._blend.planning import make_plan
+from sknbon._blend.pool import Pool, find_new_texts
+from sknbon._blend.pretrained_member import reads_encoder
+from sknbon._blend.survey import find_copies, survey_rows
+from sknbon._blend.teaching import add_guesses, guess_pool
 from sknbon._blend.training import train_blend
 from sknbon._encoder.encoder import Fingerprint
-from sknbon._frames.records import join_strings
-from sknbon._frames.schema import Schema
+from sknbon._frames.records import Records, join_strings
+from sknbon._runtime.parameters import is_number
 from sknbon._runtime.progress import fraction_bar, part_of
+from sknbon._supervised.targets import Targets
 
-_MANY_ROWS = 20_000
+_EFFORT_OF_TEACHERS = 0.5  # their part of the progress bar
+
+
+class Examples(NamedTuple):
+    """The checked input of a fit. Every row has a weight above 0."""
+
+    records: Records
+    targets: Targets
+    groups: np.ndarray | None
+    unlabeled: Documents | None
+    corpus: Any  # the strings of the unlabeled texts
+
+
+class Fit(NamedTuple):
+    """What a fit has made and found."""
+
+    plan: Plan
+    blend: Blend
+    fingerprint: Fingerprint | None  # if the blend reads the encoder's vectors
+    held_out: HeldOut
+    has_estimate: bool  # whether the held-out rows say how good the blend is
 
 
 def fit_blend(
-    estimator: Any, task: Task, schema: Schema, lengths: Lengths, corpus: Any, n_scores: int
-) -> tuple[Blend, HeldOut]:
-    """Fit as the estimator's parameters say. `corpus` has the strings of the unlabeled texts."""
-    task, pool, fingerprint = _prepare(estimator, task, corpus)
-    choose = functools.partial(
-        choose_members, lengths=lengths, preset=estimator.preset, device=estimator.device
+    examples: Examples,
+    parameters: Parameters,
+    encoder: Any,
+    generator: np.random.Generator,
+    title: str,
+    verbose: int,
+) -> Fit:
+    """Fit a blend. `title` is that of the progress bar."""
+    records, targets, groups, unlabeled, _ = examples
+
+    new_texts = find_new_texts(records, unlabeled)
+    survey = survey_rows(records, targets, unlabeled, new_texts)
+    plan = make_plan(survey, parameters)
+    if is_number(verbose) and verbose >= 2:
+        print(plan.describe())
+
+    copies = find_copies(records)
+    folds = make_blend_folds(copies.sources, targets.labels, groups, generator, plan.n_parts)
+    pool_rows = new_texts[:0]
+    if plan.teaching:
+        pool_rows = np.sort(generator.permutation(new_texts)[: plan.teaching.pool_size])
+
+    fingerprint = pool_vectors = None
+    if encoder is not None:
+        with fraction_bar("Encoding", verbose) as advance:
+            strings = _read_strings(examples, pool_rows)
+            fingerprint, vectors = Fingerprint.fit(encoder, strings, parameters.device, advance)
+        own_vectors, pool_vectors = np.split(vectors, [len(records)])
+        records = replace(records, encoded=own_vectors)
+
+    task = Task(records, targets, copies.digests, folds, [], unlabeled, generator, memo={})
+    task = task.running(choose_folds(folds, plan.validation))
+    with fraction_bar(title, verbose) as advance:
+        members: list[Member] = []
+        if plan.teaching:
+            assert unlabeled is not None
+            pool = Pool(records.like(unlabeled.select(pool_rows), pool_vectors))
+            guesses = guess_pool(task, pool, plan.teaching, part_of(advance, _EFFORT_OF_TEACHERS))
+            taught = add_guesses(task, pool, guesses)
+            members += [recipe.start(taught) for recipe in plan.teaching.students]
+            advance = part_of(advance, 1 - _EFFORT_OF_TEACHERS)
+        members += [recipe.start(task) for recipe in plan.members]
+        blend, held_out = train_blend(task, members, plan.validation, advance)
+
+    return Fit(
+        plan=plan,
+        blend=blend.with_blanks(records, targets.base_scores()),
+        fingerprint=fingerprint if reads_encoder(blend.scorers) else None,
+        held_out=held_out,
+        has_estimate=can_estimate(held_out.is_fair, copies.digests, targets.labels, groups),
     )
-    # The linear solver runs two folds in one pass. Many rows need no more, nor their memory.
-    n_free = 1 if estimator.preset == "accurate" else 4 if len(task.records) < _MANY_ROWS else 2
-    folds = choose_folds(task.folds, task.targets, n_free, n_scores)
-    with fraction_bar(type(estimator).__name__, estimator.verbose) as advance:
-        if pool is None:
-            members = choose(task)
-        else:
-            advance = part_of(advance, 0.5)
-            teacher = choose if estimator.distill else functools.partial(choose, preset="fast")
-            taught = teach(task, pool, folds, teacher, advance)
-            members = choose_students(taught, lengths, estimator.distill)
-            members += [] if estimator.distill else choose(task)
-        scorers, intercept, held_out = train_blend(task, members, folds, advance)
-    is_used = any(isinstance(own, PretrainedModel) and own.column is None for own in scorers)
-    blend = Blend(schema, scorers, intercept, encoder=fingerprint if is_used else None)
-    return blend.with_blanks(task.records, task.targets.base_scores()), held_out
 
 
-def _prepare(
-    estimator: Any, task: Task, corpus: Any
-) -> tuple[Task, Pool | None, Fingerprint | None]:
-    """Choose the pool, if there is to be a teacher, and encode it with the labelled texts."""
-    records, rows, fingerprint, encoded = task.records, np.zeros(0, int), None, None
-    if task.unlabeled is not None and (estimator.distill or estimator.encoder is not None):
-        rows = choose_pool(task.documents.tokens, task.unlabeled.tokens, task.generator)
-    if estimator.distill and not len(rows):
-        raise ValueError(
-            "distill=True needs texts for the teacher to label, but every text in X_unlabeled is "
-            "empty or is in X too."
-        )
-    if estimator.encoder is not None:
-        texts = records.read_strings()
-        if len(rows):
-            is_chosen = np.bincount(rows).tolist()
-            texts += join_strings([list(itertools.compress(corpus, is_chosen))])
-        with fraction_bar("Encoding", estimator.verbose) as advance:
-            fingerprint, vectors = Fingerprint.fit(
-                estimator.encoder, texts, estimator.device, advance
-            )
-        own, encoded = np.split(vectors, [len(records)])
-        task = task._replace(records=dataclasses.replace(records, encoded=own))
-    pool = Pool(records.like(task.unlabeled.select(rows), encoded)) if len(rows) else None
-    return task, pool, fingerprint
+def _read_strings(examples: Examples, pool_rows: np.ndarray) -> list[str]:
+    """Return the labelled texts, and then the pool's, as the user wrote them."""
+    strings = examples.records.read_strings()
+    if len(pool_rows):
+        is_chosen = np.bincount(pool_rows).tolist()
+        strings += join_strings([list(itertools.compress(examples.corpus, is_chosen))])
+    return strings

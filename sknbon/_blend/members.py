@@ -1,7 +1,8 @@
-"""What a blend asks of the models in it. A new one has a `Member` and a registered `Scorer`."""
+"""What a blend asks of a model in it: a `Recipe`, a `Member` and a registered `Scorer`."""
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -9,12 +10,15 @@ import numpy as np
 from sknbon._bag.documents import Documents
 from sknbon._frames.records import Records, RowTerms
 from sknbon._linear.jobs import Lesson
-from sknbon._runtime.arrays import number_places
+from sknbon._runtime.arrays import number_places, offsets_of
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import Targets
 
-SCORES_AT_ONCE = 2**20  # rows times outputs
+ON_TRIAL = "; it stays only if held-out rows clearly gain from it"  # ends a description
+
+# From a run of one fold's held-out rows to their (n_models, n_rows, n_outputs) scores.
+FoldScores = Callable[[slice], np.ndarray]
 
 
 class Task(NamedTuple):
@@ -24,14 +28,18 @@ class Task(NamedTuple):
     targets: Targets
     digests: np.ndarray  # which copies of a text share
     folds: list[Fold]  # all of them, for whatever is cross-fitted
-    unlabeled: Any  # `Documents`, which estimators take as ``X_unlabeled``; or None
+    lessons: list[Lesson]  # the folds that are run, each with the targets to train toward
+    unlabeled: Documents | None
     generator: np.random.Generator
     memo: dict[str, Any]  # what has been learnt without labels, for the tasks of one fit to share
-    # Where the last rows' labels are guessed: the targets for each fold, by its own teacher.
-    fold_targets: Sequence[Targets] = ()
+
+    @property
+    def documents(self) -> Documents:
+        """One text for each row."""
+        return self.records.joined
 
     def select(self, rows: np.ndarray) -> "Task":
-        """Return the task of some rows, with what is left of each fold."""
+        """Return the task of some rows, with what is left of each fold, and no lessons yet."""
         places = number_places(rows, len(self.records))
         folds = [Fold(*(own[own >= 0] for own in (places[a], places[b]))) for a, b in self.folds]
         return self._replace(
@@ -39,29 +47,19 @@ class Task(NamedTuple):
             targets=self.targets.select(rows),
             digests=self.digests[rows],
             folds=[fold for fold in folds if len(fold.held_out)],
+            lessons=[],
         )
 
-    def lesson(self, number: int, fold: Fold) -> Lesson:
-        """Return what a fold of the labelled rows teaches. Any guessed rows come after those."""
-        guessed = np.arange(sum(map(len, self.folds[0])), len(self.records))
-        targets = self.fold_targets[number] if self.fold_targets else self.targets
-        return Lesson(Fold(np.append(fold.known, guessed), fold.held_out), targets)
-
-    @property
-    def n_tokens(self) -> int:
-        """The number of tokens in all the fields."""
-        return sum(own.n_tokens for own in self.records.fields)
-
-    @property
-    def documents(self) -> Documents:
-        """One text for each row."""
-        return self.records.joined
+    def running(self, folds: list[Fold]) -> "Task":
+        """Return the task with a lesson for each of some folds."""
+        return self._replace(lessons=[Lesson(fold, self.targets) for fold in folds])
 
 
 class Scorer(Protocol):
     """The fitted state of a member. Its weight in the blend is folded into it."""
 
     kind: ClassVar[str]  # its name in a saved model
+    noun: ClassVar[str]  # and in a message
 
     @property
     def n_outputs(self) -> int:
@@ -106,21 +104,41 @@ class Member(ABC):
 
     shares: tuple[float, ...]  # of each model in a blend, where held-out texts tell nothing
     effort: float  # its part of the progress bar, against 1 for the linear member
-    is_on_trial = False  # whether it is dropped unless held-out texts clearly gain from it
+    is_on_trial: bool = False  # whether it is dropped unless held-out texts clearly gain from it
 
     @abstractmethod
-    def validate(self, folds: list[Fold], advance: Advance) -> np.ndarray:
-        """Return the (n_models, n_rows, n_outputs) scores of each fold's held-out rows in turn."""
+    def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
+        """Train on each of the task's lessons, and yield what scores its held-out rows.
 
-    def hold_out(
-        self, number: int, fold: Fold, advance: Advance
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """Train one model on one of the folds, and return its function from rows to scores.
-
-        It takes the place of `validate` where the outputs are too many for one array.
+        The caller is done with one before it asks for the next.
         """
-        raise NotImplementedError(f"{type(self).__name__} is not for so many outputs.")
 
     @abstractmethod
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
         """Return the weighted sum of the models, as a scorer and an intercept. Not all are 0."""
+
+
+class Recipe(Protocol):
+    """All the settings of a member, as a frozen value."""
+
+    def start(self, task: Task) -> Member:
+        """Return the member, ready to train."""
+
+    def describe(self) -> str:
+        """Say in plain words what will be trained."""
+
+
+def cut_into_folds(scores: np.ndarray, lessons: Sequence[Lesson]) -> Iterator[FoldScores]:
+    """Serve `Member.hold_out` from the scores of each lesson's held-out rows in turn."""
+    bounds = offsets_of([len(lesson.fold.held_out) for lesson in lessons])
+    for own in np.split(scores, bounds[1:-1], axis=1):
+        yield functools.partial(_take_rows, own)
+
+
+def score_together(parts: Sequence[FoldScores]) -> FoldScores:
+    """Return what gives the scores of the models of each part in turn."""
+    return lambda run: np.concatenate([score(run) for score in parts])
+
+
+def _take_rows(scores: np.ndarray, run: slice) -> np.ndarray:
+    return scores[:, run]

@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sknbon._blend.folds import ALL_SCORES
-
-_QUICK_SCORES = 500_000  # rows times outputs, by which a fold's time grows
+from sknbon._blend.parameters import HoldsOut
 
 
 class OutOfFold(NamedTuple):
@@ -21,11 +19,10 @@ class OutOfFold(NamedTuple):
 
 
 def fit_out_of_fold(
-    estimator: Any, X: Any, y: Any, is_quick: bool = False, **fit_params: Any
+    estimator: Any, X: Any, y: Any, holds_out: HoldsOut = "all", **fit_params: Any
 ) -> OutOfFold:
-    """Fit a TextClassifier or a TextRegressor, and hold out every row, or as many as `is_quick`.
+    """Fit a TextClassifier or a TextRegressor, and return what it said of the held-out rows.
 
     The fit's own folds spare a cross-validation around it, which would take five fits.
     """
-    n_scores = _QUICK_SCORES * (estimator.preset == "fast") if is_quick else ALL_SCORES
-    return estimator._fit(X, y, n_scores=n_scores, **fit_params)  # noqa: SLF001  # its one way in
+    return estimator._fit(X, y, holds_out=holds_out, **fit_params)  # noqa: SLF001  # its one way in

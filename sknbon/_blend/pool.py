@@ -7,24 +7,26 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from sknbon._bag.documents import Documents
 from sknbon._frames.records import Records
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
-from sknbon._supervised.copies import digest_rows
+from sknbon._supervised.copies import find_distinct
 from sknbon._text.tokens import Tokens
 
-_MOST_TEXTS = 50_000  # the search for neighbours is exact, so its time grows with their square
 _N_NEIGHBOURS = 10
 _SIMILARITIES_PER_TASK = 2**22
-_N_STEPS, _NEIGHBOURS_SHARE = 10, 0.6
+_N_STEPS = 10
+_NEIGHBOURS_SHARE = 0.6
+_TEXTS_FOR_EACH_NEIGHBOUR = 20  # so that in a small pool, they are still near
 
 
-def choose_pool(labelled: Tokens, unlabeled: Tokens, generator: np.random.Generator) -> np.ndarray:
-    """Return the rows of distinct unlabeled texts, none of them empty or labelled too."""
-    both = Tokens.concatenate([labelled, unlabeled])
-    rows = np.unique(digest_rows(both.ids, both.offsets), return_index=True)[1] - len(labelled)
-    rows = np.sort(rows[rows >= 0])
-    return np.sort(generator.permutation(rows[np.diff(unlabeled.offsets)[rows] > 0])[:_MOST_TEXTS])
+def find_new_texts(labelled: Records, unlabeled: Documents | None) -> np.ndarray:
+    """Return the rows of the distinct unlabeled texts that are not empty, nor labelled too."""
+    if unlabeled is None:
+        return np.zeros(0, int)
+    rows = find_distinct(Tokens.concatenate([labelled.joined.tokens, unlabeled.tokens]))
+    return rows[rows >= len(labelled)] - len(labelled)
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,9 @@ class Pool:
         assert self.records.encoded is not None
         vectors = self.records.encoded - self.records.encoded.mean(axis=0)
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-        n, size = len(vectors), 1 + _SIMILARITIES_PER_TASK // len(vectors)
-        k = min(_N_NEIGHBOURS + 1, 1 + n // 20)  # with itself
+        n = len(vectors)
+        size = 1 + _SIMILARITIES_PER_TASK // n
+        k = 1 + min(_N_NEIGHBOURS, n // _TEXTS_FOR_EACH_NEIGHBOUR)  # with itself
 
         def nearest(first: int) -> np.ndarray:
             similarities = vectors[first : first + size] @ vectors.T

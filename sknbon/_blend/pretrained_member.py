@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sknbon._blend.dense import DenseMember, DenseModel
-from sknbon._blend.members import Scorer, Task, register
+from sknbon._blend.dense import DenseMember, DenseModel, Heads
+from sknbon._blend.members import Member, Scorer, Task, register
 from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.progress import Advance
@@ -21,6 +21,7 @@ class PretrainedModel(DenseModel):
     """A head on vectors less their `mean`."""
 
     kind: ClassVar = "pretrained"
+    noun: ClassVar = "an encoder"
 
     mean: np.ndarray
     column: int | None  # among those of vectors; None for the encoder
@@ -56,18 +57,31 @@ class PretrainedModel(DenseModel):
         return cls(saved["weights"], saved["mean"], saved["column"])
 
 
+@dataclass(frozen=True, kw_only=True)
+class PretrainedRecipe:
+    """Heads on the vectors of the encoder, or of a column."""
+
+    column: int | None  # as in `PretrainedModel`
+    heads: Heads
+
+    def start(self, task: Task) -> Member:
+        """Return the member."""
+        return PretrainedMember(task, self)
+
+    def describe(self) -> str:
+        """Say what will be trained."""
+        source = "the encoder's vectors" if self.column is None else "a column of vectors"
+        return f"{source}, under {self.heads.describe()}"
+
+
 class PretrainedMember(DenseMember):
-    """Heads at a low and a high cost, and the class means. Guessed labels get only one of them."""
+    """The vectors are centred, and scaled to a mean length of 1."""
 
     effort = 0.5
 
-    def __init__(self, task: Task, column: int | None) -> None:
-        self._column, self.has_means = column, task.targets.is_exclusive
-        self.costs, self.shares = (0.3, 3.0), (1.0, 0.5)
-        if task.fold_targets:
-            self.costs, self.shares = ((), ()) if self.has_means else ((0.1,), (1.0,))
-        self.shares += (2.0 if task.fold_targets else 1.5,) * self.has_means
-        super().__init__(task)
+    def __init__(self, task: Task, recipe: PretrainedRecipe) -> None:
+        super().__init__(task, recipe.heads)
+        self._column = recipe.column
 
     def _embed(self, advance: Advance) -> np.ndarray:
         vectors = vectors_of(self._task.records, self._column)
@@ -81,6 +95,11 @@ class PretrainedMember(DenseMember):
 
     def _scorer(self, coefficients: np.ndarray) -> Scorer:
         return PretrainedModel(coefficients / self._length, self._mean, self._column)
+
+
+def reads_encoder(scorers: list[Scorer]) -> bool:
+    """Tell whether any of some scorers needs the encoder's vectors."""
+    return any(isinstance(own, PretrainedModel) and own.column is None for own in scorers)
 
 
 def vectors_of(records: Records, column: int | None) -> np.ndarray | None:

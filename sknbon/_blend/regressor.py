@@ -1,7 +1,7 @@
 """TextRegressor: one line that predicts a number from a text."""
 
-import dataclasses
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,9 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from sknbon._blend.base import BlendEstimator
-from sknbon._blend.blend import Blend
-from sknbon._blend.held_out import HeldOut
+from sknbon._blend.fitting import Fit
 from sknbon._blend.out_of_fold import OutOfFold
+from sknbon._blend.rules import Number, Rule
 from sknbon._supervised.numbers import check_numbers
 from sknbon._supervised.targets import NumberTargets
 
@@ -66,7 +66,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     random_state : int or RandomState, default=None
         Pass an int for the same model on every fit.
     verbose : int, default=0
-        Show a progress bar if not 0.
+        From 1, show a progress bar. From 2, first print what will be trained.
 
     Attributes
     ----------
@@ -144,17 +144,23 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         y : ndarray of shape (n_texts,), dtype=float64
             The predictions. They may lie a little outside the range of the training target.
         """
-        return self._read_and_score(X).map(lambda scores: scores[:, 0])
+        return self._predictor().predict(X)
 
     def _read_targets(self, y: Any, weights: np.ndarray, rows: np.ndarray) -> NumberTargets:
         return NumberTargets.of(check_numbers(self, y, len(weights))[rows], weights[rows])
 
-    def _conclude(self, blend: Blend, held_out: HeldOut, targets: NumberTargets) -> OutOfFold:
-        rows, self.validation_score_ = held_out.rows, float("nan")
+    def _conclude(self, fit: Fit, targets: NumberTargets) -> OutOfFold:
+        intercept = targets.mean + targets.spread * fit.blend.intercept
+        self._blend_ = replace(fit.blend, intercept=intercept, scale=float(targets.spread))
+        self._link_ = None
+        rows = fit.held_out.rows
+        scores = fit.held_out.scores[:, 0]
+        self.validation_score_ = float("nan")
         if len(rows) > 1:
             weights = targets.labels.weights[rows]
-            score = r2_score(targets.values[rows], held_out.scores[:, 0], sample_weight=weights)
+            score = r2_score(targets.values[rows], scores, sample_weight=weights)
             self.validation_score_ = float(score)
-        intercept = targets.mean + targets.spread * blend.intercept
-        self._blend_ = dataclasses.replace(blend, intercept=intercept, scale=float(targets.spread))
-        return OutOfFold(rows, targets.mean + targets.spread * held_out.scores[:, 0])
+        return OutOfFold(rows, targets.mean + targets.spread * scores)
+
+    def _rule(self) -> Rule:
+        return Number()

@@ -9,17 +9,19 @@ from sknbon._blend.members import Task
 from sknbon._linear.featurizer import Featurizer
 from sknbon._supervised.labels import Labels
 
-_FEWEST_ROWS = 100  # to tell a useless column by
-_MOST_TOKENS = 300_000  # in the sample by which the text fields are judged
+# The sample by which the text fields are judged has so many tokens, or rows if that is more.
+_SAMPLE_TOKENS = 300_000
+_SAMPLE_ROWS = 1000
 _SOME_EVIDENCE, _CLEAR_EVIDENCE = 2.5, 4.0  # in standard errors
 _LEAST_RELEVANCE = 0.02
 
 
-def scale_columns(task: Task, featurizer: Featurizer) -> Featurizer:
+def scale_columns(task: Task, featurizer: Featurizer, mutes: bool) -> Featurizer:
     """Return the featurizer with a factor on each text field and each other column."""
-    fields, records = list(featurizer.vocabularies), task.records
+    fields = list(featurizer.vocabularies)
+    records = task.records
     relevance = np.ones(len(fields) + len(records.columns))
-    if len(relevance) > 1 and len(records) >= _FEWEST_ROWS:
+    if mutes and len(relevance) > 1:
         evidence = _judge_columns(task, featurizer)
         if evidence.max() > _SOME_EVIDENCE:
             clear = min(_CLEAR_EVIDENCE, evidence.max())
@@ -39,8 +41,8 @@ def _judge_columns(task: Task, featurizer: Featurizer) -> np.ndarray:
     for i, fold in enumerate(task.folds):
         sides[fold.held_out] = i % 2
     rows = np.flatnonzero(sides >= 0)
-    share = _MOST_TOKENS / sum(field.n_tokens for field in records.fields) * len(records)
-    rows = np.sort(task.generator.permutation(rows)[: max(int(share), 10 * _FEWEST_ROWS)])
+    share = _SAMPLE_TOKENS / sum(field.n_tokens for field in records.fields) * len(records)
+    rows = np.sort(task.generator.permutation(rows)[: max(int(share), _SAMPLE_ROWS)])
     sample, evidence = replace(records.select(rows), columns=[]), []
     for field in featurizer.vocabularies:
         own = Featurizer([b for b in featurizer.blocks if b.field == field], np.zeros(0))

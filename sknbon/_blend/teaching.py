@@ -4,18 +4,21 @@ Each fold has a teacher of its own, which is fitted and weighed on the fold's kn
 So a held-out label judges a student that nothing has told it to.
 """
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from sknbon._blend.folds import choose_folds, is_wide
-from sknbon._blend.members import SCORES_AT_ONCE, Member, Task
+from sknbon._blend.blend import SCORES_AT_ONCE
+from sknbon._blend.folds import choose_folds
+from sknbon._blend.members import Task
+from sknbon._blend.plan import Teaching
 from sknbon._blend.pool import Pool
-from sknbon._blend.pretrained_member import PretrainedModel
+from sknbon._blend.pretrained_member import reads_encoder
 from sknbon._blend.training import train_blend
+from sknbon._linear.jobs import Lesson
 from sknbon._runtime.progress import Advance, part_of
+from sknbon._runtime.sparse import stack
 from sknbon._supervised.decisions import to_probabilities
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import NumberTargets, Targets
@@ -25,60 +28,81 @@ _N_BALANCINGS = 20
 _USUAL_SPREAD = 2.5  # of calibrated scores
 
 
-def teach(
-    task: Task,
-    pool: Pool,
-    folds: list[Fold],
-    choose_teacher: Callable[[Task], list[Member]],
-    advance: Advance,
-) -> Task:
-    """Return the task of the labelled rows and then the pool's, with guesses for their labels."""
-    task, n_guessed = task._replace(records=task.records.without_vectors()), len(pool.records)
-    lessons = []
-    for known in [np.arange(len(task.records)), *(fold.known for fold in folds)]:
-        own, step = task.select(known), part_of(advance, 1 / (1 + len(folds)))
-        can_teach = bool(own.folds and own.documents.n_tokens)
-        if can_teach:
-            guesses = _guess(own, choose_teacher(own), pool, step)
-        else:  # as where one group has all the rows
-            guesses = _decide(task.targets, np.zeros((1, len(task.targets.labels.classes))))[
-                [0] * n_guessed
-            ]
-        weights = np.append(
-            _REAL_WEIGHT * task.targets.labels.weights, np.full(n_guessed, can_teach)
-        )
-        lessons.append(task.targets.followed_by(guesses, weights / weights.mean()))
+class Guess(NamedTuple):
+    """One teacher's answers for the pool, in the form that `Targets.followed_by` takes."""
+
+    answers: Any
+    weight: float = 1.0  # 0 if there was nothing to train a teacher on
+
+
+class Guesses(NamedTuple):
+    """What the teachers make of the pool."""
+
+    final: Guess  # by the one that knows all the labels
+    by_lesson: list[Guess]
+
+
+def guess_pool(task: Task, pool: Pool, plan: Teaching, advance: Advance) -> Guesses:
+    """Train a teacher on all the rows, and one on each lesson's known rows, and let each guess."""
+    task = task._replace(records=task.records.without_vectors())
+    step = part_of(advance, 1 / (1 + len(task.lessons)))
+    final = _guess(task.select(np.arange(len(task.records))), pool, plan, step)
+    by_lesson = [_guess(task.select(own.fold.known), pool, plan, step) for own in task.lessons]
+    return Guesses(final, by_lesson)
+
+
+def add_guesses(task: Task, pool: Pool, guesses: Guesses) -> Task:
+    """Return the students' task: the labelled rows, and then the pool's with guessed labels."""
+    n_guessed = len(pool.records)
+    guessed = len(task.records) + np.arange(n_guessed)
+
+    def targets_with(guess: Guess) -> Targets:
+        real_weights = _REAL_WEIGHT * task.targets.labels.weights
+        weights = np.append(real_weights, np.full(n_guessed, guess.weight))
+        return task.targets.followed_by(guess.answers, weights / weights.mean())
+
+    lessons = [
+        Lesson(Fold(np.append(fold.known, guessed), fold.held_out), targets_with(guess))
+        for (fold, _), guess in zip(task.lessons, guesses.by_lesson, strict=True)
+    ]
     return task._replace(
         records=task.records.followed_by(pool.records),
-        targets=lessons[0],
+        targets=targets_with(guesses.final),
         digests=np.append(task.digests, np.arange(n_guessed, dtype=np.uint64)),
-        fold_targets=lessons[1:],
+        lessons=lessons,
     )
 
 
-def _guess(task: Task, members: list[Member], pool: Pool, advance: Advance) -> Any:
+def _guess(task: Task, pool: Pool, plan: Teaching, advance: Advance) -> Guess:
     """Train a teacher, and return its answers for the pool."""
-    targets, labels, n_rows = task.targets, task.targets.labels, len(pool.records)
-    folds = choose_folds(task.folds, targets, n_free=1)
-    scorers, intercept, held_out = train_blend(task, members, folds, advance)
-    cut = held_out.find_cuts(labels) if labels.is_multilabel else 0.0
-    n_runs = 1 + is_wide(targets) * n_rows * targets.n_outputs // SCORES_AT_ONCE
-    runs = np.array_split(np.arange(n_rows), n_runs)
-    guesses = []
-    for rows in runs:
-        records = pool.records if len(runs) == 1 else pool.records.select(rows)
-        values = sum(own.score(records) for own in scorers) + intercept - cut
+    targets = task.targets
+    labels = targets.labels
+    if not task.folds or not task.documents.n_tokens:  # as where one group has all the rows
+        nothing = _decide(targets, np.zeros((1, len(labels.classes))))
+        return Guess(nothing[[0] * len(pool.records)], weight=0.0)
+    task = task.running(choose_folds(task.folds, plan.validation))
+    members = [recipe.start(task) for recipe in plan.teacher]
+    teacher, held_out = train_blend(task, members, plan.validation, advance)
+    cuts = held_out.find_cuts() if labels.is_multilabel else 0.0
+
+    def to_values(scores: np.ndarray) -> np.ndarray:
+        if isinstance(targets, NumberTargets):
+            return scores
         if targets.is_exclusive and not held_out.is_fair.any():  # nothing has set their scale
-            values *= _USUAL_SPREAD / max(values.std(), 1e-6)
-        if not isinstance(targets, NumberTargets):
-            values = to_probabilities(values, labels.is_multilabel).astype(np.float32)
-        if targets.is_exclusive and len(runs) == 1:
-            values = _balance(values, labels.memberships().sum(axis=1), len(labels.y))
-        # An encoder that the blend has dropped knows nothing of these texts' neighbours either.
-        if len(runs) == 1 and any(isinstance(own, PretrainedModel) for own in scorers):
-            values = pool.spread(values)
-        guesses.append(_decide(targets, values))
-    return sparse.vstack(guesses, "csr") if labels.is_multilabel else np.concatenate(guesses)
+            scores = scores * (_USUAL_SPREAD / max(scores.std(), 1e-6))
+        return to_probabilities(scores - cuts, labels.is_multilabel).astype(np.float32)
+
+    n_scores = len(pool.records) * targets.n_outputs
+    if not plan.validation.keeps_all_scores and n_scores >= SCORES_AT_ONCE:
+        parts = teacher.map_batches(pool.records, lambda _, own: _decide(targets, to_values(own)))
+        return Guess(stack(parts))
+    values = to_values(teacher.score(pool.records))
+    if targets.is_exclusive:
+        values = _balance(values, labels.memberships().sum(axis=1), len(labels.y))
+    # An encoder that the blend has dropped knows nothing of these texts' neighbours either.
+    if reads_encoder(teacher.scorers):
+        values = pool.spread(values)
+    return Guess(_decide(targets, values))
 
 
 def _balance(probabilities: np.ndarray, masses: np.ndarray, n_labels: int) -> np.ndarray:

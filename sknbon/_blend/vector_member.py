@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from sknbon._bag.documents import Documents
+from sknbon._bag.selection import Lengths
 from sknbon._bag.table import Table
 from sknbon._bag.terms import Terms
 from sknbon._bag.vocabulary import NgramVocabulary
-from sknbon._blend.dense import DenseMember, DenseModel
-from sknbon._blend.members import Scorer, Task, register
+from sknbon._blend.dense import DenseMember, DenseModel, Heads
+from sknbon._blend.members import ON_TRIAL, Member, Scorer, Task, register
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.tgnr import TGNRVectorizer
 from sknbon._frames.records import Records, RowTerms
@@ -26,6 +27,7 @@ class VectorModel(DenseModel):
     """A head on sums of n-gram vectors."""
 
     kind: ClassVar = "vectors"
+    noun: ClassVar = "text vectors"
 
     vocabulary: NgramVocabulary
     embedding: Embedding
@@ -75,25 +77,68 @@ class VectorModel(DenseModel):
         return cls(saved["coefficients"], vocabulary, embedding)
 
 
+@dataclass(frozen=True, kw_only=True)
+class TGNRSettings:
+    """The parameters of `TGNRVectorizer` that depend on the size of the corpus."""
+
+    n_components: int
+    min_df: int
+    max_df: float = 1.0
+    max_features: int | None = None
+    n_epochs: int | str = "auto"
+    learning_rate: float = 0.1
+    subsample: str | None = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorRecipe:
+    """TGNR on the labelled and the unlabeled texts, and heads on its vectors."""
+
+    lengths: Lengths
+    settings: TGNRSettings
+    weighting: str
+    heads: Heads
+    is_on_trial: bool
+
+    def start(self, task: Task) -> Member:
+        """Return the member."""
+        return VectorMember(task, self)
+
+    def describe(self) -> str:
+        """Say what will be trained."""
+        found = f"TGNR vectors of {self.settings.n_components} numbers, under "
+        return found + self.heads.describe() + (ON_TRIAL if self.is_on_trial else "")
+
+
 class VectorMember(DenseMember):
-    """The vectors of `tgnr`."""
+    """The first task of a fit trains the n-grams' vectors, and later ones only weigh them anew."""
 
     effort = 4.0
 
-    def __init__(self, task: Task, tgnr: TGNRVectorizer) -> None:
-        if task.targets.is_exclusive:  # with few labels, an SVM would learn the vectors' noise
-            self.has_means, self.shares = True, (0.05, 0.3)
-        super().__init__(task)
-        self._tgnr, self.is_on_trial = tgnr, task.unlabeled is None
+    def __init__(self, task: Task, recipe: VectorRecipe) -> None:
+        super().__init__(task, recipe.heads)
+        self.is_on_trial = recipe.is_on_trial
+        self._tgnr = TGNRVectorizer(
+            ngram_range=recipe.lengths.words,
+            char_ngram_range=recipe.lengths.characters,
+            weighting=recipe.weighting,
+            n_jobs=task.documents.n_jobs,
+            random_state=int(task.generator.integers(2**32)),
+            **dataclasses.asdict(recipe.settings),
+        )
 
     def _embed(self, advance: Advance) -> np.ndarray:
         task = self._task
+        tgnr = self._tgnr
         rows = np.arange(len(task.records))
-        never = np.setdiff1d(rows, np.concatenate([fold.held_out for fold in task.folds]))
-        tgnr = self._tgnr.set_params(cv=[*task.folds, (np.setdiff1d(rows, never), never)])
-        unlabeled = task.unlabeled
-        if (first := task.memo.setdefault("tgnr", tgnr)) is not tgnr:
-            tgnr, unlabeled = tgnr.set_params(pretrained=FrozenEstimator(first)), None
+        never_held_out = np.setdiff1d(rows, np.concatenate([fold.held_out for fold in task.folds]))
+        tgnr.set_params(cv=[*task.folds, (np.setdiff1d(rows, never_held_out), never_held_out)])
+        unlabeled: Any = task.unlabeled
+        if "tgnr" in task.memo:
+            tgnr.set_params(pretrained=FrozenEstimator(task.memo["tgnr"]))
+            unlabeled = None
+        else:
+            task.memo["tgnr"] = tgnr
         with watch_epochs(lambda loss: advance(1 / tgnr.n_epochs_)):
             vectors = tgnr.fit_transform(task.documents, task.targets.labels, None, unlabeled)
         return np.asarray(vectors)

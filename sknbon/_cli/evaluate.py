@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sknbon._blend.predictor import Predictor
 from sknbon._cli.labelled import Labelled, read_labelled, save_report
 from sknbon._cli.messages import count
 from sknbon._cli.model_file import Saved, load_model
@@ -47,9 +48,10 @@ def run(options: Namespace) -> None:
 
 
 def _kind_of(saved: Saved) -> str:
-    if hasattr(saved.model, "thresholds_"):
-        return "tags"
-    return "a class" if hasattr(saved.model, "classes_") else "a number"
+    predictor = Predictor.of(saved.model)
+    if predictor.link is None:
+        return "a number"
+    return "tags" if predictor.is_multilabel else "a class"
 
 
 def _evaluate(saved: Saved, rows: Labelled) -> Report:

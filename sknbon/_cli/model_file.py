@@ -1,5 +1,10 @@
-"""A model's file: skops's format, which unlike a pickle runs no code when it is opened."""
+"""A model's file: skops's format, which unlike a pickle runs no code when it is opened.
 
+That is a zip archive. One more entry, which skops ignores, says how the labels were written.
+"""
+
+import io
+import json
 import sys
 import zipfile
 from argparse import Namespace
@@ -10,7 +15,7 @@ from sknbon._blend.base import BlendEstimator
 from sknbon._runtime.files import write_whole
 
 _TRUSTED = ["sknbon.TextClassifier", "sknbon.TextRegressor"]
-_TAG_SEPARATOR, _LABEL_COLUMNS = "_tag_separator_", "_label_columns_"
+_OPTIONS = "sknbon.json"
 
 
 class Saved(NamedTuple):
@@ -36,26 +41,36 @@ class Saved(NamedTuple):
 
 def save_model(model: Any, options: Namespace) -> None:
     """Save an estimator, and how its labels were written."""
-    if options.tags:
-        setattr(model, _TAG_SEPARATOR, options.tags)
-    setattr(model, _LABEL_COLUMNS, options.label)
-    data = _skops().dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    data = io.BytesIO(_skops().dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
+    with zipfile.ZipFile(data, "a") as archive:
+        archive.writestr(_OPTIONS, json.dumps({"tags": options.tags, "label": options.label}))
     with write_whole(options.output) as file:
-        file.write(data)
+        file.write(data.getbuffer())
 
 
 def load_model(path: Path) -> Saved:
     """Open a model's file."""
-    data, skops = path.read_bytes(), _skops()
+    data = path.read_bytes()
+    skops = _skops()
     try:
         model = skops.loads(data, trusted=_TRUSTED)
+        options = _read_options(data, model)
     except Exception as error:  # a file can be wrong in as many ways as it has parts
         raise ValueError(f"{path} is not a model that sknbon train has saved: {error}") from None
     if not isinstance(model, BlendEstimator):
         raise ValueError(f"{path} holds a {type(model).__name__}, not a model from sknbon train.")
-    return Saved(
-        model, getattr(model, _TAG_SEPARATOR, None), getattr(model, _LABEL_COLUMNS, ["label"])
-    )
+    return Saved(model, options["tags"], options["label"])
+
+
+def _read_options(data: bytes, model: Any) -> dict[str, Any]:
+    """Before format version 5 they were attributes of the model. One from Python has none."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if _OPTIONS in archive.namelist():
+            return json.loads(archive.read(_OPTIONS))
+    return {
+        "tags": getattr(model, "_tag_separator_", None),
+        "label": getattr(model, "_label_columns_", ["label"]),
+    }
 
 
 def _skops() -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sknbon._blend.predictor import Predictor
 from sknbon._cli.messages import say
 from sknbon._cli.model_file import Saved, load_model
 from sknbon._cli.reading import read_table
@@ -15,7 +16,6 @@ from sknbon._cli.writing import TableWriter, check_outputs
 from sknbon._runtime.progress import fraction_bar
 
 _N_WORDS = 5
-_VALUES_AT_ONCE = 2**22  # rows times tags
 _ROWS_EXPLAINED_AT_ONCE = 500
 
 
@@ -28,9 +28,8 @@ def run(options: Namespace) -> None:
     table = read_table(options.file, options, columns)
     answerer = Answerer(saved, table, columns, options.top, options.explain)
 
-    def checked() -> Iterator[
-        RowBatch
-    ]:  # so that a fault deep in the file leaves no part of an answer
+    def checked() -> Iterator[RowBatch]:
+        """Read it all first, so that a fault deep in the file leaves no part of an answer."""
         for batch in table.batches():
             table.texts(columns, batch)
             yield batch
@@ -57,14 +56,20 @@ class Answerer:
     def __init__(
         self, saved: Saved, table: InputTable, columns: list[str], top: int | None, explains: bool
     ) -> None:
-        self._saved, self._table, self._columns = saved, table, columns
-        self._top, self._explains, names = top, explains, ["prediction"]
-        if hasattr(saved.model, "classes_"):
+        self._saved = saved
+        self._predictor = Predictor.of(saved.model)
+        self._table = table
+        self._columns = columns
+        self._top = top
+        self._explains = explains
+        names = ["prediction"]
+        if self._predictor.link is not None:
             ranks = ["", *(f"_{i}" for i in range(2, min(top or 1, len(saved.model.classes_)) + 1))]
             names = [name + rank for rank in ranks for name in ("prediction", "confidence")]
         elif top:
             raise ValueError("--top ranks classes or tags, but this model predicts a number.")
-        names += ["words"] * explains
+        if explains:
+            names.append("words")
         self.header = table.header + free_names(names, table.header)
         for name, free in zip(names, self.header[len(table.header) :], strict=True):
             if free != name:
@@ -74,32 +79,41 @@ class Answerer:
         """Return a batch with the new columns."""
         model = self._saved.model
         X = self._table.texts(self._columns, batch).set_axis(self._saved.fields, axis=1)
-        if not hasattr(model, "classes_"):
-            added, targets = [model.predict(X).tolist()], [None] * len(X)
+        targets: Any
+        if self._predictor.link is None:
+            added = [model.predict(X).tolist()]
+            targets = [None] * len(X)
+        elif self._predictor.is_multilabel and not self._top:
+            added, targets = self._tags(X)
         else:
             labels, probabilities = model.predict_top(X, self._top or 1)
             pairs = zip(labels.T.tolist(), probabilities.round(4).T.tolist(), strict=True)
-            added, targets = [column for pair in pairs for column in pair], labels[:, 0]
-            if hasattr(model, "thresholds_") and not self._top:
-                added = self._tags(X)
+            added = [column for pair in pairs for column in pair]
+            targets = labels[:, 0]
         if self._explains:
             added.append(_deciding_words(model, X, targets))
         return RowBatch(batch.numbers, batch.columns + added)
 
-    def _tags(self, X: Any) -> list[list[Any]]:
-        """Return the tags that apply, and the probability of the least sure decision."""
-        model, tags, confidence = self._saved.model, list[str](), []
-        size = 1 + _VALUES_AT_ONCE // len(model.classes_)
-        for first in range(0, len(X), size):
-            probabilities = model.predict_proba(X.iloc[first : first + size])
-            applies = probabilities > model.thresholds_
-            tags += (
-                (self._saved.tags or "|").join(map(str, model.classes_[own])) for own in applies
-            )
-            confidence += (
-                np.where(applies, probabilities, 1 - probabilities).min(axis=1).round(4).tolist()
-            )
-        return [tags, confidence]
+    def _tags(self, X: Any) -> tuple[list[list[Any]], np.ndarray]:
+        """Return two columns: the tags that apply, and the probability of the least sure decision.
+
+        Return too each row's likeliest tag.
+        """
+        predictor = self._predictor
+        classes = self._saved.model.classes_
+        separator = self._saved.tags or "|"
+
+        def decide(_: slice, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+            assert predictor.link
+            applies = predictor.rule.decide(scores).toarray().astype(bool)
+            probabilities = predictor.link.probabilities(scores)
+            tags = [separator.join(map(str, classes[own])) for own in applies]
+            confidence = np.where(applies, probabilities, 1 - probabilities).min(axis=1)
+            return np.array(tags, object), confidence.round(4), scores.argmax(axis=1)
+
+        parts = predictor.blend.map_batches(predictor.reader.read(X), decide)
+        tags, confidence, likeliest = map(np.concatenate, zip(*parts, strict=True))
+        return [tags.tolist(), confidence.tolist()], classes[likeliest]
 
 
 def _deciding_words(model: Any, X: Any, targets: Any) -> list[str]:

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 
 from sknbon._blend.classifier import TextClassifier
+from sknbon._blend.parameters import HoldsOut
 from sknbon._blend.regressor import TextRegressor
 from sknbon._cli.labelled import read_labelled, save_report
 from sknbon._cli.model_file import save_model
@@ -37,11 +38,9 @@ def run(options: Namespace) -> None:
         random_state=0,
         verbose=sys.stderr.isatty(),
     )
-    is_quick, params = (
-        not (options.report or options.suspects),
-        {"X_unlabeled": _read_unlabeled(options)},
-    )
-    report = fit_and_report(model, rows.X, y, rows.groups, params, is_quick)
+    holds_out: HoldsOut = "all" if options.report or options.suspects else "many"
+    params = {"X_unlabeled": _read_unlabeled(options)}
+    report = fit_and_report(model, rows.X, y, rows.groups, params, holds_out)
     save_model(model.set_params(verbose=0), options)
     save_report(report, rows, options, options.tags or "|")
     n_held_out = len(findings_of(report).labels)

@@ -80,6 +80,15 @@ class Fingerprint(NamedTuple):
             )
         return vectors
 
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        return self._asdict()
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any]) -> Self:
+        """Open the saved form."""
+        return cls(**saved)
+
 
 def _are_alike(ones: np.ndarray, others: np.ndarray) -> bool:
     return ones.shape == others.shape and np.linalg.norm(ones - others, axis=1).max() < _MOST_DRIFT

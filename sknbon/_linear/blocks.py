@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,10 +12,30 @@ from sknbon._bag.documents import BaseDocuments
 from sknbon._bag.selection import Lengths, NoNgramError, Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency
-from sknbon._linear.views import SYMBOLS_PER_WORD, view
+from sknbon._linear.views import VIEWS, view
 from sknbon._runtime.estimator import damaged, require_array
 
 _SQUARED_LENGTH = 2  # of a whole row, so that a cost means the same with any views
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockRecipe:
+    """Which features of one view to learn."""
+
+    view: str
+    lengths: Lengths
+    min_df: int = 1  # the fewest texts that must hold an n-gram
+    min_subword_df: int = 1
+    share: float = 1.0  # of a row's length, against the other blocks
+
+    def describe(self) -> str:
+        """Name the features in plain words."""
+        found = "{} to {} {}".format(*self.lengths.words, self.view)
+        if self.min_df > 1:
+            found += f" that {self.min_df} texts share"
+        if self.lengths.characters:
+            found += ", subwords of {} to {} characters".format(*self.lengths.characters)
+        return found
 
 
 @dataclass(frozen=True)
@@ -60,35 +81,33 @@ class Block:
         """Open the saved form."""
         vocabulary = NgramVocabulary.from_arrays(saved["vocabulary"])
         require_array("an idf", saved["idf"], (len(vocabulary),), [np.float32])
-        if saved["view"] not in ("words", *SYMBOLS_PER_WORD):
+        if saved["view"] not in VIEWS:
             raise damaged(f"it has an unknown view, {saved['view']!r}")
         unseen = float(saved.get("unseen_idf", 0)), tuple(saved.get("ngram_range", (1, 1)))
         plain = saved["idf"], float(saved["length"]), saved["field"]
         return cls(saved["view"], vocabulary, *plain, *unseen)
 
 
-def learn_blocks(documents: BaseDocuments, lengths: Lengths, min_df: int) -> list[Block]:
-    """Return the blocks. The other views come with subwords and n-grams of several lengths."""
-    n_texts, longest = len(documents), lengths.words[1]
-    shared = max(min_df, 1 + (n_texts >= 100))  # features of parts of words need so many texts
-    plans = [("words", lengths, min_df, 1.0)]
-    if lengths.characters and len(set(lengths.characters)) > 1 and longest > 1:
-        plans += [("stems", Lengths((1, 3)), shared, 1.0), ("ends", Lengths((2, 2)), shared, 0.7)]
-    squares = sum(share**2 * (2 if own.characters else 1) for _, own, _, share in plans)
-
+def learn_blocks(documents: BaseDocuments, recipes: Sequence[BlockRecipe]) -> list[Block]:
+    """Return the blocks of one text field. Only that of the words must have any features."""
+    n_texts = len(documents)
+    squares = sum(own.share**2 * (2 if own.lengths.characters else 1) for own in recipes)
     blocks = []
-    for name, own_lengths, fewest, share in plans:
-        seen = documents.map_tokens(functools.partial(view, name=name, to_learn=True))
+    for recipe in recipes:
+        seen = documents.map_tokens(functools.partial(view, name=recipe.view, to_learn=True))
+        selection = Selection(recipe.min_df, n_texts, None, False, recipe.min_subword_df)
         try:
-            vocabulary = seen.learn(own_lengths, Selection(fewest, n_texts, None, False, shared))
+            vocabulary = seen.learn(recipe.lengths, selection)
         except NoNgramError:
-            if name == "words":
+            if recipe.view == "words":
                 raise
             continue  # no two texts have anything in common in this view
         idf = inverse_document_frequency(n_texts, vocabulary.n_texts)
-        block = Block(name, vocabulary, idf, share * (_SQUARED_LENGTH / squares) ** 0.5)
-        if own_lengths.characters and fewest == 1:  # or else a new word counts for nothing
+        length = recipe.share * (_SQUARED_LENGTH / squares) ** 0.5
+        block = Block(recipe.view, vocabulary, idf, length)
+        # Without subwords a new word counts for nothing, and so it must in the length.
+        if recipe.lengths.characters and recipe.min_df == 1:
             unseen_idf = 1 + math.log((1 + n_texts) / 2)
-            block = replace(block, unseen_idf=unseen_idf, ngram_range=lengths.words)
+            block = replace(block, unseen_idf=unseen_idf, ngram_range=recipe.lengths.words)
         blocks.append(block)
     return blocks

@@ -11,12 +11,16 @@ once would make each look-up wait for the last.
 import numpy as np
 
 from sknbon._bag.subwords import AFTER, BEFORE, LONGEST_WORD
-from sknbon._linear.views import END_LENGTH, HYPHEN, STEM_LENGTH
+from sknbon._linear.views import HYPHEN, VIEWS
 from sknbon._runtime.jit import helper, kernel
 from sknbon._runtime.simd import HALF, load_half, prefetch, store
 
-# The columns of `words`: the hashes of a word's symbols, and the place of its subwords.
-WHOLE, STEM, START, END, FIRST_SUBWORD, N_SUBWORDS = range(6)
+# The columns of `words`: the hash of each of these cuts of a word, and the place of its subwords.
+CUTS = [cut for view in VIEWS.values() for cut in view.cuts]
+FIRST_SUBWORD = len(CUTS)
+N_SUBWORDS = len(CUTS) + 1
+
+_CUTS = np.array([(cut.length or 2**62, cut.is_from_end, cut.has_hyphen) for cut in CUTS], np.int64)
 
 # The n-grams of a block, or its subwords: the features that have a `length` together.
 PART = np.dtype(
@@ -88,6 +92,23 @@ def _find_ngrams(
     return stop
 
 
+@helper
+def _hash_symbol(points: np.ndarray, start: np.int64, stop: np.int64, cut: int) -> np.uint64:
+    """Return the hash of what one of `CUTS` makes of the word ``points[start:stop]``."""
+    length = min(_CUTS[cut, 0], stop - start)
+    is_from_end = _CUTS[cut, 1] != 0
+    has_hyphen = _CUTS[cut, 2] != 0
+    first = stop - length if is_from_end else start
+    key = _SEED
+    if has_hyphen and is_from_end:
+        key = _extend(key, _HYPHEN)
+    for k in range(np.uint64(first), np.uint64(first + length)):
+        key = _extend(key, np.uint64(points[k]))
+    if has_hyphen and not is_from_end:
+        key = _extend(key, _HYPHEN)
+    return key
+
+
 @kernel("keys", "slots")
 def enter_tree(
     prefix: np.ndarray,
@@ -120,17 +141,11 @@ def read_words(
     slots, n_bits, parts, _ = index
     start, end = np.int64(0), np.uint64(0)
     for word in range(len(words)):
-        stop, whole, stem, head = start, _SEED, _SEED, _SEED
+        stop = start
         while points[stop] != _BLANK:
-            whole = _extend(whole, np.uint64(points[stop]))
-            stem = whole if stop - start < STEM_LENGTH else stem
-            head = whole if stop - start < END_LENGTH else head
             stop += 1
-        tail = _extend(_SEED, _HYPHEN)
-        for k in range(max(start, stop - END_LENGTH), stop):
-            tail = _extend(tail, np.uint64(points[k]))
-        words[word, WHOLE], words[word, STEM] = whole, stem
-        words[word, START], words[word, END] = _extend(head, _HYPHEN), tail
+        for cut in range(len(_CUTS)):
+            words[word, cut] = _hash_symbol(points, start, stop, cut)
         words[word, FIRST_SUBWORD] = first = end
         if parts[0].width == 0:
             symbols[0], n = _BEFORE, np.int64(1)
@@ -175,7 +190,8 @@ def weigh_texts(
                 word = np.uint64(ids[token])
                 if part.width:  # the second symbol stays only if a word has two
                     symbols[np.uint64(n)] = words[word, np.uint64(part.column)]
-                    symbols[np.uint64(n + 1)], n = words[word, END], n + part.width
+                    symbols[np.uint64(n + 1)] = words[word, np.uint64(part.column + 1)]
+                    n += part.width
                 else:
                     first, size = words[word, FIRST_SUBWORD], words[word, N_SUBWORDS]
                     for k in range(zero, size, _COPIED):

@@ -1,8 +1,8 @@
 """Featurizer: rows in, weighted features out, for training and prediction alike."""
 
-import bisect
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -11,17 +11,16 @@ import numpy as np
 from scipy import sparse
 
 from sknbon._bag.documents import BaseDocuments
-from sknbon._bag.selection import Lengths, NoNgramError
+from sknbon._bag.selection import NoNgramError
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._frames.records import Records
-from sknbon._linear.blocks import Block, learn_blocks
+from sknbon._linear.blocks import Block, BlockRecipe, learn_blocks
 from sknbon._linear.features import Features, Piece
 from sknbon._linear.index import FeatureIndex, IndexedTexts
 from sknbon._runtime.arrays import split_rows
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.threads import thread_map
 
-_TOKENS_FOR_MIN_DF = 10**6, 10**7  # from which n-grams of one text, and of two, are left out
 _TOKENS_PER_RUN = 2**12  # whose features stay in the cache
 _RUNS_AT_ONCE = 64
 
@@ -35,15 +34,17 @@ class Featurizer:
 
     @classmethod
     def learn(
-        cls, fields: Sequence[BaseDocuments], columns: Sequence[sparse.csr_array], lengths: Lengths
+        cls,
+        fields: Sequence[BaseDocuments],
+        columns: Sequence[sparse.csr_array],
+        recipes: Sequence[Sequence[BlockRecipe]],
     ) -> Self:
-        """Return the featurizer of some training rows. A field may have no blocks."""
+        """Return the featurizer of some rows, given each field's recipes. One may get no block."""
         blocks, errors = [], []
         for field, texts in enumerate(fields):
-            min_df = 1 + bisect.bisect(_TOKENS_FOR_MIN_DF, texts.n_tokens) * (len(texts) >= 100)
             try:
                 if texts.n_tokens:
-                    own = learn_blocks(texts, lengths, min_df)
+                    own = learn_blocks(texts, recipes[field])
                     blocks += [replace(block, field=field) for block in own]
             except NoNgramError as error:
                 errors.append(error)
@@ -85,12 +86,21 @@ class Featurizer:
 
     @functools.cached_property
     def _indexes(self) -> dict[int, FeatureIndex]:
-        idf, pairs = (
-            np.concatenate([np.zeros(1, np.float32), *(own.idf for own in self.blocks)]),
-            [*zip(self.blocks, self.firsts, strict=False)],
-        )
-        fields = dict.fromkeys(own.field for own in self.blocks)
-        return {i: FeatureIndex([own for own in pairs if own[0].field == i], idf) for i in fields}
+        idf = np.append(np.float32(0), self.idf)
+        by_field = defaultdict(list)
+        for block, first in zip(self.blocks, self.firsts, strict=False):
+            by_field[block.field].append((block, first))
+        return {field: FeatureIndex(own, idf) for field, own in by_field.items()}
+
+    @property
+    def idf(self) -> np.ndarray:
+        """That of each feature of the blocks."""
+        return np.concatenate([block.idf for block in self.blocks])
+
+    @property
+    def is_subword(self) -> np.ndarray:
+        """Whether each feature of the blocks is a subword."""
+        return np.concatenate([block.vocabulary.is_subword for block in self.blocks])
 
     @functools.cached_property
     def firsts(self) -> list[int]:

@@ -12,21 +12,18 @@ from sknbon._bag.subwords import LONGEST_WORD, alphabet_of
 from sknbon._bag.tree import NgramTree
 from sknbon._linear.blocks import Block
 from sknbon._linear.feature_kernels import (
+    CUTS,
     N_SUBWORDS,
     PART,
-    START,
-    STEM,
-    WHOLE,
     enter_tree,
     read_words,
     weigh_texts,
 )
-from sknbon._linear.views import MARKS, SYMBOLS_PER_WORD
+from sknbon._linear.views import MARKS, VIEWS, WHOLE_WORD
 from sknbon._runtime.simd import HALF
 from sknbon._text.tokens import Tokens
 
 _SLOTS_PER_FEATURE = 3
-_COLUMNS = {"words": WHOLE, "stems": STEM, "ends": START}
 
 
 class FeatureIndex:
@@ -56,13 +53,14 @@ class FeatureIndex:
                 self.subwords_per_character += longest - shortest + 1
         for block, first in blocks:
             if (tree := block.vocabulary.ngrams).longest:
-                hashes = self.read_words([*tree.symbols, *MARKS])[0][:, WHOLE]
+                hashes = self.read_words([*tree.symbols, *MARKS])[0][:, CUTS.index(WHOLE_WORD)]
                 shortest, longest = enter(tree, hashes, first)
-                width = SYMBOLS_PER_WORD.get(block.view, 1)
-                marks = hashes[-2:].tolist() if block.view in SYMBOLS_PER_WORD else (0, 0)
+                cuts, has_marks = VIEWS[block.view]
+                marks = hashes[-2:].tolist() if has_marks else (0, 0)
                 weighting = block.length, block.unseen_idf, *block.ngram_range
-                parts.append((_COLUMNS[block.view], width, *marks, shortest, longest, *weighting))
-                self.ngrams_per_token += width * (longest - shortest + 1)
+                column = CUTS.index(cuts[0])
+                parts.append((column, len(cuts), *marks, shortest, longest, *weighting))
+                self.ngrams_per_token += len(cuts) * (longest - shortest + 1)
         self.arrays = slots, np.uint64(n_bits), np.array(parts, PART), idf
 
     def take_zeros(self) -> np.ndarray:

@@ -5,14 +5,13 @@ the time grows with the texts, and hardly with the classes. A *pair* is a class 
 shortlist, and is known by its key, ``class * n_texts + text``.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from sknbon._linear.features import Features
-from sknbon._linear.jobs import HEAD_START, Lesson
+from sknbon._linear.jobs import HEAD_START
 from sknbon._linear.shards import Shards
 from sknbon._linear.shortlist_kernels import keep_largest, search, solve_classes
 from sknbon._linear.weights import Weights
@@ -76,12 +75,6 @@ class ShortlistTraining:
                 del table
         self._last = state, table
         return Weights(table)
-
-    def validate(self, lessons: Sequence[Lesson], advance: Advance) -> np.ndarray:
-        """Return the (1, n_held_out, n_outputs) scores of each fold's held-out rows."""
-        step = part_of(advance, 1 / len(lessons))
-        found = [self.score(self.hold_out(*own, step), own.fold.held_out) for own in lessons]
-        return np.concatenate(found)[np.newaxis]
 
     def score(self, weights: Weights, rows: np.ndarray) -> np.ndarray:
         """Return the dense scores of some training rows."""

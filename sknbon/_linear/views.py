@@ -9,34 +9,68 @@ View       Of "not working"                Its n-grams catch
 =========  ==============================  ==================================================
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sknbon._runtime.jit import kernel
 from sknbon._text.tokens import Tokens
 
-SYMBOLS_PER_WORD = {"stems": 1, "ends": 2}
-STEM_LENGTH, END_LENGTH, HYPHEN = 4, 2, "-"
 MARKS = ["<text>", "</text>"]
+HYPHEN = "-"
+
+
+class Cut(NamedTuple):
+    """How a symbol is made from a word."""
+
+    length: int | None  # the most characters that it keeps; None keeps all
+    is_from_end: bool = False
+    has_hyphen: bool = False  # on the side where the rest of the word was
+
+    def of(self, word: str) -> str:
+        """Return the symbol."""
+        hyphen = HYPHEN if self.has_hyphen else ""
+        if self.length is None:
+            return word
+        if self.is_from_end:
+            return hyphen + word[-self.length :]
+        return word[: self.length] + hyphen
+
+
+class View(NamedTuple):
+    """The one or two symbols that stand for each word, and whether `MARKS` enclose a text."""
+
+    cuts: tuple[Cut, ...]
+    has_marks: bool
+
+
+WHOLE_WORD = Cut(length=None)
+
+# The kernels and the exporter follow this table. Saved models name its rows, so change none.
+VIEWS = {
+    "words": View(cuts=(WHOLE_WORD,), has_marks=False),
+    "stems": View(cuts=(Cut(length=4),), has_marks=True),
+    "ends": View(
+        cuts=(Cut(length=2, has_hyphen=True), Cut(length=2, has_hyphen=True, is_from_end=True)),
+        has_marks=True,
+    ),
+}
 
 
 def view(tokens: Tokens, name: str, to_learn: bool = False) -> Tokens:
     """Return the texts in a view. Its symbols may repeat, unless it is `to_learn` a vocabulary."""
     if name == "words":
         return tokens
-    if name == "stems":
-        symbols = [word[:STEM_LENGTH] for word in tokens.words]
-    else:
-        symbols = [word[:END_LENGTH] + HYPHEN for word in tokens.words]
-        symbols += [HYPHEN + word[-END_LENGTH:] for word in tokens.words]
-    width = SYMBOLS_PER_WORD[name]
-    symbols += MARKS
+    cuts = VIEWS[name].cuts
+    symbols = [cut.of(word) for cut in cuts for word in tokens.words] + MARKS
     numbers = np.arange(len(symbols), dtype=np.int32)
     if to_learn:
         distinct = {symbol: i for i, symbol in enumerate(sorted(set(symbols)))}
-        symbols, numbers = list(distinct), np.array([distinct[own] for own in symbols], np.int32)
-    offsets = width * tokens.offsets + np.arange(0, 2 * len(tokens) + 1, 2)
+        numbers = np.array([distinct[own] for own in symbols], np.int32)
+        symbols = list(distinct)
+    offsets = len(cuts) * tokens.offsets + len(MARKS) * np.arange(len(tokens) + 1)
     ids = np.empty(offsets[-1], np.int32)
-    _spell_out(tokens.ids, tokens.offsets, numbers, width, ids)
+    _spell_out(tokens.ids, tokens.offsets, numbers, len(cuts), ids)
     return Tokens(symbols, ids, offsets, tokens.reading)
 
 
@@ -45,7 +79,8 @@ def _spell_out(
     ids: np.ndarray, offsets: np.ndarray, numbers: np.ndarray, width: int, symbols: np.ndarray
 ) -> None:
     """`numbers` has every word's first symbol, then any second ones, and then the two marks."""
-    n_words, at = (len(numbers) - 2) // width, 0
+    n_words = (len(numbers) - 2) // width
+    at = 0
     for text in range(len(offsets) - 1):
         symbols[at] = numbers[len(numbers) - 2]
         for k in range(offsets[text], offsets[text + 1]):
@@ -62,5 +97,5 @@ def places_of_words(
     """Return the words behind places in the view of texts of `n_words`. A mark has none."""
     if name == "words":
         return starts, stops
-    width = SYMBOLS_PER_WORD[name]
+    width = len(VIEWS[name].cuts)
     return np.maximum(starts - 1, 0) // width, np.minimum((stops - 2) // width + 1, n_words)

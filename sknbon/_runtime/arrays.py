@@ -85,3 +85,9 @@ def cut_segments(offsets: np.ndarray, size: int) -> np.ndarray:
     starts = np.union1d(offsets, np.arange(0, offsets[-1], size))
     text = np.searchsorted(offsets, starts[:-1], side="right") - 1
     return np.column_stack([starts[:-1], starts[1:], offsets[text], offsets[text + 1]])
+
+
+def cut_into_runs(n_rows: int, n_runs: int) -> list[slice]:
+    """Return `n_runs` runs of about equal length, or one for each row if that is fewer."""
+    bounds = np.linspace(0, n_rows, min(n_runs, n_rows) + 1, dtype=int).tolist()
+    return [slice(start, stop) for start, stop in itertools.pairwise(bounds)]

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sknbon._runtime.mapping import without_maps
 from sknbon._runtime.packing import pack, unpack
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 E = TypeVar("E")
 

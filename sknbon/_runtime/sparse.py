@@ -1,5 +1,6 @@
 """Sparse arrays inside, and the caller's choice of sparse type outside."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,21 @@ def as_full_csr(table: np.ndarray) -> sparse.csr_array:
     n_rows, width = table.shape
     indices = np.tile(np.arange(width, dtype=np.int32), n_rows)
     return make_csr(table.ravel(), indices, np.arange(n_rows + 1) * width, width)
+
+
+def spread_out(columns: np.ndarray, values: np.ndarray, n_columns: int) -> sparse.csr_array:
+    """Return the CSR array whose row i has ``values[i]`` in ``columns[i]``."""
+    offsets = np.arange(len(values) + 1) * values.shape[1]
+    return make_csr(values.ravel(), columns.ravel(), offsets, n_columns).sorted_indices()
+
+
+def stack(parts: Sequence[Any]) -> Any:
+    """Return the rows of some arrays, sparse or not; or None if there are none."""
+    if not parts:
+        return None
+    if len(parts) == 1:
+        return parts[0]
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
 def as_output(matrix: Any) -> Any:

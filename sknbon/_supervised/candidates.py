@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
-from sknbon._runtime.sparse import make_csr
+from sknbon._runtime.sparse import spread_out
 from sknbon._supervised.best import best_outputs
 from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN, Evidence
 from sknbon._supervised.labels import Labels
@@ -110,8 +110,6 @@ class Candidates(NamedTuple):
         shifts = np.log(self.counts + 1e-30)
         return log_softmax(scores + shifts, axis=1) - shifts
 
-    def spread_out(self, values: np.ndarray) -> sparse.csr_array:
-        """Return the candidates' values in a sparse (n_rows, n_outputs) array."""
-        best, offsets = self.outputs[:, :-_N_RANDOM], np.arange(len(values) + 1)
-        arrays = values[:, :-_N_RANDOM].ravel(), best.ravel(), offsets * best.shape[1]
-        return make_csr(*arrays, self.n_outputs).sorted_indices()
+    def to_sparse(self, values: np.ndarray) -> sparse.csr_array:
+        """Return the candidates' values in an (n_rows, n_outputs) array."""
+        return spread_out(self.outputs[:, :-_N_RANDOM], values[:, :-_N_RANDOM], self.n_outputs)

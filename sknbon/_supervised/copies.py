@@ -6,6 +6,7 @@ import numpy as np
 
 from sknbon._runtime.jit import kernel
 from sknbon._supervised.labels import Labels
+from sknbon._text.tokens import Tokens
 
 _MOST_MEDIANS = 20  # the share of one distinct text, in medians of its class
 _FEWEST_FOR_A_MEDIAN = 5
@@ -32,6 +33,12 @@ def first_copies(digests: np.ndarray) -> np.ndarray:
     """Return for each row the first row that has its digest."""
     _, firsts, inverse = np.unique(digests, return_index=True, return_inverse=True)
     return firsts[inverse]
+
+
+def find_distinct(tokens: Tokens) -> np.ndarray:
+    """Return the first row of each distinct text that is not empty, rising."""
+    rows = np.unique(first_copies(digest_rows(tokens.ids, tokens.offsets)))
+    return rows[np.diff(tokens.offsets)[rows] > 0]
 
 
 def limit_influence(labels: Labels, digests: np.ndarray, lengths: np.ndarray) -> Labels:

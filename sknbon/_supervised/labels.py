@@ -17,7 +17,7 @@ from sknbon._runtime.warn import warn
 from sknbon._text.normalization import Rules, normalize
 from sknbon._text.validation import is_missing
 
-_USE_REGRESSOR = " To predict a number, use TextRegressor."
+USE_REGRESSOR = " To predict a number, use TextRegressor."
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def read_target(estimator: Any, y: Any, n_texts: int, narrow: bool = True) -> An
 
 
 def check_labels(
-    estimator: Any, y: Any, weights: np.ndarray, remedy: str = _USE_REGRESSOR
+    estimator: Any, y: Any, weights: np.ndarray, remedy: str = USE_REGRESSOR
 ) -> Labels:
     """Return two or more classes, or a multi-label indicator matrix, by position.
 

@@ -42,10 +42,15 @@ def sort_words(words: list[str], ids: np.ndarray) -> list[str]:
 def require_words(words: list[str]) -> None:
     """Raise a ValueError if there is nothing to learn a vocabulary from."""
     if not words:
-        raise ValueError(
-            "The texts hold no words: they are all empty, or stop_words or the tokenizer "
-            "removed everything."
-        )
+        raise no_words()
+
+
+def no_words() -> ValueError:
+    """Return the error for training texts that have no token."""
+    return ValueError(
+        "The texts hold no words: they are all empty, or stop_words or the tokenizer "
+        "removed everything."
+    )
 
 
 class Reading(NamedTuple):

@@ -83,11 +83,8 @@ def fit(
         is_file = isinstance(path, str | os.PathLike) and not Path(path).is_dir()
         require(is_file, "path", path, "the name of a file, or None")
     partitions = partitions_of(texts)
-    with (
-        (PureJob if is_blend else ClusterJob)() as job,
-        fitting(estimator),
-        warnings.catch_warnings(),
-    ):
+    job_class = PureJob if is_blend else ClusterJob
+    with job_class() as job, fitting(estimator), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # the price of `PureJob.send`
         if get_tags(estimator).target_tags.required and dask.is_dask_collection(y):
             [y] = job.gather(job.compute([y]))

@@ -12,12 +12,13 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
-from sknbon._blend.folds import ALL_SCORES, make_blend_folds
+from sknbon._blend.folds import make_blend_folds
 from sknbon._blend.out_of_fold import OutOfFold, fit_out_of_fold
+from sknbon._blend.parameters import HoldsOut
 from sknbon._frames.schema import label_names
 from sknbon._runtime.frames import is_frame, pick_rows
 from sknbon._runtime.parameters import require
-from sknbon._runtime.sparse import make_csr
+from sknbon._runtime.sparse import make_csr, stack
 from sknbon._supervised.labels import (
     as_indicators,
     check_groups,
@@ -30,7 +31,7 @@ from sknbon.inspection._explain import explain
 from sknbon.inspection._explanation import Explanation
 from sknbon.inspection._measures import Findings, on_classes, on_labels, on_numbers
 from sknbon.inspection._report import N_EXPLAINED, Report
-from sknbon.inspection._rows import answer, as_rows, count_rows, keep_best, stack, texts_of
+from sknbon.inspection._rows import answer, as_rows, count_rows, keep_best, texts_of
 
 
 def evaluate(model: Any, X: Any, y: Any) -> Report:
@@ -102,17 +103,17 @@ def cross_evaluate(
     >>> report.score > 0.8 > report.baseline
     True
     """
-    return fit_and_report(clone(estimator), X, y, groups, params or {}, is_quick=False)
+    return fit_and_report(clone(estimator), X, y, groups, params or {}, holds_out="all")
 
 
 def fit_and_report(
-    model: Any, X: Any, y: Any, groups: Any, params: dict[str, Any], is_quick: bool
+    model: Any, X: Any, y: Any, groups: Any, params: dict[str, Any], holds_out: HoldsOut
 ) -> Report:
-    """Fit the model itself. If `is_quick`, one of ours may hold out only some of many rows."""
+    """Fit the model itself. Only one of ours can hold out fewer rows than all."""
     X = _check(model, X)
     y = list(y) if isinstance(y, Iterator) else y
     if isinstance(model, BlendEstimator):
-        found = fit_out_of_fold(model, X, y, is_quick, groups=groups, **params)
+        found = fit_out_of_fold(model, X, y, holds_out, groups=groups, **params)
     else:
         found = _fit_on_folds(model, X, y, groups, params)
     return _make_report(model, X, y, found, is_held_out=True)
@@ -136,7 +137,7 @@ def _fit_on_folds(model: Any, X: Any, y: Any, groups: Any, params: dict[str, Any
     keys = (plain_spelling(text) or row for row, text in enumerate(texts_of(X)))
     sources = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     groups = None if groups is None else check_groups(groups, n_rows)
-    folds = make_blend_folds(sources, labels, groups, np.random.default_rng(0), ALL_SCORES)
+    folds = make_blend_folds(sources, labels, groups, np.random.default_rng(0))
     if len(folds) < 2:
         raise ValueError("cross_evaluate needs at least two groups, and two distinct rows.")
     model.fit(X, y := as_rows(y), **params)

@@ -9,10 +9,10 @@ from sknbon._cnn.estimators.base import CNNClassifier
 from sknbon._cnn.fitted.cnn import FittedCNN
 from sknbon._cnn.fitted.prediction import find_firing, pool_features
 from sknbon._cnn.fitted.responses import BranchView
+from sknbon._runtime.composites import steps_of
 from sknbon._runtime.parameters import check_count, require
 from sknbon._text.pretrained import analyzer_of
 from sknbon._text.tokens import Tokens
-from sknbon.inspection._steps import steps_of
 
 
 def pooled_features(cnn: Any, texts: Any) -> np.ndarray:

@@ -8,14 +8,15 @@ from sklearn.base import is_regressor
 from sklearn.multiclass import OneVsRestClassifier
 
 from sknbon._blend.base import BlendEstimator
-from sknbon._blend.blend import Blend
+from sknbon._blend.predictor import Predictor
 from sknbon._cnn.estimators.base import CNNClassifier
+from sknbon._runtime.composites import steps_of
 from sknbon._runtime.frames import pick_rows
 from sknbon._text.validation import check_texts
 from sknbon.inspection._pipelines import share_out_steps, transform
 from sknbon.inspection._readers import share_out
 from sknbon.inspection._shares import NOTHING, Feature, Shares
-from sknbon.inspection._steps import dense_row, opaque, steps_of, unsupported
+from sknbon.inspection._steps import dense_row, opaque, unsupported
 
 
 def score_rows(steps: list[Any], X: Any) -> np.ndarray:
@@ -92,13 +93,16 @@ def _share_out_score(steps: list[Any], X: Any, output: int, score: float) -> Sha
 
 
 def _share_out_blend(estimator: BlendEstimator, X: Any, outputs: np.ndarray) -> list[Shares]:
-    blend, found = Blend.of(estimator), []
-    schema, analyzer = blend.schema, blend.analyzer(estimator)
-    records, parts = blend.read(estimator, X), schema.split(X)
+    predictor = Predictor.of(estimator)
+    schema = predictor.reader.schema
+    analyzer = predictor.reader.analyzer
+    records = predictor.reader.read(X)
+    parts = schema.split(X)
     texts = [check_texts(own, "empty") for own in list(parts.values())[: len(records.fields)]]
     names = schema.fields if list(parts) == schema.names else [None]
     cells = [(own.name, parts[own.name].to_list()) for own in schema.columns]
-    for row, (terms, baseline) in enumerate(blend.terms(records, outputs)):
+    found = []
+    for row, (terms, baseline) in enumerate(predictor.terms(records, outputs)):
         columns = [Feature(f"{name} = {own[row]}", (), name) for name, own in cells]
         columns += [Feature(own.name, (), own.name) for own in schema.vectors]
         wholes = (Feature(own) if isinstance(own, str) else columns[own] for own in terms.wholes)

@@ -14,9 +14,10 @@ import sknbon.inspection._count_vectorizer  # noqa: F401  # it registers with `s
 from sknbon._bag.nb_weighter import NBWeighter
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.embedding import Embedding
+from sknbon._runtime.composites import steps_of
 from sknbon.inspection._readers import share_out
 from sknbon.inspection._shares import NOTHING, Feature, Shares
-from sknbon.inspection._steps import branches_of, dense_row, opaque, reads_text, steps_of
+from sknbon.inspection._steps import branches_of, dense_row, opaque, reads_text
 
 REWEIGHTERS = NBWeighter, TfidfTransformer, Normalizer  # each scales every column on its own
 

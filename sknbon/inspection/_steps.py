@@ -8,12 +8,11 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import FeatureUnion
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
+
+from sknbon._runtime.composites import steps_of
 
 
 class UnionPart(NamedTuple):
@@ -24,20 +23,6 @@ class UnionPart(NamedTuple):
     # Only in a ColumnTransformer: the name or names that it reads, and where its output lies.
     columns: Any = None
     outputs: slice | None = None
-
-
-def steps_of(model: Any) -> list[Any]:
-    """Return the estimators that `model` applies in turn."""
-    if isinstance(model, FrozenEstimator):
-        return steps_of(model.estimator)
-    if isinstance(model, TunedThresholdClassifierCV | FixedThresholdClassifier):
-        return steps_of(getattr(model, "estimator_", model.estimator))
-    if isinstance(model, Pipeline):
-        return [part for _, step in model.steps for part in steps_of(step)]
-    if hasattr(model, "best_estimator_"):
-        return steps_of(model.best_estimator_)
-    is_identity = isinstance(model, FunctionTransformer) and model.func is None
-    return [] if model is None or is_identity or _is(model, "passthrough") else [model]
 
 
 def fitted_steps(model: Any) -> list[Any]:
@@ -58,7 +43,7 @@ def branches_of(union: FeatureUnion | ColumnTransformer) -> Iterator[UnionPart]:
     weights = union.transformer_weights or {}
     if isinstance(union, FeatureUnion):
         for name, transformer in union.transformer_list:
-            if not _is(transformer, "drop"):
+            if not (isinstance(transformer, str) and transformer == "drop"):
                 yield UnionPart(transformer, weights.get(name, 1.0))
         return
     if not hasattr(union, "feature_names_in_"):
@@ -101,10 +86,6 @@ def unsupported(reason: str) -> ValueError:
         "transformers, CountVectorizer, TfidfVectorizer, TfidfTransformer, Normalizer, "
         "FeatureUnion and ColumnTransformer."
     )
-
-
-def _is(value: Any, keyword: str) -> bool:
-    return isinstance(value, str) and value == keyword
 
 
 def _name_columns(columns: Any, names: np.ndarray) -> str | list[str]:

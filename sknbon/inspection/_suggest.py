@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from sknbon._bag.extractor import NgramExtractor
 from sknbon._runtime.frames import pick_rows
 from sknbon._runtime.parameters import check_count
-from sknbon._supervised.copies import digest_rows
+from sknbon._supervised.copies import find_distinct
 from sknbon._text.normalization import Rules
 from sknbon._text.tokenizer import tokenize
-from sknbon.inspection._rows import answer, as_rows, texts_of
+from sknbon.inspection._rows import answer, as_rows, find_predictor, texts_of
 
 _CANDIDATES_PER_ROW = 10
 _MOST_CANDIDATES = 4000  # whose similarities are all held
@@ -52,9 +52,7 @@ def suggest(model: Any, X: Any, n: int = 20) -> np.ndarray:
     check_is_fitted(model)
     check_count("n", n)
     texts = texts_of(X := as_rows(X), " ")
-    tokens = tokenize(texts, Rules(), -1)
-    rows = np.sort(np.unique(digest_rows(tokens.ids, tokens.offsets), return_index=True)[1])
-    rows = np.random.default_rng(0).permutation(rows[np.diff(tokens.offsets)[rows] > 0])
+    rows = np.random.default_rng(0).permutation(find_distinct(tokenize(texts, Rules(), -1)))
     if not len(rows):
         raise ValueError("X holds no text to choose from.")
     if is_classifier(model):
@@ -74,8 +72,9 @@ def _find_gaps(model: Any, X: Any) -> np.ndarray:
     shape = probabilities.shape[0], -1
     values, columns = probabilities.data.reshape(shape), probabilities.indices.reshape(shape)
     if predicted.ndim == 2:
-        cuts = np.broadcast_to(getattr(model, "thresholds_", 0.5), probabilities.shape[1])
-        return abs(logit(values) - logit(cuts)[columns]).min(axis=1)
+        ours = find_predictor(model)
+        cuts = np.broadcast_to(ours[0].rule.cuts if ours else 0.0, probabilities.shape[1])
+        return abs(logit(values) - cuts[columns]).min(axis=1)
     return np.diff(np.sort(values)[:, -2:])[:, 0]
 
 

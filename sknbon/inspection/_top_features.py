@@ -14,18 +14,19 @@ from sknbon._bag.extractor import NgramExtractor
 from sknbon._bag.nb_weighter import NBWeighter
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._blend.base import BlendEstimator
-from sknbon._blend.blend import Blend
+from sknbon._blend.predictor import Predictor
 from sknbon._cnn.estimators.base import CNNClassifier
 from sknbon._cnn.fitted.cnn import FittedCNN
 from sknbon._cnn.fitted.prediction import pool_features
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.one_hot_concat import OneHotConcat
+from sknbon._runtime.composites import steps_of
 from sknbon._runtime.parameters import check_count
 from sknbon._text.tokens import Tokens, unescape
 from sknbon.inspection._models import check_predictor, hyperplane, is_constant, steps_for_output
 from sknbon.inspection._pipelines import REWEIGHTERS, split_union, transform
-from sknbon.inspection._steps import branches_of, fitted_steps, opaque, reads_text, steps_of
+from sknbon.inspection._steps import branches_of, fitted_steps, opaque, reads_text
 
 _Weights = dict[str, float]
 
@@ -79,7 +80,7 @@ def _count_outputs(last: Any) -> int:
     if isinstance(last, OneVsRestClassifier):
         return len(last.estimators_)
     if isinstance(last, BlendEstimator):
-        return len(Blend.of(last).intercept)
+        return Predictor.of(last).blend.n_outputs
     return last.coef_.shape[0] if hasattr(last, "coef_") and last.coef_.ndim == 2 else 1
 
 
@@ -101,13 +102,19 @@ class _Finder:
             raise opaque(steps[-2])
         if isinstance(last, CNNClassifier):
             return self._in_steps([last], sign * last.coef_[output])
-        blend, found = Blend.of(last), _Weights()
-        featurizer, fields = blend.linear.featurizer, blend.schema.fields
-        if last not in self._by_output:
-            self._by_output[last] = blend.linear.table.tocsc()
-        table = self._by_output[last]
+        return self._in_blend(last, output, sign)
+
+    def _in_blend(self, estimator: BlendEstimator, output: int, sign: int) -> _Weights:
+        predictor = Predictor.of(estimator)
+        featurizer = predictor.blend.linear.featurizer
+        fields = predictor.reader.schema.fields
+        if estimator not in self._by_output:
+            self._by_output[estimator] = predictor.blend.linear.table.tocsc()
+        table = self._by_output[estimator]
         own = slice(*table.indptr[output : output + 2])
-        features, weights = table.indices[own], sign * blend.scale * table.data[own].astype(float)
+        features = table.indices[own]
+        weights = sign * predictor.blend.scale * table.data[own].astype(float)
+        found = _Weights()
         for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
             if block.view == "words":
                 inside = slice(*np.searchsorted(features, [first, first + len(block.idf)]))

@@ -175,7 +175,7 @@ def test_pooled_features_beside_other_columns(cnn):
 
 @pytest.mark.usefixtures("without_trials")
 def test_the_accurate_preset_trains_on_a_gpu_and_predicts_without(device, monkeypatch):
-    monkeypatch.setattr("sknbon._blend.choices.count_epochs", lambda *_: 2)  # the shim is slow
+    monkeypatch.setattr("sknbon._blend.cnn_member.count_epochs", lambda *_: 2)  # the shim is slow
     model = TextClassifier(preset="accurate", device=device, random_state=0).fit(TEXTS, LABELS)
     monkeypatch.setitem(sys.modules, "cupy", None)
     assert model.predict(["so dull"]).tolist() == ["bad"]

@@ -1,0 +1,306 @@
+"""What "auto" and each preset come to: a pure function from a survey and parameters to a plan.
+
+Every switch is one of the numbers below. The manual's page on TextClassifier names most of them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sknbon._bag.selection import Lengths
+from sknbon._blend import recipes
+from sknbon._blend.cnn_member import CNNRecipe, NetworkSettings, RegionSettings
+from sknbon._blend.dense import Heads
+from sknbon._blend.folds import N_FOLDS
+from sknbon._blend.linear_member import FeatureRecipe, LinearRecipe, ShortlistRecipe
+from sknbon._blend.members import Recipe
+from sknbon._blend.parameters import Parameters
+from sknbon._blend.plan import Plan, Teaching, Validation
+from sknbon._blend.pretrained_member import PretrainedRecipe
+from sknbon._blend.survey import NO_TEXT, Size, Survey
+from sknbon._blend.vector_member import TGNRSettings, VectorRecipe
+from sknbon._cnn.region_embedding.training import count_components
+from sknbon._linear.blocks import BlockRecipe
+from sknbon._linear.jobs import Kind
+from sknbon._supervised.candidates import N_BEST
+
+# Outputs.
+OUTPUTS_FOR_A_WIDER_CNN = 10
+CLASSES_OF_SHORT_TEXTS_FOR_SHORTLISTS = 50  # few texts tell such classes apart
+OUTPUTS_FOR_SHORTLISTS = 200
+MOST_DENSE_OUTPUTS = 500  # beyond which no array has rows times outputs
+
+# Tokens in a text. Between the two, shortlists or subwords of one length would cost accuracy.
+SHORT_TEXT = 50
+LONG_TEXT = 100
+
+# Texts.
+ENOUGH_TEXTS = 100  # to tell a rare feature, or a useless column, by
+MANY_ROWS = 20_000  # which need no spare folds, nor their memory
+LARGEST_POOL = 50_000  # the search for neighbours is exact, so its time grows with the square
+
+# Tokens in all.
+TOKENS_FOR_MIN_DF_2 = 1_000_000
+TOKENS_FOR_MIN_DF_3 = 10_000_000
+TOKENS_OF_A_RICH_CLASS = 1_000_000
+MUCH_WORK = 50_000_000  # tokens times outputs
+LARGE_CORPUS = Size(n_texts=1000, n_tokens=5_000_000)
+MOST_TOKENS_FOR_OWN_REGIONS = 20_000_000  # each takes 128 bytes
+WORDS_OF_A_LANGUAGE = 1000  # distinct ones; texts with fewer are made of codes
+
+# Held-out rows.
+ENOUGH_HELD_OUT = 3000
+ROWS_IN_A_SMALL_PART = ENOUGH_HELD_OUT + 100  # so that one fold is enough, however it is dealt
+QUICK_SCORES = 500_000  # rows times outputs, by which a fold's time grows
+MOST_HELD_OUT_SCORES = 2**23
+
+
+def make_plan(survey: Survey, parameters: Parameters) -> Plan:
+    """Make every choice of a fit."""
+    if parameters.distill:
+        _check_distill(survey)
+    lengths = _plan_lengths(survey, parameters)
+    return Plan(
+        lengths=lengths,
+        n_parts=_count_parts(survey, parameters),
+        validation=_plan_validation(survey, parameters),
+        teaching=_plan_teaching(survey, parameters, lengths),
+        members=() if parameters.distill else _plan_members(survey, parameters, lengths),
+    )
+
+
+def _check_distill(survey: Survey) -> None:
+    if not survey.new_texts.n_texts:
+        raise ValueError(
+            "distill=True needs texts for the teacher to label, but every text in X_unlabeled is "
+            "empty or is in X too."
+        )
+
+
+def _is_wide(survey: Survey) -> bool:
+    return survey.n_outputs > MOST_DENSE_OUTPUTS
+
+
+def _has_long_texts(survey: Survey) -> bool:
+    """Tell whether the texts are paragraphs and more, and not sentences."""
+    return survey.median_tokens >= LONG_TEXT
+
+
+def _has_rich_classes(survey: Survey) -> bool:
+    return survey.n_tokens >= TOKENS_OF_A_RICH_CLASS * survey.n_classes
+
+
+def _is_much_work(survey: Survey) -> bool:
+    """Tell whether the solver would take long, with its pass for every few outputs."""
+    return survey.n_outputs > 1 and survey.n_tokens * survey.n_outputs >= MUCH_WORK
+
+
+def _plan_lengths(survey: Survey, parameters: Parameters) -> Lengths:
+    """Where a class has much long text, trigrams pay and subwords do not.
+
+    Many classes of long texts need only the subwords that are about as long as the words.
+    """
+    if _has_rich_classes(survey) and _has_long_texts(survey):
+        auto = Lengths(recipes.TRIGRAMS, None)
+    elif _is_much_work(survey) and survey.n_tokens >= LONG_TEXT * survey.n_rows:
+        length = int(np.clip(survey.mean_word_length, *recipes.LIMITS_OF_ONE_SUBWORD_LENGTH))
+        auto = Lengths(recipes.BIGRAMS, (length, length))
+    else:
+        auto = Lengths(recipes.BIGRAMS, recipes.SUBWORDS)
+    words = parameters.ngram_range
+    characters = parameters.char_ngram_range
+    return Lengths(
+        words=auto.words if words == "auto" else words,
+        characters=auto.characters if characters == "auto" else characters,
+    )
+
+
+def _count_parts(survey: Survey, parameters: Parameters) -> int:
+    """Rare classes suffer most from what is held out, so very many classes get small folds."""
+    if _is_wide(survey) and parameters.holds_out != "all":
+        return max(N_FOLDS, survey.n_rows // ROWS_IN_A_SMALL_PART)
+    return N_FOLDS
+
+
+def _plan_validation(survey: Survey, parameters: Parameters) -> Validation:
+    """Hold out enough rows, or as many as the caller wants and memory allows."""
+    is_fast = parameters.preset == "fast"
+    if parameters.holds_out == "all":
+        wanted = most = survey.n_rows
+    else:
+        wanted = ENOUGH_HELD_OUT
+        if parameters.holds_out == "many" and is_fast:
+            wanted = max(wanted, QUICK_SCORES // survey.n_outputs)
+        most = MOST_HELD_OUT_SCORES // (N_BEST if _is_wide(survey) else survey.n_outputs)
+    fewest_folds = 1
+    if is_fast and survey.n_outputs == 1:  # the solver runs two folds in one pass
+        fewest_folds = 4 if survey.n_rows < MANY_ROWS else 2
+    return Validation(
+        n_rows=min(wanted, most),
+        fewest_folds=fewest_folds,
+        most_rows_in_a_fold=most,
+        keeps_all_scores=not _is_wide(survey),
+    )
+
+
+def _plan_teaching(survey: Survey, parameters: Parameters, lengths: Lengths) -> Teaching | None:
+    """To distil, the whole preset teaches. Otherwise the encoder does, with the linear models."""
+    if not survey.new_texts.n_texts or not (parameters.distill or parameters.has_encoder):
+        return None
+    survey = replace(survey, n_vector_columns=0)  # the pool has none
+    pool_size = min(survey.new_texts.n_texts, LARGEST_POOL)
+    pool_tokens = survey.new_texts.n_tokens * pool_size // survey.new_texts.n_texts
+    with_pool = replace(
+        survey,
+        n_rows=survey.n_rows + pool_size,
+        tokens_by_field=tuple(own + pool_tokens for own in survey.tokens_by_field),
+    )
+    students = [_plan_linear(with_pool, lengths, recipes.KINDS_FOR_GUESSES)]
+    if not parameters.distill:
+        heads = _plan_heads(survey, recipes.HEADS_FOR_GUESSED_CLASSES, recipes.HEADS_FOR_GUESSES)
+        students.append(PretrainedRecipe(column=None, heads=heads))
+        parameters = replace(parameters, preset="fast")
+    validation = _plan_validation(survey, replace(parameters, holds_out="enough"))
+    return Teaching(
+        pool_size=pool_size,
+        teacher=_plan_members(survey, parameters, lengths),
+        validation=replace(validation, fewest_folds=1),
+        students=tuple(students),
+    )
+
+
+def _plan_members(survey: Survey, parameters: Parameters, lengths: Lengths) -> tuple[Recipe, ...]:
+    """Return those that learn from the real labels."""
+    members = [_plan_linear(survey, lengths, _plan_kinds(survey))]
+    heads = _plan_heads(survey, recipes.PRETRAINED_HEADS_FOR_CLASSES, recipes.PRETRAINED_HEADS)
+    if parameters.has_encoder:
+        members.append(PretrainedRecipe(column=None, heads=heads))
+    members += [PretrainedRecipe(column=i, heads=heads) for i in range(survey.n_vector_columns)]
+    if parameters.preset == "accurate" and not _is_wide(survey):  # a CNN's top layer is dense
+        if survey.unlabeled is not None or _has_long_texts(survey):
+            members.append(_plan_tgnr(survey, lengths, recipes.LARGE_TGNR))
+        members.append(_plan_cnn(survey, lengths, parameters.device))
+    elif survey.unlabeled is not None and not parameters.has_encoder:  # which knows more words
+        quick = recipes.QUICK_TGNR
+        if survey.n_words < WORDS_OF_A_LANGUAGE:  # all their n-grams are common
+            quick = replace(quick, max_df=1.0)
+        members.append(_plan_tgnr(survey, lengths, quick))
+    return tuple(members)
+
+
+def _plan_kinds(survey: Survey) -> tuple[Kind, ...]:
+    if survey.target == "numbers":
+        return recipes.KINDS_FOR_NUMBERS
+    return recipes.KINDS_FOR_MUCH_WORK if _is_much_work(survey) else recipes.KINDS_FOR_CLASSES
+
+
+def _plan_linear(survey: Survey, lengths: Lengths, kinds: tuple[Kind, ...]) -> Recipe:
+    features = FeatureRecipe(
+        fields=tuple(
+            plan_blocks(Size(survey.n_rows, own), lengths) for own in survey.tokens_by_field
+        ),
+        mutes_columns=survey.n_rows >= ENOUGH_TEXTS,
+    )
+    fewest = OUTPUTS_FOR_SHORTLISTS
+    if survey.target == "classes" and survey.n_tokens < SHORT_TEXT * survey.n_rows:
+        fewest = CLASSES_OF_SHORT_TEXTS_FOR_SHORTLISTS
+    if survey.n_outputs >= fewest:
+        return ShortlistRecipe(features=features)
+    return LinearRecipe(features=features, kinds=kinds)
+
+
+def plan_blocks(field: Size, lengths: Lengths) -> tuple[BlockRecipe, ...]:
+    """Return the blocks of one text field. Stems and ends come with ranges of several lengths."""
+    min_df = _plan_min_df(field)
+    min_df_of_parts = max(min_df, 2) if field.n_texts >= ENOUGH_TEXTS else 1  # of words
+    words = BlockRecipe(
+        view="words", lengths=lengths, min_df=min_df, min_subword_df=min_df_of_parts
+    )
+    has_several = lengths.characters is not None and lengths.characters[0] < lengths.characters[1]
+    if not has_several or lengths.words[1] == 1:
+        return (words,)
+    return words, *(replace(own, min_df=min_df_of_parts) for own in (recipes.STEMS, recipes.ENDS))
+
+
+def _plan_min_df(field: Size) -> int:
+    if field.n_texts < ENOUGH_TEXTS or field.n_tokens < TOKENS_FOR_MIN_DF_2:
+        return 1
+    return 2 if field.n_tokens < TOKENS_FOR_MIN_DF_3 else 3
+
+
+def _plan_heads(survey: Survey, for_classes: Heads, for_others: Heads) -> Heads:
+    heads = for_classes if survey.target == "classes" else for_others
+    if _is_wide(survey):  # the linear heads' tables would be dense
+        return Heads(share_of_means=sum(heads.shares) + heads.share_of_means)
+    if survey.target == "numbers":
+        costs = tuple(cost * recipes.COST_FACTOR_FOR_NUMBERS for cost in heads.costs)
+        return replace(heads, costs=costs)
+    return heads
+
+
+def _plan_tgnr(survey: Survey, lengths: Lengths, for_large_corpus: TGNRSettings) -> VectorRecipe:
+    unlabeled = survey.unlabeled or NO_TEXT
+    n_texts = survey.n_rows + unlabeled.n_texts
+    n_tokens = survey.n_tokens + unlabeled.n_tokens
+    if n_texts < ENOUGH_TEXTS:
+        settings = recipes.TGNR_FOR_FEW_TEXTS
+    elif n_texts < LARGE_CORPUS.n_texts or n_tokens < LARGE_CORPUS.n_tokens:
+        settings = recipes.SMALL_TGNR
+    else:
+        settings = for_large_corpus
+    return VectorRecipe(
+        lengths=Lengths(recipes.TRIGRAMS, None) if _has_long_texts(survey) else lengths,
+        settings=settings,
+        weighting="tfidf" if _is_wide(survey) else "nb",
+        heads=_plan_heads(survey, recipes.TGNR_HEADS_FOR_CLASSES, recipes.TGNR_HEADS),
+        is_on_trial=survey.unlabeled is None,
+    )
+
+
+def _plan_cnn(survey: Survey, lengths: Lengths, device: str) -> CNNRecipe:
+    """On long texts, subwords add little to a CNN, and with few texts they ruin it."""
+    regions = _plan_regions(survey)
+    if regions or _has_rich_classes(survey):
+        network = _plan_large_network(survey, regions)
+    else:
+        network = _plan_small_network(survey)
+    return CNNRecipe(
+        network=network,
+        subword_lengths=None if _has_long_texts(survey) else lengths.characters,
+        regions=regions,
+        device=device,
+        is_on_trial=survey.unlabeled is None,
+    )
+
+
+def _plan_regions(survey: Survey) -> RegionSettings | None:
+    if survey.unlabeled is not None:
+        n_components = count_components(survey.n_tokens)
+        return RegionSettings(n_components=n_components, most_epochs=recipes.REGION_EPOCHS)
+    has_much_text = _has_rich_classes(survey) and _has_long_texts(survey)
+    if has_much_text and survey.n_tokens <= MOST_TOKENS_FOR_OWN_REGIONS:
+        return RegionSettings(
+            n_components=recipes.REGION_COMPONENTS,
+            most_epochs=recipes.REGION_EPOCHS_WITHOUT_UNLABELED,
+        )
+    return None
+
+
+def _plan_large_network(survey: Survey, regions: RegionSettings | None) -> NetworkSettings:
+    if regions and regions.n_components > recipes.REGION_COMPONENTS:
+        return recipes.CNN_ON_LONG_REGIONS
+    network = recipes.CNN_ON_REGIONS if regions else recipes.LARGE_CNN
+    if _has_long_texts(survey):
+        return replace(network, n_filters=recipes.FILTERS_FOR_LONG_TEXTS)
+    return network
+
+
+def _plan_small_network(survey: Survey) -> NetworkSettings:
+    if survey.n_outputs < OUTPUTS_FOR_A_WIDER_CNN:
+        network = recipes.SMALL_CNN
+    elif survey.target == "classes":
+        network = recipes.SMALL_CNN_FOR_MANY_CLASSES
+    else:
+        network = recipes.SMALL_CNN_FOR_MANY_LABELS
+    batch_size = survey.n_rows // recipes.BATCHES_OF_A_SMALL_CNN
+    return replace(network, batch_size=int(np.clip(batch_size, *recipes.LIMITS_OF_A_SMALL_BATCH)))

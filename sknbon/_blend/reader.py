@@ -1,0 +1,29 @@
+"""Reader: from the user's input to the rows that a fitted blend scores."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sknbon._encoder.encoder import Fingerprint
+from sknbon._frames.records import Records
+from sknbon._frames.schema import Schema
+from sknbon._text.analyzer import Analyzer
+from sknbon._text.validation import is_stream
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader:
+    """What the fit has read, and the parameters that act whenever a text is read."""
+
+    schema: Schema
+    analyzer: Analyzer
+    fingerprint: Fingerprint | None  # None if the blend needs no encoder
+    encoder: Any
+    device: str
+
+    def read(self, X: Any) -> Records:
+        """Check, tokenize and encode `X`."""
+        if self.fingerprint is None:
+            return self.schema.read(X, self.analyzer)
+        records = self.schema.read(list(X) if is_stream(X) else X, self.analyzer)
+        encoded = self.fingerprint.encode(self.encoder, records.read_strings(), self.device)
+        return replace(records, encoded=encoded)

@@ -1,0 +1,57 @@
+"""Try a file on ONNX Runtime before it is written."""
+
+import warnings
+
+import numpy as np
+import onnxruntime
+
+from sknbon._bag.documents import read
+from sknbon._blend.predictor import Predictor
+from sknbon._frames.columns import Column, NumberColumn
+from sknbon._frames.records import Records, no_strings
+
+_N_ROWS = 64
+_N_WORDS = 6  # in a text
+_UNKNOWN_WORD = "É?"
+_TOLERANCE = 1e-3
+
+
+def try_out(predictor: Predictor, data: bytes) -> None:
+    """Compare the file's answers with the model's, on rows of its own words, knots and levels."""
+    generator = np.random.default_rng(0)
+    schema = predictor.reader.schema
+    texts = {name: _make_texts(predictor, generator) for name in schema.fields or ["text"]}
+    cells = {column.name: _make_cells(column, generator) for column in schema.columns}
+
+    with warnings.catch_warnings(action="ignore"):
+        fields = [read(own, predictor.reader.analyzer) for own in texts.values()]
+    columns = [own.encode(cells[own.name].tolist()) for own in schema.columns]
+    scores = predictor.blend.score(Records(fields, columns, no_strings))
+
+    session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+    found = session.run(None, texts | cells)
+    if predictor.link:
+        error = abs(found[1] - predictor.link.probabilities(scores)).max()
+    else:
+        error = abs(found[0] - scores[:, 0]).max() / (predictor.blend.scale or 1)
+    if not error < _TOLERANCE:
+        raise RuntimeError(
+            f"The exported model's answers are off by {error:.2g} under ONNX Runtime "
+            f"{onnxruntime.__version__}, so no file was written. Please report this."
+        )
+
+
+def _make_texts(predictor: Predictor, generator: np.random.Generator) -> np.ndarray:
+    """Return an empty text, and then others in lower case and in title case."""
+    vocabularies = predictor.blend.linear.featurizer.vocabularies.values()
+    words = [word for own in vocabularies for word in own.ngrams.symbols if word.isprintable()]
+    words.append(_UNKNOWN_WORD)
+    drawn = generator.integers(len(words), size=(_N_ROWS, _N_WORDS))
+    texts = [" ".join(words[i] for i in row) for row in drawn]
+    return np.array(["", *texts[1::2], *map(str.title, texts[2::2])], object)
+
+
+def _make_cells(column: Column, generator: np.random.Generator) -> np.ndarray:
+    if isinstance(column, NumberColumn):
+        return 0.9 * generator.choice(column.knots, _N_ROWS)  # between the knots
+    return generator.choice(np.array([*column.levels] or ["?"], object), _N_ROWS)

@@ -32,8 +32,8 @@ class ShoutModel(DenseModel):
     def embed(self, records):
         return shouts(records)
 
-    def knows(self, words, field):
-        return np.ones(len(words), bool)
+    def knows(self, tokens, field):
+        return np.ones(len(tokens.ids), bool)
 
     def terms(self, records, outputs):
         scores = self.score(records)[np.arange(len(outputs)), outputs]

@@ -35,7 +35,10 @@ def test_the_more_labels_the_less_is_moved():
 def pool_of(n_texts):
     vectors = 5 * np.eye(3)[Y[:n_texts]] + np.random.default_rng(0).normal(size=(n_texts, 3)) / 2
     blanks = Records.of_blanks(n_texts, 1)
-    return Pool(Records(blanks.fields, [], blanks.read_strings, (), vectors.astype(np.float32)))
+    return Pool(
+        Records(blanks.fields, [], blanks.read_strings, (), vectors.astype(np.float32)),
+        np.arange(n_texts),
+    )
 
 
 def test_neighbours_outvote_a_doubtful_guess_and_other_topics_have_no_say():

@@ -1,6 +1,6 @@
 """A set of n-grams of any kind of symbol, words or characters, held in arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -96,6 +96,13 @@ class NgramTree:
         columns = np.full((offsets[-1] - offsets[0], self.longest), -1, np.int32)
         find_ngrams(ids, offsets, self._first_child, self.last, self.column, columns)
         return columns
+
+    def levels(self) -> Iterator[slice]:
+        """Yield the nodes of one symbol, then those of two, and so on."""
+        stop = 0
+        for _ in range(self.longest):
+            start, stop = stop, int(self._first_child[stop])
+            yield slice(start, stop)
 
     def spell(self, node: int) -> list[str]:
         """Return the symbols of one node."""

@@ -77,12 +77,13 @@ class NgramVocabulary(Mapping[str, int]):
         }
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> Self:
+    def from_arrays(cls, arrays: dict[str, Any], may_be_empty: bool = False) -> Self:
         """Open the saved form. Before format version 3 it had the tree of n-grams alone."""
         subwords = arrays.get("subwords") and NgramTree.from_arrays(arrays["subwords"])
         trees = NgramTree.from_arrays(arrays), subwords or _NO_SUBWORDS
         columns = np.sort(np.concatenate([tree.column[tree.column != -1] for tree in trees]))
-        if not (len(columns) and np.array_equal(columns, np.arange(len(columns), dtype=np.int32))):
+        has_each_once = np.array_equal(columns, np.arange(len(columns), dtype=np.int32))
+        if not has_each_once or not (len(columns) or may_be_empty):
             raise damaged("its vocabulary does not have each column once")
         reading = Reading(arrays.get("rules", 1), arrays.get("form"))
         return cls(trees[0], subwords, reading, arrays.get("aliases"))

@@ -53,9 +53,9 @@ class Blanks(NamedTuple):
         for field, texts in enumerate(records.fields):
             if len(rows):
                 tokens = texts.tokens.select(rows)
-                is_read = np.any([own.knows(tokens.words, field) for own in scorers], axis=0)
+                is_read = np.any([own.knows(tokens, field) for own in scorers], axis=0)
                 is_mute = np.array([word in self.mute for word in tokens.words], bool)
-                rows = rows[~tokens.hold_any(is_read & ~is_mute)]
+                rows = rows[~tokens.hold_any(is_read & ~is_mute[tokens.ids])]
         return rows
 
     def to_arrays(self) -> dict[str, Any]:
@@ -74,4 +74,4 @@ def _find_marks(records: Records) -> tuple[set[str], Tokens]:
     tokens = records.joined.tokens
     marks = set(filter(is_punctuation, tokens.words))
     is_word = np.array([word not in marks for word in tokens.words], bool)
-    return marks, tokens.select(np.flatnonzero(~tokens.hold_any(is_word)))
+    return marks, tokens.select(np.flatnonzero(~tokens.hold_any(is_word[tokens.ids])))

@@ -22,7 +22,7 @@ from sknbon._blend.members import (
 from sknbon._cnn.backends.interface import OutputTargets
 from sknbon._cnn.fitted.cnn import FittedCNN
 from sknbon._cnn.fitted.inputs import Inputs
-from sknbon._cnn.fitted.pruning import prune_cnn
+from sknbon._cnn.fitted.pruning import prune_cnn, select_features
 from sknbon._cnn.network.layout import Architecture, Network
 from sknbon._cnn.region_embedding.embedding import RegionEmbedding
 from sknbon._cnn.region_embedding.training import learn_region_embedding
@@ -35,6 +35,7 @@ from sknbon._runtime.threads import Workers
 from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import ClassTargets, NumberTargets
+from sknbon._text.tokens import Tokens
 
 _MOST_TOKENS_SIDE_BY_SIDE = 1_000_000
 
@@ -59,9 +60,9 @@ class CNNModel:
         texts = records.joined
         return dataclasses.replace(self.cnn, n_jobs=texts.n_jobs).score(texts.tokens)
 
-    def knows(self, words: list[str], field: int) -> np.ndarray:
-        """Tell which words it has weights for."""
-        return self.cnn.inputs[0].knows(words)
+    def knows(self, tokens: Tokens, field: int) -> np.ndarray:
+        """Tell which tokens it has weights for."""
+        return self.cnn.inputs.vocabulary.knows(tokens.words)[tokens.ids]
 
     def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
         """Share out one score of each row among the regions of each field."""
@@ -181,12 +182,18 @@ class CNNMember(Member):
             scores = [self._score_fold(fold, generator, step) for fold, generator in runs]
         return cut_into_folds(np.concatenate(scores)[np.newaxis], task.lessons)
 
-    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
+    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer | None, np.ndarray]:
         rows = np.arange(len(self._task.documents))
         network = self._network or self._train(rows, self._generator, advance)
         network.top *= self._unit * weights[0]
         network.intercept *= self._unit * weights[0]
-        return CNNModel(FittedCNN(network, self._trainer.inputs, "cpu", 1)), np.zeros(1)
+        vocabulary, embedding = self._trainer.inputs
+        columns = self._task.find_shared(vocabulary)
+        if vocabulary.is_subword[columns].all():  # no word is left
+            return None, np.zeros(1)
+        ngrams = None if embedding is None else self._task.find_shared(embedding.vocabulary)
+        cnn = select_features(FittedCNN(network, self._trainer.inputs, "cpu", 1), columns, ngrams)
+        return CNNModel(cnn), np.zeros(1)
 
     def _learn_regions(self, settings: RegionSettings, advance: Advance) -> RegionEmbedding:
         task = self._task

@@ -71,7 +71,7 @@ class DenseMember(Member):
         """Return the float32 vector of each training row. They are about 1 long."""
 
     @abstractmethod
-    def _scorer(self, coefficients: np.ndarray) -> Scorer:
+    def _scorer(self, coefficients: np.ndarray) -> Scorer | None:
         """Return the fitted state, given that of the head."""
 
     def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
@@ -106,7 +106,7 @@ class DenseMember(Member):
 
         return score
 
-    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
+    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer | None, np.ndarray]:
         tables, intercepts = [], []
         linear_weights = weights[: len(self._heads.costs)]
         if linear_weights.any():

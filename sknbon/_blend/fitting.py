@@ -16,7 +16,7 @@ from sknbon._blend.plan import Plan
 from sknbon._blend.planning import make_plan
 from sknbon._blend.pool import Pool, find_new_texts
 from sknbon._blend.pretrained_member import reads_encoder
-from sknbon._blend.survey import find_copies, survey_rows
+from sknbon._blend.survey import find_copies, find_sources, survey_rows
 from sknbon._blend.teaching import add_guesses, guess_pool
 from sknbon._blend.training import train_blend
 from sknbon._encoder.encoder import Fingerprint
@@ -79,13 +79,15 @@ def fit_blend(
         own_vectors, pool_vectors = np.split(vectors, [len(records)])
         records = replace(records, encoded=own_vectors)
 
-    task = Task(records, targets, copies.digests, folds, [], unlabeled, generator, memo={})
+    sources = find_sources(records, copies, unlabeled)
+    task = Task(records, targets, copies.digests, sources, folds, [], unlabeled, generator, memo={})
     task = task.running(choose_folds(folds, plan.validation))
     with fraction_bar(title, verbose) as advance:
         members: list[Member] = []
         if plan.teaching:
             assert unlabeled is not None
-            pool = Pool(records.like(unlabeled.select(pool_rows), pool_vectors))
+            pool_records = records.like(unlabeled.select(pool_rows), pool_vectors)
+            pool = Pool(pool_records, sources.unlabeled[pool_rows])
             guesses = guess_pool(task, pool, plan.teaching, part_of(advance, _EFFORT_OF_TEACHERS))
             taught = add_guesses(task, pool, guesses)
             members += [recipe.start(taught) for recipe in plan.teaching.students]

@@ -12,6 +12,7 @@ from sknbon._blend.relevance import scale_columns
 from sknbon._linear.blocks import BlockRecipe
 from sknbon._linear.features import count_values
 from sknbon._linear.featurizer import Featurizer
+from sknbon._linear.hiding import hide_rare_features
 from sknbon._linear.jobs import Kind
 from sknbon._linear.model import LinearModel
 from sknbon._linear.shards import Shards
@@ -75,20 +76,38 @@ class ShortlistRecipe:
         return f"a linear model with a shortlist for each class, of {self.features.describe()}"
 
 
-class LinearMember(Member):
-    """A model of each kind. The solver runs all the folds together."""
+class _TableMember(Member):
+    """Either solver, on features that are made once."""
 
     effort = 1.0
 
+    _training: LinearTraining | ShortlistTraining
+
+    def __init__(self, task: Task, features: FeatureRecipe) -> None:
+        self._task = task
+        self._featurizer = features.learn(task)
+        self._shards = deal(task.records, self._featurizer)
+
+    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
+        table, intercept = self._training.finish(weights, advance)
+        model = LinearModel(self._featurizer, table)
+        if self._task.sources is not None:
+            model = hide_rare_features(model, self._shards, self._task.sources.rows)
+        return model, intercept
+
+
+class LinearMember(_TableMember):
+    """A model of each kind. The solver runs all the folds together."""
+
+    _training: LinearTraining
+
     def __init__(self, task: Task, recipe: LinearRecipe) -> None:
+        super().__init__(task, recipe.features)
         self.shares = (1 / len(recipe.kinds),) * len(recipe.kinds)
-        self._lessons = task.lessons
-        self._featurizer = recipe.features.learn(task)
-        shards = deal(task.records, self._featurizer)
-        sizes = shards.map_rows(count_values, np.arange(shards.n_rows))
+        sizes = self._shards.map_rows(count_values, np.arange(self._shards.n_rows))
         is_subword = self._featurizer.is_subword
         self._training = LinearTraining(
-            shards,
+            self._shards,
             # The ratios already favour rare features, so they take the place of half the idf.
             factors=1 / self._featurizer.idf,
             targets=task.targets,
@@ -99,41 +118,32 @@ class LinearMember(Member):
         )
 
     def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
-        return cut_into_folds(self._training.validate(self._lessons, advance), self._lessons)
-
-    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
-        table, intercept = self._training.finish(weights, advance)
-        return LinearModel(self._featurizer, table), intercept
+        lessons = self._task.lessons
+        return cut_into_folds(self._training.validate(lessons, advance), lessons)
 
 
-class ShortlistMember(Member):
+class ShortlistMember(_TableMember):
     """One model. It holds the weights of one fold at a time, and scores rows when asked."""
 
     shares = (1.0,)
-    effort = 1.0
+
+    _training: ShortlistTraining
 
     def __init__(self, task: Task, recipe: ShortlistRecipe) -> None:
         assert isinstance(task.targets, ClassTargets)
-        self._lessons = task.lessons
-        self._featurizer = recipe.features.learn(task)
-        shards = deal(task.records, self._featurizer)
-        self._training = ShortlistTraining(
-            shards, self._featurizer.idf, task.targets, task.generator
-        )
+        super().__init__(task, recipe.features)
+        idf = self._featurizer.idf
+        self._training = ShortlistTraining(self._shards, idf, task.targets, task.generator)
 
     def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
-        step = part_of(advance, 1 / len(self._lessons))
-        for fold, targets in self._lessons:
+        step = part_of(advance, 1 / len(self._task.lessons))
+        for fold, targets in self._task.lessons:
             yield functools.partial(
                 self._score, self._training.hold_out(fold, targets, step), fold.held_out
             )
 
     def _score(self, weights: Weights, rows: np.ndarray, run: slice) -> np.ndarray:
         return self._training.score(weights, rows[run])[np.newaxis]
-
-    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
-        table, intercept = self._training.finish(weights, advance)
-        return LinearModel(self._featurizer, table), intercept
 
 
 @functools.singledispatch

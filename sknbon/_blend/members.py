@@ -8,12 +8,16 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from sknbon._bag.documents import Documents
+from sknbon._bag.sharing import Census
+from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._blend.survey import Sources
 from sknbon._frames.records import Records, RowTerms
 from sknbon._linear.jobs import Lesson
 from sknbon._runtime.arrays import number_places, offsets_of
 from sknbon._runtime.progress import Advance
 from sknbon._supervised.splits import Fold
 from sknbon._supervised.targets import Targets
+from sknbon._text.tokens import Tokens
 
 ON_TRIAL = "; it stays only if held-out rows clearly gain from it"  # ends a description
 
@@ -27,6 +31,7 @@ class Task(NamedTuple):
     records: Records
     targets: Targets
     digests: np.ndarray  # which copies of a text share
+    sources: Sources | None  # None if the models will never be saved, and so need hide nothing
     folds: list[Fold]  # all of them, for whatever is cross-fitted
     lessons: list[Lesson]  # the folds that are run, each with the targets to train toward
     unlabeled: Documents | None
@@ -39,16 +44,28 @@ class Task(NamedTuple):
         return self.records.joined
 
     def select(self, rows: np.ndarray) -> "Task":
-        """Return the task of some rows, with what is left of each fold, and no lessons yet."""
+        """Return a teacher's task: some rows, what is left of each fold, and no lessons yet."""
         places = number_places(rows, len(self.records))
         folds = [Fold(*(own[own >= 0] for own in (places[a], places[b]))) for a, b in self.folds]
         return self._replace(
             records=self.records.select(rows),
             targets=self.targets.select(rows),
             digests=self.digests[rows],
+            sources=None,
             folds=[fold for fold in folds if len(fold.held_out)],
             lessons=[],
         )
+
+    def find_shared(self, vocabulary: NgramVocabulary) -> np.ndarray:
+        """Return the columns that a saved model may spell: those that two sources share."""
+        if self.sources is None:
+            return np.arange(len(vocabulary))
+        census = Census(len(vocabulary))
+        n_jobs = self.documents.n_jobs
+        census.add_texts(vocabulary, self.documents.tokens, self.sources.rows, n_jobs)
+        if self.unlabeled is not None:
+            census.add_texts(vocabulary, self.unlabeled.tokens, self.sources.unlabeled, n_jobs)
+        return np.flatnonzero(census.is_shared)
 
     def running(self, folds: list[Fold]) -> "Task":
         """Return the task with a lesson for each of some folds."""
@@ -68,8 +85,8 @@ class Scorer(Protocol):
     def score(self, records: Records) -> np.ndarray:
         """Return the (n_rows, n_outputs) scores."""
 
-    def knows(self, words: list[str], field: int) -> np.ndarray:
-        """Tell which words mean anything to it, in a text field."""
+    def knows(self, tokens: Tokens, field: int) -> np.ndarray:
+        """Tell which tokens mean anything to it, in a text field."""
 
     def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
         """Share out one score of each row."""
@@ -114,8 +131,11 @@ class Member(ABC):
         """
 
     @abstractmethod
-    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer, np.ndarray]:
-        """Return the weighted sum of the models, as a scorer and an intercept. Not all are 0."""
+    def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer | None, np.ndarray]:
+        """Return the weighted sum of the models, as a scorer and an intercept. Not all are 0.
+
+        The scorer must spell only what two sources share. It is None if that leaves nothing.
+        """
 
 
 class Recipe(Protocol):

@@ -34,6 +34,7 @@ class Pool:
     """The texts as rows of the training table."""
 
     records: Records
+    sources: np.ndarray
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Mix each text's row of `values` with those of the texts nearest to it in meaning."""

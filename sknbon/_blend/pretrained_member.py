@@ -11,6 +11,7 @@ from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.progress import Advance
 from sknbon._text.characters import is_punctuation
+from sknbon._text.tokens import Tokens
 
 ENCODER = "(encoder)"  # the name of its term in an explanation
 
@@ -32,9 +33,10 @@ class PretrainedModel(DenseModel):
             return np.zeros((len(records), len(self.mean)), np.float32)
         return vectors - self.mean
 
-    def knows(self, words: list[str], field: int) -> np.ndarray:
-        """Tell which words an encoder can make anything of."""
-        return np.array([self.column is None and not is_punctuation(own) for own in words], bool)
+    def knows(self, tokens: Tokens, field: int) -> np.ndarray:
+        """Tell which tokens an encoder can make anything of."""
+        is_read = [self.column is None and not is_punctuation(own) for own in tokens.words]
+        return np.array(is_read, bool)[tokens.ids]
 
     def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
         """Return one score of each row as a whole."""

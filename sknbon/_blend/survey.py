@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from sknbon._bag.documents import Documents
+from sknbon._bag.sharing import SCOPE_SHIFT
 from sknbon._frames.records import Records
 from sknbon._frames.schema import Schema
 from sknbon._runtime.arrays import offsets_of
@@ -15,7 +16,7 @@ from sknbon._supervised.copies import digest_rows, first_copies
 from sknbon._supervised.near_copies import find_near_copies, join
 from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
-from sknbon._text.tokens import no_words
+from sknbon._text.tokens import Tokens, no_words
 
 _LONG_WORD = 12  # characters; a longer one, such as a URL, counts as so many
 
@@ -33,10 +34,18 @@ def read_training(X: Any, analyzer: Analyzer) -> tuple[Schema, Any, Any]:
 
 
 class Copies(NamedTuple):
-    """Two numbers for each row."""
+    """Three numbers for each row."""
 
     digests: np.ndarray  # which copies share
     sources: np.ndarray  # which near-copies share; across the parts of a cluster, only copies
+    parts: np.ndarray  # of the cluster
+
+
+class Sources(NamedTuple):
+    """Those of `sharing`, for the labelled rows and for any unlabeled texts."""
+
+    rows: np.ndarray
+    unlabeled: np.ndarray
 
 
 class Size(NamedTuple):
@@ -132,24 +141,36 @@ def _measure_part(records: Records) -> _Measures:
 
 def find_copies(records: Records) -> Copies:
     """Tell which rows are copies, or near-copies, of each other."""
-    parts = records.map(_find_copies_in_part)
-    starts = offsets_of([len(part.digests) for part in parts])[:-1]
+    digests_by_part, firsts_by_part = zip(*records.map(_find_copies_in_part), strict=True)
+    starts = offsets_of(list(map(len, digests_by_part)))[:-1]
     first_near_copies = np.concatenate(
-        [start + first_copies(part.sources) for start, part in zip(starts, parts, strict=True)]
+        [start + own for start, own in zip(starts, firsts_by_part, strict=True)]
     )
-    digests = np.concatenate([part.digests for part in parts])
+    digests = np.concatenate(digests_by_part)
     rows = np.arange(len(digests))
     groups = join(np.tile(rows, 2), np.append(first_near_copies, first_copies(digests)), len(rows))
     # Number the groups by their lowest digests, which no order of the rows moves.
     lowest = np.full(groups.max() + 1, digests.max())
     np.minimum.at(lowest, groups, digests)
-    return Copies(digests, sources=np.argsort(np.argsort(lowest))[groups])
+    sources = np.argsort(np.argsort(lowest))[groups]
+    return Copies(digests, sources, parts=np.searchsorted(starts, rows, "right") - 1)
 
 
-def _find_copies_in_part(records: Records) -> Copies:
+def find_sources(records: Records, copies: Copies, unlabeled: Documents | None) -> Sources:
+    """Return each text's source. A labelled one may have near-copies among the unlabeled."""
+    if unlabeled is None:
+        return Sources(copies.parts << SCOPE_SHIFT | copies.sources, np.zeros(0, np.int64))
+    tokens = Tokens.concatenate([records.joined.tokens, unlabeled.tokens])
+    together = find_near_copies(tokens.ids, tokens.offsets, digest_rows(tokens.ids, tokens.offsets))
+    own = together[: len(records)]
+    sources = join(own, own[first_copies(copies.sources)], len(tokens))[together]
+    return Sources(*np.split(sources.astype(np.int64), [len(records)]))
+
+
+def _find_copies_in_part(records: Records) -> tuple[np.ndarray, np.ndarray]:
     tokens = records.joined.tokens
     # Each part numbers its words in its own way, so their spellings stand for them.
     spellings = (word.encode("utf-8", "surrogatepass") for word in tokens.words)
     hashes = np.fromiter(map(zlib.crc32, spellings), np.uint32, len(tokens.words)).view(np.int32)
     digests = digest_rows(hashes[tokens.ids], tokens.offsets)
-    return Copies(digests, find_near_copies(tokens.ids, tokens.offsets, digests))
+    return digests, first_copies(find_near_copies(tokens.ids, tokens.offsets, digests))

@@ -53,6 +53,7 @@ def guess_pool(task: Task, pool: Pool, plan: Teaching, advance: Advance) -> Gues
 
 def add_guesses(task: Task, pool: Pool, guesses: Guesses) -> Task:
     """Return the students' task: the labelled rows, and then the pool's with guessed labels."""
+    assert task.sources is not None
     n_guessed = len(pool.records)
     guessed = len(task.records) + np.arange(n_guessed)
 
@@ -69,6 +70,7 @@ def add_guesses(task: Task, pool: Pool, guesses: Guesses) -> Task:
         records=task.records.followed_by(pool.records),
         targets=targets_with(guesses.final),
         digests=np.append(task.digests, np.arange(n_guessed, dtype=np.uint64)),
+        sources=task.sources._replace(rows=np.append(task.sources.rows, pool.sources)),
         lessons=lessons,
     )
 

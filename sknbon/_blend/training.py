@@ -41,7 +41,8 @@ def train_blend(
     for member, own, step in zip(members, np.split(weights, bounds[1:-1]), steps, strict=True):
         if own.any():
             scorer, own_intercept = member.finish(own, part_of(step, 1 - _EFFORT_OF_FOLDS))
-            scorers.append(scorer)
+            if scorer is not None:
+                scorers.append(scorer)
             intercept += own_intercept
     return Blend(scorers, intercept), held_out
 

@@ -19,6 +19,7 @@ from sknbon._embedding.tgnr import TGNRVectorizer
 from sknbon._frames.records import Records, RowTerms
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.progress import Advance, watch_epochs
+from sknbon._text.tokens import Tokens
 
 
 @register
@@ -36,9 +37,9 @@ class VectorModel(DenseModel):
         embedding = dataclasses.replace(self.embedding, n_jobs=records.joined.n_jobs)
         return embedding.embed(records.joined.count(self.vocabulary))
 
-    def knows(self, words: list[str], field: int) -> np.ndarray:
-        """Tell which words it has vectors for."""
-        return self.vocabulary.knows(words)
+    def knows(self, tokens: Tokens, field: int) -> np.ndarray:
+        """Tell which tokens it has vectors for."""
+        return self.vocabulary.knows(tokens.words)[tokens.ids]
 
     def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
         """Share out one score of each row among the n-grams of each field."""
@@ -143,6 +144,10 @@ class VectorMember(DenseMember):
             vectors = tgnr.fit_transform(task.documents, task.targets.labels, None, unlabeled)
         return np.asarray(vectors)
 
-    def _scorer(self, coefficients: np.ndarray) -> Scorer:
-        small = self._tgnr.compress("int8")
-        return VectorModel(coefficients, small.vocabulary_, Embedding.of(small))
+    def _scorer(self, coefficients: np.ndarray) -> Scorer | None:
+        rows = self._task.find_shared(self._tgnr.vocabulary_)
+        if not len(rows):
+            return None
+        whole = Embedding.of(self._tgnr)
+        embedding = whole.with_rows(rows, whole.table.compress(rows, np.int8))
+        return VectorModel(coefficients, self._tgnr.vocabulary_.select(rows), embedding)

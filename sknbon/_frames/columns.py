@@ -82,7 +82,7 @@ class CategoryColumn:
 
     @classmethod
     def fit(cls, name: str, cells: list[Any]) -> Self:
-        """Find the levels. One in a single row of many is likely an identifier, and is left out."""
+        """Find the levels. One in a single row may be private, so it is left out."""
         counts = Counter(spell(cell) for cell in cells if not is_missing(cell))
         texts = [own for own, count in counts.items() if count == 1 and _is_phrase(own)]
         if len(texts) >= max(_FEWEST_FREE_TEXTS, counts.total() / 4):
@@ -91,7 +91,7 @@ class CategoryColumn:
                 f"{reprlib.repr(texts[0])}. A category's words are not read. Convert the column "
                 "with astype(str)."
             )
-        levels = sorted(own for own, count in counts.items() if count > 1 or len(cells) < 100)
+        levels = sorted(own for own, count in counts.items() if count > 1)
         return cls(name, {level: i for i, level in enumerate(levels)})
 
     @property

@@ -4,16 +4,21 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sknbon._bag.documents import BaseDocuments
 from sknbon._bag.selection import Lengths, NoNgramError, Selection
+from sknbon._bag.subwords import alphabet_of
+from sknbon._bag.tree import NgramTree
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency
+from sknbon._linear.keys import SUBWORDS, hash_symbols, keys_of_nodes
 from sknbon._linear.views import VIEWS, view
 from sknbon._runtime.estimator import damaged, require_array
+
+PAGE_SIZE = 256  # code points
 
 _SQUARED_LENGTH = 2  # of a whole row, so that a cost means the same with any views
 
@@ -38,9 +43,37 @@ class BlockRecipe:
         return found
 
 
+class Hidden(NamedTuple):
+    """N-grams, or subwords, of which only the keys are kept."""
+
+    keys: np.ndarray  # int64, rising, so that their order tells nothing
+    lengths: tuple[int, int]  # the fewest and the most symbols that one may have
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        return {"keys": self.keys, "lengths": list(self.lengths)}
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any] | None) -> "Hidden":
+        """Open the saved form. Before format version 5 there is none."""
+        if saved is None:
+            return NONE_HIDDEN
+        require_array("the hidden keys", saved["keys"], (np.size(saved["keys"]),), [np.int64])
+        shortest, longest = map(int, saved["lengths"])
+        if len(saved["keys"]) and not 1 <= shortest <= longest:
+            raise damaged("its hidden features have no lengths")
+        return cls(saved["keys"], (shortest, longest))
+
+
+NONE_HIDDEN = Hidden(np.zeros(0, np.int64), (0, 0))
+
+
 @dataclass(frozen=True)
 class Block:
-    """The features of one view. Its n-grams have a `length` in each row, as have any subwords."""
+    """The features of one view. Its n-grams have a `length` in each row, as have any subwords.
+
+    Its columns are those of the vocabulary, then the hidden n-grams, then the hidden subwords.
+    """
 
     view: str
     vocabulary: NgramVocabulary
@@ -51,41 +84,113 @@ class Block:
     # n-grams, of `ngram_range` words, take a share of the length as if they had this idf.
     unseen_idf: float = 0.0
     ngram_range: tuple[int, int] = (1, 1)
+    hidden_ngrams: Hidden = NONE_HIDDEN
+    hidden_subwords: Hidden = NONE_HIDDEN
+    # An ONNX file must list its characters. These runs of `PAGE_SIZE` cover the hidden features'.
+    pages: tuple[int, ...] = ()
+
+    @functools.cached_property
+    def is_subword(self) -> np.ndarray:
+        """Whether each column is a subword's."""
+        sizes = len(self.hidden_ngrams.keys), len(self.hidden_subwords.keys)
+        return np.append(self.vocabulary.is_subword, np.repeat([False, True], sizes))
+
+    @property
+    def ngram_lengths(self) -> tuple[int, int] | None:
+        """The fewest and the most symbols in an n-gram, if there is any."""
+        return _lengths_of(self.vocabulary.ngrams, self.hidden_ngrams)
+
+    @property
+    def subword_lengths(self) -> tuple[int, int] | None:
+        """The fewest and the most characters in a subword, if there is any."""
+        return _lengths_of(self.vocabulary.subwords, self.hidden_subwords)
 
     @property
     def energy(self) -> np.ndarray:
         """Each column's mean square over the texts, as its idf tells it, up to a factor."""
         return np.exp(-self.idf) * self.idf**2
 
+    def find_keys(self) -> np.ndarray:
+        """Return the uint64 key of each column."""
+        keys = np.empty(len(self.vocabulary), np.uint64)
+        ngrams = self.vocabulary.ngrams
+        trees = [(ngrams, hash_symbols(ngrams.symbols), self.view)]
+        if subwords := self.vocabulary.subwords:
+            trees.append((subwords, alphabet_of(subwords).astype(np.uint64), SUBWORDS))
+        for tree, symbols, part in trees:
+            has_column = tree.column >= 0
+            keys[tree.column[has_column]] = keys_of_nodes(tree, symbols, part)[has_column]
+        hidden = np.append(self.hidden_ngrams.keys, self.hidden_subwords.keys)
+        return np.append(keys, hidden.view(np.uint64))
+
     def select(self, columns: np.ndarray) -> tuple[Self, np.ndarray]:
-        """Return the block of some columns, and the factor that each one's weights need.
+        """Return the block of some rising columns, and the factor that each one's weights need.
 
         The other columns no longer count toward a row's length, so those kept get larger
         values. The factor undoes that for a typical text.
         """
-        energy, is_subword = self.energy, self.vocabulary.is_subword
+        energy = self.energy
+        is_subword = self.is_subword
         whole = np.bincount(is_subword, energy, 2)
         kept = np.bincount(is_subword[columns], energy[columns], 2)
         factors = np.sqrt(kept / np.where(whole, whole, 1))[is_subword[columns].astype(int)]
-        vocabulary = self.vocabulary.select(columns)
-        return replace(self, vocabulary=vocabulary, idf=self.idf[columns], unseen_idf=0.0), factors
+
+        is_kept = np.bincount(columns, minlength=len(self.idf)) > 0
+        bounds = np.cumsum([len(self.vocabulary), len(self.hidden_ngrams.keys)])
+        spelt, ngrams, subwords = np.split(is_kept, bounds)
+        block = replace(
+            self,
+            vocabulary=self.vocabulary.select(np.flatnonzero(spelt)),
+            hidden_ngrams=self.hidden_ngrams._replace(keys=self.hidden_ngrams.keys[ngrams]),
+            hidden_subwords=self.hidden_subwords._replace(keys=self.hidden_subwords.keys[subwords]),
+            idf=self.idf[columns],
+            unseen_idf=0.0,
+        )
+        return block, factors
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
-        plain = {"view": self.view, "field": self.field, "idf": self.idf, "length": self.length}
-        plain |= {"unseen_idf": self.unseen_idf, "ngram_range": list(self.ngram_range)}
-        return plain | {"vocabulary": self.vocabulary.to_arrays()}
+        return {
+            "view": self.view,
+            "vocabulary": self.vocabulary.to_arrays(),
+            "idf": self.idf,
+            "length": self.length,
+            "field": self.field,
+            "unseen_idf": self.unseen_idf,
+            "ngram_range": list(self.ngram_range),
+            "hidden_ngrams": self.hidden_ngrams.to_arrays(),
+            "hidden_subwords": self.hidden_subwords.to_arrays(),
+            "pages": np.array(self.pages, np.int32),
+        }
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
         """Open the saved form."""
-        vocabulary = NgramVocabulary.from_arrays(saved["vocabulary"])
-        require_array("an idf", saved["idf"], (len(vocabulary),), [np.float32])
         if saved["view"] not in VIEWS:
             raise damaged(f"it has an unknown view, {saved['view']!r}")
-        unseen = float(saved.get("unseen_idf", 0)), tuple(saved.get("ngram_range", (1, 1)))
-        plain = saved["idf"], float(saved["length"]), saved["field"]
-        return cls(saved["view"], vocabulary, *plain, *unseen)
+        block = cls(
+            view=saved["view"],
+            vocabulary=NgramVocabulary.from_arrays(saved["vocabulary"], may_be_empty=True),
+            idf=saved["idf"],
+            length=float(saved["length"]),
+            field=saved["field"],
+            unseen_idf=float(saved.get("unseen_idf", 0)),
+            ngram_range=tuple(saved.get("ngram_range", (1, 1))),
+            hidden_ngrams=Hidden.from_arrays(saved.get("hidden_ngrams")),
+            hidden_subwords=Hidden.from_arrays(saved.get("hidden_subwords")),
+            pages=tuple(map(int, saved.get("pages", ()))),
+        )
+        require_array("an idf", block.idf, block.is_subword.shape, [np.float32])
+        if not len(block.idf):
+            raise damaged("one of its blocks has no features")
+        return block
+
+
+def _lengths_of(tree: NgramTree | None, hidden: Hidden) -> tuple[int, int] | None:
+    lengths = list(hidden.lengths) if len(hidden.keys) else []
+    if tree and tree.longest:
+        lengths += [len(tree.spell(int(np.argmax(tree.column >= 0)))), tree.longest]
+    return (min(lengths), max(lengths)) if lengths else None
 
 
 def learn_blocks(documents: BaseDocuments, recipes: Sequence[BlockRecipe]) -> list[Block]:

@@ -1,8 +1,8 @@
 """From words to features, through one hash table. `FeatureIndex` describes the arrays.
 
-A *key* is a 64-bit hash of an n-gram and of its part's number. A slot holds the key's low bits,
-and under those the feature's number plus 1; the key's high bits choose the slot. So an unseen
-n-gram passes for a feature about once in 10**13 look-ups, with a million features.
+A slot holds the low bits of a feature's key, and under those the feature's number plus 1; the key's
+high bits choose the slot. So an unseen n-gram passes for a feature about once in 10**13 look-ups,
+with a million features.
 
 Lists of features number them from 1, and keep a 0 for each unknown n-gram. Closing those gaps at
 once would make each look-up wait for the last.
@@ -11,6 +11,7 @@ once would make each look-up wait for the last.
 import numpy as np
 
 from sknbon._bag.subwords import AFTER, BEFORE, LONGEST_WORD
+from sknbon._linear.keys import extend, finish_symbol, hash_character
 from sknbon._linear.views import HYPHEN, VIEWS
 from sknbon._runtime.jit import helper, kernel
 from sknbon._runtime.simd import HALF, load_half, prefetch, store
@@ -25,6 +26,7 @@ _CUTS = np.array([(cut.length or 2**62, cut.is_from_end, cut.has_hyphen) for cut
 # The n-grams of a block, or its subwords: the features that have a `length` together.
 PART = np.dtype(
     [
+        ("seed", np.uint64),
         ("column", np.int64),  # the first of a word's symbols
         ("width", np.int64),  # their number; 0 for subwords
         ("opening", np.uint64),  # the hashes of a text's two marks, or 0
@@ -40,19 +42,14 @@ PART = np.dtype(
 
 _DAMPED = np.append(0, 1 + np.log(np.arange(1, 65))).astype(np.float32)  # for each count
 _COPIED = np.uint64(HALF)  # subwords at once, so lists of them have as many to spare
-_SEED, _ONE, _32 = np.uint64(0x243F6A8885A308D3), np.uint64(1), np.uint64(32)
+_ONE = np.uint64(1)
+_32 = np.uint64(32)
 _BEFORE, _AFTER, _HYPHEN, _BLANK, _BACKSLASH = (
     np.uint64(ord(c)) for c in (BEFORE, AFTER, HYPHEN, " ", "\\")
 )
 _ESCAPED_BLANK, _ESCAPED_BACKSLASH = (
     int.from_bytes(own.encode("utf-16-be")) for own in ("x20", "x5c")
 )
-
-
-@helper
-def _extend(key: np.uint64, symbol: np.uint64) -> np.uint64:
-    key = (key + symbol) * np.uint64(0x9E3779B97F4A7C15)
-    return key ^ (key >> _32)
 
 
 @helper
@@ -82,9 +79,9 @@ def _find_ngrams(
     """
     shortest, longest, stop = parts[number].shortest, parts[number].longest, start
     for first in range(n_symbols):
-        key = _extend(_SEED, np.uint64(number))
+        key = parts[number].seed
         for length in range(min(longest, n_symbols - first)):
-            found[stop] = key = _extend(key, symbols[np.uint64(first + length)])
+            found[stop] = key = extend(key, symbols[np.uint64(first + length)])
             prefetch(slots, 0, (key >> _32) * np.uint64(len(slots)) >> _32)
             stop += np.uint64(length + 1 >= shortest)
     for k in range(start, stop):
@@ -99,35 +96,31 @@ def _hash_symbol(points: np.ndarray, start: np.int64, stop: np.int64, cut: int) 
     is_from_end = _CUTS[cut, 1] != 0
     has_hyphen = _CUTS[cut, 2] != 0
     first = stop - length if is_from_end else start
-    key = _SEED
+    total = position = np.uint64(0)
     if has_hyphen and is_from_end:
-        key = _extend(key, _HYPHEN)
+        position += _ONE
+        total += hash_character(_HYPHEN, position)
     for k in range(np.uint64(first), np.uint64(first + length)):
-        key = _extend(key, np.uint64(points[k]))
+        position += _ONE
+        total += hash_character(np.uint64(points[k]), position)
     if has_hyphen and not is_from_end:
-        key = _extend(key, _HYPHEN)
-    return key
+        total += hash_character(_HYPHEN, position + _ONE)
+    return finish_symbol(total)
 
 
-@kernel("keys", "slots")
-def enter_tree(
-    prefix: np.ndarray,
-    last: np.ndarray,
-    column: np.ndarray,
-    symbols: np.ndarray,
-    number: int,
-    first_feature: int,
-    n_bits: int,
-    keys: np.ndarray,
-    slots: np.ndarray,
-) -> None:
-    """Put the features of a part's `NgramTree` in the table, given its symbols' hashes."""
-    for node in range(len(prefix)):
-        key = keys[prefix[node]] if prefix[node] >= 0 else _extend(_SEED, np.uint64(number))
-        keys[node] = key = _extend(key, symbols[last[node]])
-        if column[node] >= 0:
-            entry = key << np.uint64(n_bits) | np.uint64(first_feature + column[node] + 1)
-            slots[_find_slot(slots, np.uint64(n_bits), key)] = entry
+@kernel("slots")
+def enter_keys(keys: np.ndarray, first_feature: int, n_bits: int, slots: np.ndarray) -> None:
+    """Put a run of features in the table."""
+    for i, key in enumerate(keys):
+        entry = key << np.uint64(n_bits) | np.uint64(first_feature + i + 1)
+        slots[_find_slot(slots, np.uint64(n_bits), key)] = entry
+
+
+@kernel("keys")
+def look_up_keys(slots: np.ndarray, n_bits: np.uint64, keys: np.ndarray) -> None:
+    """Turn keys into a list of features."""
+    for i, key in enumerate(keys):
+        keys[i] = slots[_find_slot(slots, n_bits, key)] & (_ONE << n_bits) - _ONE
 
 
 @kernel("symbols", "words", "subwords")

@@ -20,6 +20,7 @@ from sknbon._linear.index import FeatureIndex, IndexedTexts
 from sknbon._runtime.arrays import split_rows
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.threads import thread_map
+from sknbon._text.tokens import Tokens
 
 _TOKENS_PER_RUN = 2**12  # whose features stay in the cache
 _RUNS_AT_ONCE = 64
@@ -59,9 +60,11 @@ class Featurizer:
 
     def read(self, records: Records) -> dict[int, IndexedTexts]:
         """Look up the words of each field that has any features."""
-        return {
-            i: IndexedTexts.of(own, records.fields[i].tokens) for i, own in self._indexes.items()
-        }
+        return {i: self.read_field(records.fields[i].tokens, i) for i in self._indexes}
+
+    def read_field(self, tokens: Tokens, field: int) -> IndexedTexts:
+        """Look up the words of one of those."""
+        return IndexedTexts.of(self._indexes[field], tokens)
 
     def transform(self, records: Records) -> Features:
         """Return the features of some rows. No other copy of them is ever whole."""
@@ -100,7 +103,7 @@ class Featurizer:
     @property
     def is_subword(self) -> np.ndarray:
         """Whether each feature of the blocks is a subword."""
-        return np.concatenate([block.vocabulary.is_subword for block in self.blocks])
+        return np.concatenate([block.is_subword for block in self.blocks])
 
     @functools.cached_property
     def firsts(self) -> list[int]:
@@ -109,7 +112,7 @@ class Featurizer:
 
     @functools.cached_property
     def vocabularies(self) -> dict[int, NgramVocabulary]:
-        """That of the words in each field that has any."""
+        """That of the words in each field that has any. It lacks the hidden ones."""
         return {own.field: own.vocabulary for own in self.blocks if own.view == "words"}
 
     @property
@@ -148,7 +151,7 @@ class Featurizer:
         scales = np.ones(saved["n_column_features"], np.float32) if scales is None else scales
         require_array("the columns' scales", scales, (np.size(scales),), [np.float32])
         blocks = list(map(Block.from_arrays, saved["blocks"]))
-        fields = [own.field for own in blocks if own.vocabulary.subwords]
+        fields = [own.field for own in blocks if own.subword_lengths]
         if len(set(fields)) < len(fields):
             raise damaged("a field has two sets of subwords")
         return cls(blocks, scales)

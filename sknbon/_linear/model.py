@@ -17,6 +17,7 @@ from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.packing import round_to_int8
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
+from sknbon._text.tokens import UNKNOWN, Tokens
 
 
 @dataclass(frozen=True)
@@ -54,23 +55,27 @@ class LinearModel:
         for features, own in self.featurizer.columns(records):
             yield (features @ self.table[own]).toarray()
 
-    def knows(self, words: list[str], field: int) -> np.ndarray:
-        """Tell which words it has features for."""
+    def knows(self, tokens: Tokens, field: int) -> np.ndarray:
+        """Tell which tokens are in its vocabulary, or start an n-gram, or have a subword."""
         vocabulary = self.featurizer.vocabularies.get(field)
-        return np.zeros(len(words), bool) if vocabulary is None else vocabulary.knows(words)
+        if vocabulary is None:
+            return np.zeros(len(tokens.ids), bool)
+        is_known = tokens.ids_in(vocabulary.word_ids) != UNKNOWN
+        texts = self.featurizer.read_field(tokens, field)
+        found = [texts.locate_subwords()]
+        if "words" in texts.features.ngram_lengths:
+            found.append(texts.locate_ngrams("words"))
+        for own in found:
+            is_known[tokens.offsets[own.rows] + own.starts] = True
+        return is_known
 
     def terms(self, records: Records, outputs: np.ndarray) -> list[RowTerms]:
         """Share out one score of each row among its word n-grams, whatever the view."""
         found = [RowTerms([Terms({}) for _ in records.fields], {}) for _ in outputs]
-        products = {
-            field: self._products(*texts.weigh(0, len(records)), outputs)
-            for field, texts in self.featurizer.read(records).items()
-        }
-        for block, first in zip(self.featurizer.blocks, self.featurizer.firsts, strict=False):
-            texts = records.fields[block.field]
-            for row, start, stop, term in find_terms(block, texts, products[block.field], first):
-                own, places = found[row].fields[block.field].features, ((start, stop),)
-                own[places] = own.get(places, 0.0) + term
+        for field, texts in self.featurizer.read(records).items():
+            products = self._products(*texts.weigh(0, len(records)), outputs)
+            for row, start, stop, term in find_terms(texts, products):
+                found[row].fields[field].features[(start, stop),] = term
         for column, scores in enumerate(self._score_columns(records)):
             for row, output in enumerate(outputs):
                 found[row].wholes[column] = float(scores[row, output])

@@ -5,43 +5,28 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from sknbon._bag.documents import Documents
-from sknbon._linear.blocks import Block
-from sknbon._linear.views import places_of_words, view
-from sknbon._runtime.arrays import items_of_rows
+from sknbon._linear.index import IndexedTexts
 
 
 def find_terms(
-    block: Block, texts: Documents, products: sparse.csr_array, first: int
+    texts: IndexedTexts, products: sparse.csr_array
 ) -> Iterator[tuple[int, int, int, float]]:
     """Yield (text, first word, the word after the last, term), for one output of each text.
 
-    `products` has each feature's term, and the block's start in column `first`. A term is shared
-    out evenly among its feature's occurrences, and that of a subword goes to its word.
+    `products` has each feature's term. That is shared out evenly among the feature's
+    occurrences, and the term of a subword goes to its word.
     """
-    vocabulary, tokens = block.vocabulary, view(texts.tokens, block.view)
-    counts, n_words = vocabulary.count(tokens, 1, np.uint32), np.diff(texts.tokens.offsets)
-    if not counts.nnz:
+    found = [*map(texts.locate_ngrams, texts.features.ngram_lengths), texts.locate_subwords()]
+    features, rows, starts, stops = map(np.concatenate, zip(*found, strict=True))
+    if not len(features):
         return
-    rows = np.arange(len(texts)).repeat(np.diff(counts.indptr))
-    terms = products[rows, first + counts.indices] / counts.data
-    keys = rows * len(vocabulary) + counts.indices
-    text_of = np.arange(len(texts)).repeat(np.diff(tokens.offsets))
-
-    def look_up(symbols: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return terms[np.searchsorted(keys, text_of[symbols] * len(vocabulary) + columns)]
-
-    ngrams = vocabulary.locate(tokens, 1)
-    is_found = np.pad(ngrams >= 0, [(0, 0), (0, ngrams.shape[1] == 0)])
-    sums = np.zeros(is_found.shape)
-    sums[is_found] = look_up(is_found.nonzero()[0], ngrams[ngrams >= 0])
-    subwords, offsets = vocabulary.split(tokens.words, 1)
-    places, bounds = items_of_rows(offsets, tokens.ids)
-    symbols = np.arange(len(tokens.ids)).repeat(np.diff(bounds))
-    sums[:, 0] += np.bincount(symbols, look_up(symbols, subwords[places]), len(sums))
-    is_found[symbols, 0] = True
-    symbols, extra = is_found.nonzero()
-    rows = text_of[symbols]
-    starts = symbols - tokens.offsets[rows]
-    words = places_of_words(starts, starts + extra + 1, block.view, n_words[rows])
-    yield from zip(*(own.tolist() for own in (rows, *words, sums[is_found])), strict=True)
+    _, cells, counts = np.unique(
+        rows * products.shape[1] + features, return_inverse=True, return_counts=True
+    )
+    terms = products[rows, features].astype(np.float64) / counts[cells]
+    shape = products.shape[0], starts.max() + 1, stops.max() + 1
+    places, owners = np.unique(
+        np.ravel_multi_index((rows, starts, stops), shape), return_inverse=True
+    )
+    columns = *np.unravel_index(places, shape), np.bincount(owners, terms)
+    yield from zip(*(own.tolist() for own in columns), strict=True)

@@ -104,8 +104,8 @@ class Tokens:
         return count_values(self.ids, len(self.words))
 
     def hold_any(self, is_wanted: np.ndarray) -> np.ndarray:
-        """Tell which texts hold any of some `words`, given as a mask."""
-        places = np.searchsorted(np.flatnonzero(is_wanted[self.ids]), self.offsets)
+        """Tell which texts hold any of some tokens, given as a mask of `ids`."""
+        places = np.searchsorted(np.flatnonzero(is_wanted), self.offsets)
         return places[1:] > places[:-1]
 
     def row(self, row: int) -> list[int]:

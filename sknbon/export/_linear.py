@@ -1,17 +1,19 @@
 """The linear model's piece of the graph: from tokens to features, and from those to scores."""
 
-from collections.abc import Iterator
+import functools
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from sknbon._frames.columns import Column
-from sknbon._linear.blocks import Block
+from sknbon._linear.blocks import PAGE_SIZE, Block
 from sknbon._linear.model import LinearModel
 from sknbon.export._columns import score_column
-from sknbon.export._fields import Field
+from sknbon.export._fields import Field, FieldScores, Keys
 from sknbon.export._graph import FLOAT, Value
 from sknbon.export._tables import multiply_common_apart
+from sknbon.export._tokens import are_among
 
 
 class LinearGraph:
@@ -21,43 +23,102 @@ class LinearGraph:
         self._featurizer = model.featurizer
         self._table = model.table
 
-    def symbols(self) -> Iterator[str]:
-        """Yield those of every vocabulary."""
+    def characters(self) -> set[str]:
+        """Return those of the vocabularies, and the pages of the hidden features'."""
+        found = set[str]()
         for block in self._featurizer.blocks:
-            yield from block.vocabulary.ngrams.symbols
-            if block.vocabulary.subwords:
-                yield from block.vocabulary.subwords.symbols
+            for tree in filter(None, [block.vocabulary.ngrams, block.vocabulary.subwords]):
+                found.update(*tree.symbols)
+            for page in block.pages:
+                found.update(map(chr, range(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)))
+        return found
 
-    def score_texts(self, fields: list[Field]) -> Iterator[Value]:
-        """Yield the scores of each field that has features."""
+    def score_field(self, field: Field, number: int) -> FieldScores | None:
+        """Return the scores of a field, if it has features."""
         blocks = self._featurizer.blocks
         firsts = self._featurizer.firsts
-        for number, field in enumerate(fields):
-            if own := [i for i, block in enumerate(blocks) if block.field == number]:
-                start, stop = own[0], own[-1] + 1
-                table = self._table[firsts[start] : firsts[stop]]
-                yield _score_field(field, blocks[start:stop], table)
+        own = [i for i, block in enumerate(blocks) if block.field == number]
+        if not own:
+            return None
+        start, stop = own[0], own[-1] + 1
+        found = _find_features(field, blocks[start:stop])
+        table = self._table[firsts[start] : firsts[stop]]
+        return FieldScores(_weigh(field, found, blocks[start:stop], table), found.is_known)
 
-    def score_columns(self, columns: list[tuple[Column, Value]]) -> Iterator[Value]:
-        """Yield the scores of each column."""
+    def score_columns(self, columns: list[tuple[Column, Value]]) -> list[Value]:
+        """Return the scores of each column."""
         weights = self._table[self._featurizer.firsts[-1] :]
         table = weights.multiply(self._featurizer.column_scales[:, np.newaxis]).tocsr()
-        start = 0
-        for column, cells in columns:
-            yield score_column(cells, column, table[start : start + column.width])
-            start += column.width
+        starts = np.cumsum([0, *(column.width for column, _ in columns)])
+        return [
+            score_column(cells, column, table[start : start + column.width])
+            for (column, cells), start in zip(columns, starts, strict=False)
+        ]
 
 
-def _score_field(field: Field, blocks: list[Block], table: sparse.csr_array) -> Value:
+class _Found(NamedTuple):
+    """The row, the column and the count of each feature that occurs; and the tokens it knows."""
+
+    rows: Value
+    columns: Value
+    counts: Value
+    is_known: Value
+
+
+def _find_features(field: Field, blocks: list[Block]) -> _Found:
+    n_features = sum(len(block.idf) for block in blocks)
+    cells = []
+    is_known = are_among(field.hashes, _find_lone_symbols(blocks[0]))
+    first = 0
+    for block in blocks:
+        look_up = functools.partial(_look_up, block.find_keys().view(np.int64), first)
+        by_token = []
+        if block.subword_lengths:
+            by_token.append(look_up(field.subword_keys(block.subword_lengths), block.is_subword))
+        if block.ngram_lengths and block.view == "words":
+            by_token.append(look_up(field.word_keys(block.ngram_lengths), ~block.is_subword))
+        elif block.ngram_lengths:
+            columns, rows = look_up(
+                field.view_keys(block.view, block.ngram_lengths), ~block.is_subword
+            )
+            cells.append(rows * n_features + columns)
+        for columns, tokens in by_token:
+            cells.append(field.words.rows[tokens] * n_features + columns)
+            is_known = is_known.op("ScatterElements", tokens, tokens > -1)
+        first += len(block.idf)
+    last = (field.n_rows - 1) * n_features  # in the added row, so that there is always a cell
+    distinct, _, _, counts = last.join(*cells).op("Unique", sorted=1, n_outputs=4)
+    rows = distinct // n_features
+    return _Found(rows, distinct - rows * n_features, counts.cast(FLOAT), is_known)
+
+
+def _find_lone_symbols(block: Block) -> list[str]:
+    """Return the words of a vocabulary that are only parts of longer n-grams."""
+    if block.view != "words":
+        return []
+    tree = block.vocabulary.ngrams
+    return [tree.symbols[i] for i in np.flatnonzero(tree.column[: len(tree.symbols)] < 0)]
+
+
+def _look_up(
+    all_keys: np.ndarray, first: int, found: Keys, is_inside: np.ndarray
+) -> tuple[Value, Value]:
+    """Return the column and the owner of each key that is among some of a block's."""
+    columns = found.keys.look_up(all_keys[is_inside], first + np.flatnonzero(is_inside), default=-1)
+    is_found = columns > -1
+    return columns.keep(is_found), found.owners.keep(is_found)
+
+
+def _weigh(field: Field, found: _Found, blocks: list[Block], table: sparse.csr_array) -> Value:
     """Return the (n_rows, n_outputs) scores. `table` has the rows of these blocks in turn."""
-    graph = field.digests.graph
-    rows, columns, counts = _count_features(field, blocks)
+    graph = field.hashes.graph
+    rows, columns, counts, _ = found
     levels, idf = np.unique(np.concatenate([own.idf for own in blocks]), return_inverse=True)
     values = (counts.op("Log") + 1.0) * graph.constant(levels)[graph.integers(idf)][columns]
 
     # A row's n-grams in each block are a part with a length of its own, and so are its subwords.
     n_parts = 2 * len(blocks)
-    part_of = np.concatenate([2 * i + own.vocabulary.is_subword for i, own in enumerate(blocks)])
+    part_of = np.concatenate([2 * i + own.is_subword for i, own in enumerate(blocks)])
     lengths = np.repeat([own.length for own in blocks], 2).astype(np.float32)
     parts = graph.integers(part_of)[columns]
     cells = rows * n_parts + parts
@@ -72,22 +133,3 @@ def _score_field(field: Field, blocks: list[Block], table: sparse.csr_array) -> 
 
     commonest_first = np.argsort(idf, kind="stable")
     return multiply_common_apart(rows, columns, values, field.n_rows, table, commonest_first)
-
-
-def _count_features(field: Field, blocks: list[Block]) -> tuple[Value, Value, Value]:
-    """Return the row, the column and the count of each feature that occurs."""
-    n_features = sum(len(block.idf) for block in blocks)
-    keys = []
-    first = 0
-    for block in blocks:
-        found = []
-        if block.vocabulary.ngrams.symbols:
-            found.append(field.find_ngrams(block.vocabulary.ngrams, block.view))
-        if block.vocabulary.subwords and block.vocabulary.subwords.symbols:
-            found.append(field.find_subwords(block.vocabulary.subwords))
-        keys += [rows * n_features + columns + first for columns, rows in found]
-        first += len(block.idf)
-    last = (field.n_rows - 1) * n_features  # in the added row, so that there is always a key
-    distinct, _, _, counts = last.join(*keys).op("Unique", sorted=1, n_outputs=4)
-    rows = distinct // n_features
-    return rows, distinct - rows * n_features, counts.cast(FLOAT)

@@ -1,22 +1,23 @@
 """The whole graph of a predictor: its inputs, the sum of its scorers, and its answers."""
 
+import itertools
+
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
 from sknbon._blend.blend import Blend
 from sknbon._blend.predictor import Predictor
-from sknbon._frames.columns import NumberColumn
+from sknbon._frames.columns import Column, NumberColumn
 from sknbon._frames.records import Records
 from sknbon._runtime.version import __version__
 from sknbon.export._answers import Output, answer, describe
 from sknbon.export._characters import Alphabet
-from sknbon.export._fields import Field
+from sknbon.export._fields import Field, FieldScores
 from sknbon.export._graph import DOUBLE, INT, OPSETS, Graph, Value
 from sknbon.export._scorers import GRAPHS, ScorerGraph
-from sknbon.export._tokens import Tokenizer
+from sknbon.export._tokens import Tokenizer, are_among
 
 _IR_VERSION = 8  # the first with these operators, so that old runtimes open the file
-_LONGEST_CUT = 4  # characters in a view's symbol
 
 
 def build_model(predictor: Predictor, title: str) -> ModelProto:
@@ -33,15 +34,8 @@ def build_model(predictor: Predictor, title: str) -> ModelProto:
 
     tokenizer = _make_tokenizer(graph, predictor, pieces)
     fields = [Field(tokenizer, Value(graph, name)) for name in text_names]
-    first, *others = (own for piece in pieces for own in piece.score_texts(fields))
-    scores = _replace_blanks(sum(others, first), fields, blend)
-    scores = scores.cut([0], [-1]).cast(DOUBLE)  # without the added row
-
     columns = [(column, Value(graph, column.name)) for column in schema.columns]
-    for piece in pieces:
-        for own in piece.score_columns(columns):
-            scores = scores + own.cast(DOUBLE)
-    scores = scores * np.float64(blend.scale) + np.asarray(blend.intercept)
+    scores = _score(blend, pieces, fields, columns)
 
     model = _assemble(graph, title, inputs, answer(predictor, scores))
     helper.set_model_props(model, {"sknbon_version": __version__} | describe(predictor.rule))
@@ -51,26 +45,51 @@ def build_model(predictor: Predictor, title: str) -> ModelProto:
 def _make_tokenizer(graph: Graph, predictor: Predictor, pieces: list[ScorerGraph]) -> Tokenizer:
     """Return one that can tell apart all the words that anything looks up."""
     analyzer = predictor.reader.analyzer
-    words = [symbol for piece in pieces for symbol in piece.symbols()]
+    words = [character for piece in pieces for character in piece.characters()]
     words += [*analyzer.stop_words.words, *analyzer.stop_words.contractions]
     words += [word for phrase in analyzer.stop_words.phrases for word in phrase]
-    mute = sorted(predictor.blend.blanks.mute) if predictor.blend.blanks else []
-    return Tokenizer(Alphabet(graph, words + mute), analyzer, max(_LONGEST_CUT, *map(len, words)))
+    if predictor.blend.blanks:
+        words += predictor.blend.blanks.mute
+    return Tokenizer(Alphabet(graph, words), analyzer)
 
 
-def _replace_blanks(scores: Value, fields: list[Field], blend: Blend) -> Value:
-    """Give a row of which nothing is known the scores that `Blend.score` does."""
-    if not blend.blanks:
-        return scores
+def _score(
+    blend: Blend,
+    pieces: list[ScorerGraph],
+    fields: list[Field],
+    columns: list[tuple[Column, Value]],
+) -> Value:
+    """Do as `Blend.score` does, and round as it does: a blank row's classes may all tie."""
+    by_piece = [
+        [(field, own) for i, field in enumerate(fields) if (own := piece.score_field(field, i))]
+        for piece in pieces
+    ]
+    is_told = None
+    if blend.blanks:
+        is_told = _find_told(list(itertools.chain(*by_piece)), sorted(blend.blanks.mute))
+    totals = []
+    for scorer, piece, by_field in zip(blend.scorers, pieces, by_piece, strict=True):
+        texts = _add([own.scores for _, own in by_field]).cut([0], [-1])  # without the added row
+        if is_told is not None:
+            texts = is_told.where(texts, scorer.score(Records.of_blanks(1, len(fields))))
+        totals.append(_add([texts, *piece.score_columns(columns)]))
+    scores = _add(totals).cast(DOUBLE)
+    if blend.blanks and is_told is not None:
+        scores = is_told.where(scores, scores + np.asarray(blend.blanks.shift, np.float64))
+    return scores * np.float64(blend.scale) + np.asarray(blend.intercept)
+
+
+def _find_told(found: list[tuple[Field, FieldScores]], mute: list[str]) -> Value:
+    """Return a column that tells which rows are not blank."""
     n_telling = []
-    for field in fields:
-        is_mute = field.tokenizer.number(field.digests, sorted(blend.blanks.mute)) > 0
-        tells = field.is_known & ~is_mute
+    for field, own in found:
+        tells = own.is_known & ~are_among(field.hashes, mute)
         n_telling.append(tells.cast(INT).add_up(field.words.rows, field.n_rows))
-    is_told = sum(n_telling[1:], n_telling[0]) > 0
-    empty = Records.of_blanks(1, len(fields))
-    blank = sum(own.score(empty) for own in blend.scorers) + blend.blanks.shift
-    return is_told.column().where(scores, np.float32(blank))
+    return (_add(n_telling).cut([0], [-1]) > 0).column()
+
+
+def _add(values: list[Value]) -> Value:
+    return sum(values[1:], values[0])
 
 
 def _assemble(

@@ -1,10 +1,10 @@
 """Each kind of scorer that can be exported has its own piece of the graph."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from sknbon._frames.columns import Column
-from sknbon.export._fields import Field
+from sknbon.export._fields import Field, FieldScores
 from sknbon.export._graph import Value
 from sknbon.export._linear import LinearGraph
 
@@ -12,14 +12,14 @@ from sknbon.export._linear import LinearGraph
 class ScorerGraph(Protocol):
     """A scorer's scores are the sum of all the float32 (n_rows, n_outputs) values that it gives."""
 
-    def symbols(self) -> Iterable[str]:
-        """Give the words, and parts of words, that it will look up."""
+    def characters(self) -> set[str]:
+        """Return the characters that it must be able to tell apart."""
 
-    def score_texts(self, fields: list[Field]) -> Iterable[Value]:
-        """Give what the texts add, for the rows of a `Field`. A blank row's are replaced."""
+    def score_field(self, field: Field, number: int) -> FieldScores | None:
+        """Return what one text field adds, if anything."""
 
-    def score_columns(self, columns: list[tuple[Column, Value]]) -> Iterable[Value]:
-        """Give what the numbers and categories add, for the rows of the input."""
+    def score_columns(self, columns: list[tuple[Column, Value]]) -> list[Value]:
+        """Return what the numbers and categories add, for the rows of the input."""
 
 
 # From the kind of a scorer to what makes its graph.

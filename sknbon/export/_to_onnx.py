@@ -10,7 +10,8 @@ from sknbon._runtime.composites import steps_of
 from sknbon._runtime.files import write_whole
 from sknbon._text.forms import STRINGS
 
-_MOST_BYTES = 2**31 - 1  # of a protocol buffer
+_MOST_BYTES = 2**31 - 2**24  # of a protocol buffer, less room for what is not counted
+_BYTES_PER_INTEGER = 11  # at most, in a node's attribute
 
 
 def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
@@ -60,7 +61,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     if reason := _find_obstacle(predictor):
         raise ValueError(f"This model cannot be exported, as it {reason}.")
     built = build_model(predictor, type(steps[0]).__name__)
-    if sum(len(own.raw_data) for own in built.graph.initializer) > _MOST_BYTES * 0.8:
+    if _count_bytes(built) > _MOST_BYTES:
         raise ValueError("An ONNX file holds 2 GB at most. Export model.compress('int8', ...).")
     data = built.SerializeToString()
     onnx.checker.check_model(data)
@@ -70,6 +71,14 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
         try_out(predictor, data)
     with write_whole(path) as file:
         file.write(data)
+
+
+def _count_bytes(built: Any) -> int:
+    """Return about the size of a model, which protobuf would fail to measure from 2 GB on."""
+    n_integers = sum(len(own.ints) for node in built.graph.node for own in node.attribute)
+    return _BYTES_PER_INTEGER * n_integers + sum(
+        len(own.raw_data) for own in built.graph.initializer
+    )
 
 
 def _find_obstacle(predictor: Predictor) -> str | None:

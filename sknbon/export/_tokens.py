@@ -1,10 +1,11 @@
 """From normalised characters to tokens, by the grammar of `tokenizer_kernels` on whole arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from sknbon._linear.keys import hash_symbols
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.characters import DIGIT, EMOJI, FLAG, LETTER, MARK, SPACE, character_kinds
 from sknbon._text.tokenizer_kernels import (
@@ -19,6 +20,7 @@ from sknbon._text.tokenizer_kernels import (
 )
 from sknbon.export._characters import BREAK, Alphabet, Normalizer
 from sknbon.export._graph import INT, Value
+from sknbon.export._keys import finish_symbols, hash_characters
 
 _LONGEST_ELIDED = max(map(len, ELIDED.split()))
 
@@ -34,39 +36,19 @@ class Words(NamedTuple):
 
 
 class Tokenizer:
-    """A word is known by its *digest*: the sum of its characters times their positions' factors."""
+    """A word is known by its hash."""
 
-    def __init__(self, alphabet: Alphabet, analyzer: Analyzer, longest: int) -> None:
-        self.alphabet, self._analyzer, self._graph = alphabet, analyzer, alphabet.graph
+    def __init__(self, alphabet: Alphabet, analyzer: Analyzer) -> None:
+        self.alphabet = alphabet
+        self._analyzer = analyzer
         self._normalize = Normalizer(alphabet, analyzer.rules)
         self._kinds = alphabet.table(lambda c: character_kinds()[ord(c)])
-        # Two words have the same digest with a chance of about 2**-50, and a sum cannot overflow.
-        most = 2**62 // len(alphabet.characters) // (longest + 1)
-        self._factors = [
-            *np.random.default_rng(0).integers(most // 2, most, longest + 1).tolist(),
-            0,
-        ]
-        self.factors = self._graph.constant(self._factors)
+        self.points = alphabet.table(ord)
 
-    def digest(self, word: str) -> int:
-        """Return that of a word in a vocabulary."""
-        return sum(
-            self.alphabet.numbers[c] * own for c, own in zip(word, self._factors, strict=False)
-        )
-
-    def digests(self, words: Words, positions: Value | None = None) -> Value:
-        """Return each token's digest, perhaps with other `positions`, of which -1 is left out."""
-        positions = (
-            words.positions.at_most(len(self._factors) - 1) if positions is None else positions
-        )
-        return (words.characters * self.factors[positions]).add_up(
-            words.owners, words.lengths.size()
-        )
-
-    def number(self, digests: Value, words: Iterable[str]) -> Value:
-        """Return each digest's place among some words, from 1; or 0."""
-        numbers = {self.digest(word): i for i, word in enumerate(words, 1)}
-        return digests.look_up(numbers, numbers.values())
+    def hash_words(self, words: Words) -> Value:
+        """Return the hash of each token."""
+        terms = hash_characters(self.points[words.characters], words.positions + 1)
+        return finish_symbols(terms.add_up(words.owners, words.lengths.size()))
 
     def __call__(self, strings: Value) -> Words:
         """Return the tokens of some strings, and of one more, without the stop words."""
@@ -155,16 +137,22 @@ class Tokenizer:
         return is_apostrophe.op("ScatterElements", places, holds)
 
     def _find_stop_words(self, words: Words) -> Value:
-        stop_words, digests = self._analyzer.stop_words, self.digests(words)
+        stop_words = self._analyzer.stop_words
+        hashes = self.hash_words(words)
         contractions = (own for own in stop_words.contractions if own not in self._analyzer.known)
-        found = self.number(digests, sorted({*stop_words.words, *contractions})) > 0
+        found = are_among(hashes, sorted({*stop_words.words, *contractions}))
         for phrase in sorted(stop_words.phrases):
             starts = words.rows.equals(words.rows.shifted(1 - len(phrase), -1))
-            for i, word in enumerate(phrase):
-                starts = starts & (digests.shifted(-i) if i else digests).equals(self.digest(word))
+            for i, own in enumerate(hash_symbols(phrase).view(np.int64)):
+                starts = starts & (hashes.shifted(-i) if i else hashes).equals(own)
             for i in range(len(phrase)):
                 found = found | (starts.shifted(i, False) if i else starts)
         return found
+
+
+def are_among(hashes: Value, words: Sequence[str]) -> Value:
+    """Tell which hashes are those of some words."""
+    return hashes.look_up(hash_symbols(words).view(np.int64), [1] * len(words)) > 0
 
 
 def _gather(text: Value, is_inside: Value, is_start: Value, rows: Value) -> Words:

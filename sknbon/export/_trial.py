@@ -31,7 +31,10 @@ def try_out(predictor: Predictor, data: bytes) -> None:
     session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
     found = session.run(None, texts | cells)
     if predictor.link:
-        error = abs(found[1] - predictor.link.probabilities(scores)).max()
+        probabilities = predictor.link.probabilities(scores)
+        error = abs(found[1] - probabilities).max()
+        if not _have_same_labels(predictor, found[0], scores):
+            error = 1.0
     else:
         error = abs(found[0] - scores[:, 0]).max() / (predictor.blend.scale or 1)
     if not error < _TOLERANCE:
@@ -39,6 +42,20 @@ def try_out(predictor: Predictor, data: bytes) -> None:
             f"The exported model's answers are off by {error:.2g} under ONNX Runtime "
             f"{onnxruntime.__version__}, so no file was written. Please report this."
         )
+
+
+def _have_same_labels(predictor: Predictor, found: np.ndarray, scores: np.ndarray) -> bool:
+    """Excuse a near tie, which rounding may decide. The empty text's scores are rounded alike."""
+    margins = scores - predictor.rule.cuts
+    if predictor.is_multilabel or scores.shape[1] == 1:
+        gaps = abs(margins).min(axis=1)
+    else:
+        gaps = np.diff(np.sort(margins)[:, -2:])[:, 0]
+    is_clear = gaps > _TOLERANCE
+    is_clear[0] = True
+    expected = predictor.rule.decide(scores)
+    expected = expected.toarray() if predictor.is_multilabel else expected
+    return np.array_equal(found[is_clear].astype(expected.dtype), expected[is_clear])
 
 
 def _make_texts(predictor: Predictor, generator: np.random.Generator) -> np.ndarray:

@@ -31,7 +31,24 @@ from sknbon.inspection._steps import branches_of, fitted_steps, opaque, reads_te
 _Weights = dict[str, float]
 
 
-def top_features(model: Any, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
+class TopFeatures(dict[Any, list[tuple[str, float]]]):
+    """A dict that says, where it is shown, how many n-grams it could not spell."""
+
+    n_left_out = 0
+
+    def __repr__(self) -> str:
+        if not self.n_left_out:
+            return super().__repr__()
+        return (
+            f"{super().__repr__()}\n# Left out: {self.n_left_out:,} of the strongest n-grams. Only "
+            "one text has each, so the model cannot spell them."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return dict, (list(self.items()),)  # which names no private class
+
+
+def top_features(model: Any, n: int = 10) -> TopFeatures:
     """Return the n-grams that count most for each class.
 
     A weight is an n-gram's coefficient in the linear model, carried back through any text
@@ -50,7 +67,9 @@ def top_features(model: Any, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
     features : dict
         For each class or label, a list of (n-gram, weight), the strongest first. A regressor
         has the keys "higher" and "lower". With several text fields, a name starts with its
-        field, as in ``"subject: refund"``.
+        field, as in ``"subject: refund"``. `TextClassifier` and `TextRegressor` cannot spell an
+        n-gram that only one text has. The dict's ``n_left_out`` counts those that would have been
+        listed, and a last line says so when it is printed.
 
     Examples
     --------
@@ -69,11 +88,16 @@ def top_features(model: Any, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
     outputs = [(0, -1), (0, 1)] if len(outputs) == 1 else outputs
     classes = classes if len(classes) == len(outputs) else range(len(outputs))
     finder = _Finder(n)
-    found = (finder.in_model(steps, *output).items() for output in outputs)
-    return {
-        label: sorted(own, key=lambda pair: -pair[1])[:n]
-        for label, own in zip(classes, found, strict=True)
-    }
+    features = TopFeatures()
+    for label, output in zip(classes, outputs, strict=True):
+        finder.hidden_weights.clear()
+        ranked = sorted(finder.in_model(steps, *output).items(), key=lambda pair: -pair[1])
+        features[label] = ranked[:n]
+        with_hidden = sorted(
+            [*ranked, *((None, own) for own in finder.hidden_weights)], key=lambda pair: -pair[1]
+        )
+        features.n_left_out += sum(name is None for name, _ in with_hidden[:n])
+    return features
 
 
 def _count_outputs(last: Any) -> int:
@@ -89,6 +113,7 @@ class _Finder:
 
     def __init__(self, n: int) -> None:
         self._n = n
+        self.hidden_weights: list[float] = []  # the largest of the n-grams that have no spelling
         self._pooled_words: dict[CNNClassifier, np.ndarray] = {}
         self._by_output: dict[BlendEstimator, Any] = {}
 
@@ -117,9 +142,15 @@ class _Finder:
         found = _Weights()
         for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
             if block.view == "words":
-                inside = slice(*np.searchsorted(features, [first, first + len(block.idf)]))
-                best = self._largest(block.vocabulary, weights[inside], features[inside] - first)
+                bounds = first + np.cumsum(
+                    [0, len(block.vocabulary), len(block.hidden_ngrams.keys)]
+                )
+                start, middle, stop = np.searchsorted(features, bounds)
+                spelt = slice(start, middle)
+                best = self._largest(block.vocabulary, weights[spelt], features[spelt] - first)
                 found |= _in_field(best, fields[block.field]) if len(fields) > 1 else best
+                hidden = weights[middle:stop]
+                self.hidden_weights += hidden[self._best(hidden)].tolist()
         return found
 
     def _in_steps(self, steps: list[Any], slopes: np.ndarray) -> _Weights:

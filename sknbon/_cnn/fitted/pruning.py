@@ -1,4 +1,4 @@
-"""Drop the words, subwords and n-grams whose weights are smallest from a fitted CNN."""
+"""Drop words, subwords and n-grams from a fitted CNN."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -9,42 +9,50 @@ import numpy as np
 
 from sknbon._cnn.fitted.cnn import FittedCNN
 from sknbon._cnn.fitted.inputs import Inputs
-from sknbon._cnn.region_embedding.embedding import RegionEmbedding
 
 
 def prune_cnn(cnn: FittedCNN, max_features: int) -> FittedCNN:
-    """Keep at most `max_features` of each kind. A dropped word becomes an unknown one."""
-    network, shape = cnn.network, cnn.network.architecture
-    branches = list(zip(network.filters, shape.rows_per_word, strict=True))
+    """Keep at most `max_features` of each kind: those whose weights are largest."""
+    network = cnn.network
+    shape = network.architecture
+    branches = zip(network.filters, shape.rows_per_word, strict=True)
     by_word = [_squares(own)[n:-1].reshape(-1, n).sum(axis=1) for own, n in branches]
-    words = _largest(np.sum(by_word, axis=0), max_features)
-    subwords = (
-        _largest(_squares(chain(*network.side))[: shape.n_subwords], max_features)
-        if shape.n_subwords
-        else words[:0]
-    )
+    columns = _largest(np.sum(by_word, axis=0), max_features)
+    if shape.n_subwords:
+        subwords = _largest(_squares(chain(*network.side))[: shape.n_subwords], max_features)
+        columns = np.append(columns, shape.n_words + subwords)
+    embedding = cnn.inputs.embedding
+    ngrams = None if embedding is None else _largest(_squares(embedding.tables), max_features)
+    return select_features(cnn, columns, ngrams)
+
+
+def select_features(cnn: FittedCNN, columns: np.ndarray, ngrams: np.ndarray | None) -> FittedCNN:
+    """Keep some rising columns of its vocabulary, and of its region embedding's if it has one.
+
+    A dropped word becomes an unknown one.
+    """
+    network = cnn.network
+    shape = network.architecture
+    words = columns[columns < shape.n_words]
+    subwords = columns[columns >= shape.n_words] - shape.n_words
     with_unknown = np.append(0, words + 1)[:, np.newaxis]
-    components = shape.n_subwords + np.arange(shape.n_components)
+    side_inputs = np.append(subwords, shape.n_subwords + np.arange(shape.n_components))
+    branches = zip(network.filters, shape.rows_per_word, strict=True)
     network = dataclasses.replace(
         network,
         architecture=dataclasses.replace(shape, n_words=len(words), n_subwords=len(subwords)),
         filters=[
             own.take(np.append(with_unknown * n + np.arange(n), -1), 1) for own, n in branches
         ],
-        side=[own.take(np.append(subwords, components), 1) for own in network.side],
+        side=[own.take(side_inputs, 1) for own in network.side] if len(side_inputs) else [],
     )
     vocabulary, embedding = cnn.inputs
-    vocabulary = vocabulary.select(np.append(words, shape.n_words + subwords))
-    inputs = Inputs(vocabulary, embedding and _prune_embedding(embedding, max_features))
+    if embedding is not None and ngrams is not None:
+        tables = [table[ngrams] for table in embedding.tables]
+        kept = embedding.vocabulary.select(ngrams)
+        embedding = dataclasses.replace(embedding, vocabulary=kept, tables=tables)
+    inputs = Inputs(vocabulary.select(columns), embedding)
     return dataclasses.replace(cnn, network=network, inputs=inputs)
-
-
-def _prune_embedding(embedding: RegionEmbedding, max_features: int) -> RegionEmbedding:
-    rows = _largest(_squares(embedding.tables), max_features)
-    tables = [table[rows] for table in embedding.tables]
-    return dataclasses.replace(
-        embedding, vocabulary=embedding.vocabulary.select(rows), tables=tables
-    )
 
 
 def _squares(tables: Iterable[np.ndarray]) -> Any:

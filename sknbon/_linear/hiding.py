@@ -1,0 +1,105 @@
+"""Keep a linear model from telling what only one of its texts said.
+
+A feature that is not shared keeps its weights and its key, and loses its spelling. Whoever has
+the key can still check a guess, and numbers are easily guessed, so those are dropped.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sknbon._bag.sharing import Census
+from sknbon._bag.tree import NgramTree
+from sknbon._linear.blocks import NONE_HIDDEN, PAGE_SIZE, Block, Hidden
+from sknbon._linear.features import Features
+from sknbon._linear.featurizer import Featurizer
+from sknbon._linear.model import LinearModel
+from sknbon._linear.shards import Shards
+
+_DIGITS_OF_A_SECRET = 6  # in an n-gram of words
+_DIGITS_OF_A_CLUE = 1  # in parts of words, from which a number could be pieced together
+
+
+def hide_rare_features(model: LinearModel, shards: Shards, sources: np.ndarray) -> LinearModel:
+    """Return the model that spells only shared features. `sources` are of the training rows."""
+    handles = [
+        shards.call(_find_shared, part, sources[rows], near=part)
+        for part, rows in zip(shards.parts, shards.rows, strict=True)
+    ]
+    is_shared = np.any(shards.get(handles), axis=0)
+    featurizer = model.featurizer
+    blocks, order = [], []
+    for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
+        hidden, columns = _hide(block, is_shared[first : first + len(block.idf)])
+        if len(columns):
+            blocks.append(hidden)
+            order.append(first + columns)
+    if not any(block.view == "words" for block in blocks):
+        raise ValueError(
+            "The texts hold nothing but long numbers, no two of them alike, and a model never "
+            "keeps such a number. Pass texts that have words too."
+        )
+    order.append(np.arange(featurizer.firsts[-1], featurizer.n_features))
+    return LinearModel(
+        Featurizer(blocks, featurizer.column_scales), model.table[np.concatenate(order)]
+    )
+
+
+def _find_shared(features: Features, sources: np.ndarray) -> np.ndarray:
+    census = Census(features.n_features + 1)
+    census.add_rows(features.offsets, features.indices, sources)
+    return census.is_shared
+
+
+def _hide(block: Block, is_shared: np.ndarray) -> tuple[Block, np.ndarray]:
+    """Return the new block of one that spells everything, and the old column of each new one."""
+    is_hidden = ~is_shared & ~_find_numbers(block)
+    keys = block.find_keys().view(np.int64)
+
+    def hide_part(
+        is_inside: np.ndarray, lengths: tuple[int, int] | None
+    ) -> tuple[Hidden, np.ndarray]:
+        columns = np.flatnonzero(is_hidden & is_inside)
+        columns = columns[np.argsort(keys[columns])]
+        return Hidden(keys[columns], lengths) if lengths else NONE_HIDDEN, columns
+
+    ngrams, ngram_columns = hide_part(~block.is_subword, block.ngram_lengths)
+    subwords, subword_columns = hide_part(block.is_subword, block.subword_lengths)
+    columns = np.concatenate([np.flatnonzero(is_shared), ngram_columns, subword_columns])
+    hidden = replace(
+        block,
+        vocabulary=block.vocabulary.select(np.flatnonzero(is_shared)),
+        idf=block.idf[columns],
+        hidden_ngrams=ngrams,
+        hidden_subwords=subwords,
+        pages=_find_pages(block),
+    )
+    return hidden, columns
+
+
+def _find_numbers(block: Block) -> np.ndarray:
+    """Tell which columns could give a long number away."""
+    is_number = np.zeros(len(block.idf), bool)
+    fewest = _DIGITS_OF_A_SECRET if block.view == "words" else _DIGITS_OF_A_CLUE
+    trees = (block.vocabulary.ngrams, fewest), (block.vocabulary.subwords, _DIGITS_OF_A_CLUE)
+    for tree, n_digits in trees:
+        if tree:
+            is_number[tree.column[(_count_digits(tree) >= n_digits) & (tree.column >= 0)]] = True
+    return is_number
+
+
+def _count_digits(tree: NgramTree) -> np.ndarray:
+    """Return the number in each node."""
+    by_symbol = np.array(
+        [0 if own.isalpha() else sum(map(str.isdigit, own)) for own in tree.symbols], np.int32
+    )
+    counts = np.zeros(len(tree.prefix) + 1, np.int32)  # the last is that of prefix -1
+    for level in tree.levels():
+        counts[level] = counts[tree.prefix[level]] + by_symbol[tree.last[level]]
+    return counts[:-1]
+
+
+def _find_pages(block: Block) -> tuple[int, ...]:
+    trees = filter(None, [block.vocabulary.ngrams, block.vocabulary.subwords])
+    characters = set("".join("".join(tree.symbols) for tree in trees))
+    return tuple(sorted({ord(c) // PAGE_SIZE for c in characters}))

@@ -10,6 +10,7 @@ from scipy import sparse
 from sknbon import TextClassifier
 from sknbon._bag.documents import Documents
 from sknbon._bag.selection import Lengths
+from sknbon._bag.subwords import spell_words
 from sknbon._blend.planning import plan_blocks
 from sknbon._blend.survey import Size
 from sknbon._frames.records import Records, no_strings
@@ -30,14 +31,21 @@ def records_of(texts):
 
 
 def by_counting(block, tokens):
-    counts = block.vocabulary.count(view(tokens, block.view), 1, np.int64).toarray()
+    seen = view(tokens, block.view)
+    counts = block.vocabulary.count(seen, 1, np.int64).toarray()
     values = (counts > 0) * (1 + np.log(np.maximum(counts, 1))) * block.idf
     is_subword, (shortest, longest) = block.vocabulary.is_subword, block.ngram_range
-    n_ngrams = sum(
-        np.maximum(np.diff(tokens.offsets) - n + 1, 0) for n in range(shortest, longest + 1)
-    )
+    sizes = np.diff(seen.offsets)
+    n_ngrams = sum(np.maximum(sizes - n + 1, 0) for n in range(shortest, longest + 1))
     unseen = (n_ngrams - counts[:, ~is_subword].sum(axis=1)) * block.unseen_idf**2
-    for part, more in (~is_subword, unseen), (is_subword, 0):
+    n_subwords = np.zeros(len(tokens))
+    if block.subword_lengths:
+        for row in range(len(tokens)):
+            sizes = np.diff(spell_words([tokens.words[i] for i in tokens.row(row)])[1])
+            lengths = np.arange(block.subword_lengths[0], block.subword_lengths[1] + 1)
+            n_subwords[row] = np.maximum(sizes[:, np.newaxis] - lengths + 1, 0).sum()
+    unseen_subwords = (n_subwords - counts[:, is_subword].sum(axis=1)) * block.unseen_subword_idf**2
+    for part, more in (~is_subword, unseen), (is_subword, unseen_subwords):
         norms = np.sqrt((values[:, part] ** 2).sum(axis=1) + more)
         values[:, part] *= block.length / np.where(norms, norms, 1)[:, np.newaxis]
     return values

@@ -95,7 +95,7 @@ def test_a_toy_member_is_fitted_saved_and_explained(monkeypatch, tmp_path, form)
 def test_out_of_fold_predictions_are_by_position_and_give_the_estimate():
     (texts, y), weights = topics(300, 8, 3), np.arange(300) % 2
     model, y = TextClassifier(), np.array(["a", "b", "c"])[y]
-    rows, predicted, probabilities = fit_out_of_fold(model, texts, y, sample_weight=weights)
+    rows, predicted, probabilities, *_ = fit_out_of_fold(model, texts, y, sample_weight=weights)
     assert sorted(rows) == np.flatnonzero(weights).tolist()
     assert np.mean(predicted == y[rows]) == model.validation_score_
     assert_array_equal(model.classes_[probabilities.argmax(axis=1)], predicted)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from sknbon._bag.documents import check_unlabeled, read_unlabeled
 from sknbon._blend.blend import Blend
 from sknbon._blend.fitting import Examples, Fit, fit_blend
+from sknbon._blend.folds import has_estimate
 from sknbon._blend.links import Link
 from sknbon._blend.migration import split_blend
 from sknbon._blend.out_of_fold import OutOfFold
@@ -144,9 +145,12 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             self.ngram_range_, self.char_ngram_range_ = fit.plan.lengths
             self._fingerprint_ = fit.fingerprint
             found = self._conclude(fit, examples.targets)
-            if not fit.has_estimate:
+            can_estimate = has_estimate(fit.held_out.is_fair)
+            if not can_estimate:
                 self.validation_score_ = float("nan")
-        return found._replace(rows=rows[found.rows])
+        return found._replace(
+            rows=rows[found.rows], is_judged=fit.is_judged, has_estimate=can_estimate
+        )
 
     def _check_parameters(self, holds_out: HoldsOut) -> Parameters:
         return Parameters.of(self, holds_out)

@@ -18,7 +18,7 @@ from sknbon._blend.links import Link
 from sknbon._blend.out_of_fold import OutOfFold
 from sknbon._blend.parameters import HoldsOut, Parameters
 from sknbon._blend.rules import BestClass, LabelThresholds, Rule
-from sknbon._frames.schema import label_names
+from sknbon._frames.label_columns import label_names, score_labels
 from sknbon._runtime.estimator import require_array
 from sknbon._runtime.parameters import check_count, is_number, require
 from sknbon._runtime.sparse import as_output
@@ -96,6 +96,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         An estimate of `score` on new texts, from held-out ones.
     thresholds_ : ndarray of shape (n_labels,)
         The probability above which each label applies, tuned for F1. Only for a multi-label `y`.
+        Changing them changes the labels, and no probability.
     ngram_range_ : tuple (min_n, max_n)
         The lengths of n-grams used.
     char_ngram_range_ : tuple (min_n, max_n) or None
@@ -249,7 +250,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         X : iterable of str, list of lists of str, or DataFrame
             The texts, their tokens, or a frame that has the columns of the fit.
         y : array-like of shape (n_texts,) or (n_texts, n_labels)
-            The true classes, or an indicator matrix, which may be sparse.
+            The true classes, or an indicator matrix, which may be sparse. A frame's columns are
+            matched by name with those of the fit.
         sample_weight : array-like of shape (n_texts,), default=None
             The weight of each text.
 
@@ -258,7 +260,10 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         score : float
             The share of the texts that get the right answer.
         """
-        predicted = self._predictor().predict(X)
+        predictor = self._predictor()
+        predicted = predictor.predict(X)
+        if predictor.is_multilabel:
+            return score_labels(y, predicted, self.classes_, sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def confidence_threshold(self, accuracy: float) -> float:
@@ -312,7 +317,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         labels = targets.labels[held_out.rows]
         probabilities = held_out.probabilities()
         self._blend_ = fit.blend
-        self._link_ = Link(labels.is_multilabel, held_out.doubt)
+        self._link_ = Link(labels.is_multilabel, held_out.final_doubt())
         if labels.is_multilabel:
             # With weights, the user has said where to cut.
             cuts = np.zeros(labels.n_outputs) if self.class_weight else held_out.find_cuts()
@@ -331,7 +336,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     def _rule(self) -> Rule:
         require_array("classes_", self.classes_, (max(2, self._blend_.n_outputs),))
         if self._link_.is_multilabel:
-            return LabelThresholds(self.classes_, self.thresholds_)
+            return LabelThresholds.of(self.classes_, self.thresholds_)
         return BestClass(self.classes_)
 
     def __sklearn_tags__(self) -> Tags:

@@ -8,7 +8,13 @@ import numpy as np
 
 from sknbon._bag.documents import Documents
 from sknbon._blend.blend import Blend
-from sknbon._blend.folds import can_estimate, choose_folds, make_blend_folds
+from sknbon._blend.folds import (
+    choose_folds,
+    find_judged,
+    has_estimate,
+    make_blend_folds,
+    warn_of_no_estimate,
+)
 from sknbon._blend.held_out import HeldOut
 from sknbon._blend.members import Member, Task
 from sknbon._blend.parameters import Parameters
@@ -45,7 +51,7 @@ class Fit(NamedTuple):
     blend: Blend
     fingerprint: Fingerprint | None  # if the blend reads the encoder's vectors
     held_out: HeldOut
-    has_estimate: bool  # whether the held-out rows say how good the blend is
+    is_judged: np.ndarray  # for each held-out row
 
 
 def fit_blend(
@@ -95,12 +101,15 @@ def fit_blend(
         members += [recipe.start(task) for recipe in plan.members]
         blend, held_out = train_blend(task, members, plan.validation, advance)
 
+    if not has_estimate(held_out.is_fair):
+        warn_of_no_estimate(copies.digests, targets.labels, groups)
+    classes = None if survey.target == "numbers" else targets.labels
     return Fit(
         plan=plan,
         blend=blend.with_blanks(records, targets.base_scores()),
         fingerprint=fingerprint if reads_encoder(blend.scorers) else None,
         held_out=held_out,
-        has_estimate=can_estimate(held_out.is_fair, copies.digests, targets.labels, groups),
+        is_judged=find_judged([lesson.fold for lesson in task.lessons], classes),
     )
 
 

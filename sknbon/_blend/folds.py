@@ -57,24 +57,32 @@ def choose_folds(folds: list[Fold], validation: Validation) -> list[Fold]:
     return chosen
 
 
+def find_judged(folds: list[Fold], labels: Labels | None) -> np.ndarray:
+    """Tell which held-out rows had a chance: their fold knew some rows, and all their `labels`."""
+    found = []
+    for known, held_out in folds:
+        if labels is None or not len(known):
+            found.append(np.full(len(held_out), len(known) > 0))
+        elif labels.is_multilabel:
+            is_unknown = labels.y[known].sum(axis=0) == 0
+            found.append(labels.y[held_out] @ is_unknown.astype(int) == 0)
+        else:
+            found.append(np.isin(labels.y[held_out], labels.y[known]))
+    return np.concatenate(found)
+
+
 def find_fair(folds: list[Fold], labels: Labels, is_exclusive: bool) -> np.ndarray:
-    """Tell which held-out rows had a chance: their fold knew some rows, and their class."""
-    return np.concatenate(
-        [
-            np.isin(labels.y[held], labels.y[known])
-            if is_exclusive
-            else np.full(len(held), len(known) > 0)
-            for known, held in folds
-        ]
-    )
+    """Tell which held-out rows say anything of the scores. Each of several labels does."""
+    return find_judged(folds, labels if is_exclusive else None)
 
 
-def can_estimate(
-    is_fair: np.ndarray, digests: np.ndarray, labels: Labels, groups: np.ndarray | None
-) -> bool:
-    """Tell whether held-out rows say how good a fit is, and warn if not."""
-    if is_fair.mean() >= _LEAST_FAIR_SHARE:
-        return True
+def has_estimate(is_fair: np.ndarray) -> bool:
+    """Tell whether the held-out rows say how good a fit is."""
+    return bool(is_fair.mean() >= _LEAST_FAIR_SHARE)
+
+
+def warn_of_no_estimate(digests: np.ndarray, labels: Labels, groups: np.ndarray | None) -> None:
+    """Say why there is none, unless the texts are too few for anyone to expect one."""
     if len(np.unique(digests)) >= _FEWEST_TO_WARN_OF:
         unit = "distinct text" if groups is None else "group"
         are_numbers = groups is None and labels.classes.dtype.kind in "iuf"
@@ -84,4 +92,3 @@ def can_estimate(
             f"held out. For an estimate, give each class at least two {unit}s."
             + (USE_REGRESSOR if are_numbers else "")
         )
-    return False

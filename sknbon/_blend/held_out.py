@@ -15,6 +15,7 @@ from sknbon._runtime.arrays import cut_into_runs
 from sknbon._supervised.calibration import Evidence, Mix
 from sknbon._supervised.candidates import Candidates, choose_candidates
 from sknbon._supervised.decisions import decide, to_probabilities
+from sknbon._supervised.doubt import Doubt
 from sknbon._supervised.targets import ClassTargets, Targets
 from sknbon._supervised.thresholds import (
     find_candidates_threshold,
@@ -24,6 +25,7 @@ from sknbon._supervised.thresholds import (
 
 # Trained on all the texts, the models give larger scores than their gain in accuracy warrants.
 _FINAL_FACTOR = 0.92
+_FINAL_FACTOR_ON_A_DOUBTS_SLOPE = 0.9  # their surest answers most of all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,7 @@ class HeldOut(ABC):
     is_fair: np.ndarray
     by_model: np.ndarray  # (n_models, n_rows, the outputs that are kept)
     mix: Mix | None = None
-    doubt: float = 0.0  # from `Candidates.fit_top`
+    doubt: Doubt | None = None
 
     @classmethod
     @abstractmethod
@@ -71,6 +73,24 @@ class HeldOut(ABC):
     def find_cuts(self) -> np.ndarray:
         """Return a cut on each label's scores, for a high F1."""
 
+    def with_doubt(self) -> Self:
+        """Return these calibrated rows of one class each, with the fair ones' doubt."""
+        targets = self.targets
+        assert isinstance(targets, ClassTargets)
+        labels = targets.labels[self.rows]
+        best = self.best_classes()
+        top = self.probabilities()[np.arange(len(best)), best]
+        weights = labels.weights * targets.class_weights[labels.y] * self.is_fair
+        return replace(
+            self, doubt=Doubt.fit(top, best == labels.y, weights) if weights.any() else None
+        )
+
+    def final_doubt(self) -> Doubt | None:
+        """Return the doubt for models that are trained on all the rows."""
+        if self.doubt is None:
+            return None
+        return self.doubt._replace(slope=_FINAL_FACTOR_ON_A_DOUBTS_SLOPE * self.doubt.slope)
+
     @functools.cached_property
     def scores(self) -> np.ndarray:
         """The blend's scores."""
@@ -100,7 +120,8 @@ class AllScores(HeldOut):
         return Mix(factor * self.mix.weights, factor * self.mix.intercept.astype(np.float64))
 
     def probabilities(self) -> np.ndarray:
-        return to_probabilities(self.scores, self.targets.labels.is_multilabel)
+        found = to_probabilities(self.scores, self.targets.labels.is_multilabel)
+        return self.doubt.spread(found, found.shape[1]) if self.doubt else found
 
     def best_classes(self) -> np.ndarray:
         return decide(self.scores, is_multilabel=False)
@@ -148,10 +169,11 @@ class CandidateScores(HeldOut):
         return self.candidates.evidence(self.is_fair)
 
     def calibrated(self, mix: Mix) -> Self:
-        scores = mix.apply(self.by_model).astype(np.float64)
-        sharpness, shift, doubt = self.candidates.fit_top(scores, self.is_fair)
-        mix = Mix(np.float32(sharpness) * mix.weights, sharpness * mix.intercept + shift)
-        return replace(self, mix=mix, doubt=float(doubt))
+        if self.candidates.is_multilabel:
+            scores = mix.apply(self.by_model).astype(np.float64)
+            factor, shift = self.candidates.fit_top_labels(scores, self.is_fair)
+            mix = Mix(np.float32(factor) * mix.weights, factor * mix.intercept + shift)
+        return replace(self, mix=mix)
 
     def final_mix(self) -> Mix:
         assert self.mix is not None
@@ -159,8 +181,10 @@ class CandidateScores(HeldOut):
         return Mix(self.mix.weights, shifts)
 
     def probabilities(self) -> Any:
-        sure = (1 - self.doubt) * np.exp(self.candidates.log_probabilities(self.scores))
-        return self.candidates.to_sparse(sure + self.doubt / self.candidates.n_outputs)
+        found = np.exp(self.candidates.log_probabilities(self.scores))
+        if self.doubt:
+            found = self.doubt.spread(found, self.candidates.n_outputs)
+        return self.candidates.to_sparse(found)
 
     def best_classes(self) -> np.ndarray:
         return self.candidates.outputs[np.arange(len(self.rows)), self.scores.argmax(axis=1)]

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from sknbon._supervised.best import best_outputs
 from sknbon._supervised.decisions import to_probabilities
+from sknbon._supervised.doubt import Doubt
 
 
 @dataclass(frozen=True)
@@ -15,15 +16,12 @@ class Link:
     """The softmax over classes, or for several labels a text the sigmoid of each."""
 
     is_multilabel: bool
-    doubt: float = 0.0  # a share of the probability that very many classes all get evenly
+    doubt: Doubt | None = None
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Return those of each class or label."""
         probabilities = to_probabilities(scores, self.is_multilabel)
-        if self.doubt:
-            probabilities *= 1 - self.doubt
-            probabilities += self.doubt / scores.shape[1]
-        return probabilities
+        return self.doubt.spread(probabilities, scores.shape[1]) if self.doubt else probabilities
 
     def top(self, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions of each row's `k` likeliest classes, and their probabilities."""
@@ -36,9 +34,9 @@ class Link:
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
-        return {"is_multilabel": self.is_multilabel, "doubt": self.doubt}
+        return {"is_multilabel": self.is_multilabel, "doubt": self.doubt and self.doubt._asdict()}
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
         """Open the saved form."""
-        return cls(**saved)
+        return cls(saved["is_multilabel"], saved["doubt"] and Doubt(**saved["doubt"]))

@@ -13,7 +13,8 @@ def split_blend(state: dict[str, Any]) -> None:
     blend = state["_blend_"] = dict(state["_blend_"])
     state["_schema_"] = blend.pop("schema")
     state["_fingerprint_"] = blend.pop("encoder", None)
-    doubt = blend.pop("doubt", 0.0)
+    least = blend.pop("doubt", 0.0)
+    doubt = {"least": least} if least else None
     state["_link_"] = None
     if "classes_" in state:
         state["_link_"] = {"is_multilabel": "thresholds_" in state, "doubt": doubt}

@@ -16,6 +16,8 @@ class OutOfFold(NamedTuple):
     rows: np.ndarray  # positions in X
     predicted: Any
     probabilities: Any = None
+    is_judged: np.ndarray | None = None  # from `find_judged`; None for all the rows
+    has_estimate: bool = True
 
 
 def fit_out_of_fold(

@@ -14,6 +14,7 @@ class Validation:
     fewest_folds: int
     most_rows_in_a_fold: int
     keeps_all_scores: bool  # or else only those of each row's best outputs
+    fits_doubt: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,7 @@ from sknbon._linear.jobs import Kind
 from sknbon._supervised.candidates import N_BEST
 
 # Outputs.
-OUTPUTS_FOR_A_WIDER_CNN = 10
+MANY_OUTPUTS = 10  # which get a wider CNN; and if they are classes, a doubt
 CLASSES_OF_SHORT_TEXTS_FOR_SHORTLISTS = 50  # few texts tell such classes apart
 OUTPUTS_FOR_SHORTLISTS = 200
 MOST_DENSE_OUTPUTS = 500  # beyond which no array has rows times outputs
@@ -36,6 +36,7 @@ LONG_TEXT = 100
 
 # Texts.
 ENOUGH_TEXTS = 100  # to tell a rare feature, or a useless column, by
+RARE_SHARE = 0.02  # of the labels given, from which classes of one or two texts matter
 MANY_ROWS = 20_000  # which need no spare folds, nor their memory
 LARGEST_POOL = 50_000  # the search for neighbours is exact, so its time grows with the square
 
@@ -140,6 +141,7 @@ def _plan_validation(survey: Survey, parameters: Parameters) -> Validation:
         fewest_folds=fewest_folds,
         most_rows_in_a_fold=most,
         keeps_all_scores=not _is_wide(survey),
+        fits_doubt=survey.target == "classes" and survey.n_outputs >= MANY_OUTPUTS,
     )
 
 
@@ -153,6 +155,7 @@ def _plan_teaching(survey: Survey, parameters: Parameters, lengths: Lengths) -> 
     with_pool = replace(
         survey,
         n_rows=survey.n_rows + pool_size,
+        rare_share=survey.rare_share * survey.n_rows / (survey.n_rows + pool_size),
         tokens_by_field=tuple(own + pool_tokens for own in survey.tokens_by_field),
     )
     students = [_plan_linear(with_pool, lengths, recipes.KINDS_FOR_GUESSES)]
@@ -164,7 +167,7 @@ def _plan_teaching(survey: Survey, parameters: Parameters, lengths: Lengths) -> 
     return Teaching(
         pool_size=pool_size,
         teacher=_plan_members(survey, parameters, lengths),
-        validation=replace(validation, fewest_folds=1),
+        validation=replace(validation, fewest_folds=1, fits_doubt=False),
         students=tuple(students),
     )
 
@@ -197,7 +200,8 @@ def _plan_kinds(survey: Survey) -> tuple[Kind, ...]:
 def _plan_linear(survey: Survey, lengths: Lengths, kinds: tuple[Kind, ...]) -> Recipe:
     features = FeatureRecipe(
         fields=tuple(
-            plan_blocks(Size(survey.n_rows, own), lengths) for own in survey.tokens_by_field
+            plan_blocks(Size(survey.n_rows, own), lengths, survey.rare_share)
+            for own in survey.tokens_by_field
         ),
         mutes_columns=survey.n_rows >= ENOUGH_TEXTS,
     )
@@ -209,10 +213,15 @@ def _plan_linear(survey: Survey, lengths: Lengths, kinds: tuple[Kind, ...]) -> R
     return LinearRecipe(features=features, kinds=kinds)
 
 
-def plan_blocks(field: Size, lengths: Lengths) -> tuple[BlockRecipe, ...]:
-    """Return the blocks of one text field. Stems and ends come with ranges of several lengths."""
-    min_df = _plan_min_df(field)
-    min_df_of_parts = max(min_df, 2) if field.n_texts >= ENOUGH_TEXTS else 1  # of words
+def plan_blocks(field: Size, lengths: Lengths, rare_share: float = 0.0) -> tuple[BlockRecipe, ...]:
+    """Return the blocks of one text field. Stems and ends come with ranges of several lengths.
+
+    Parts of words that only one text has are seldom worth their time. But a class of one text has
+    no others, and its folds would not show the loss: there the held-out text counts as the second.
+    """
+    min_df = min_df_of_parts = _plan_min_df(field)
+    if field.n_texts >= ENOUGH_TEXTS and rare_share < RARE_SHARE:
+        min_df_of_parts = max(min_df, 2)
     words = BlockRecipe(
         view="words", lengths=lengths, min_df=min_df, min_subword_df=min_df_of_parts
     )
@@ -296,7 +305,7 @@ def _plan_large_network(survey: Survey, regions: RegionSettings | None) -> Netwo
 
 
 def _plan_small_network(survey: Survey) -> NetworkSettings:
-    if survey.n_outputs < OUTPUTS_FOR_A_WIDER_CNN:
+    if survey.n_outputs < MANY_OUTPUTS:
         network = recipes.SMALL_CNN
     elif survey.target == "classes":
         network = recipes.SMALL_CNN_FOR_MANY_CLASSES

@@ -8,7 +8,9 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from sknbon._bag.documents import Documents
+from sknbon._blend.votes import Votes
 from sknbon._frames.records import Records
+from sknbon._runtime.jit import kernel
 from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
 from sknbon._supervised.copies import find_distinct
@@ -36,12 +38,18 @@ class Pool:
     records: Records
     sources: np.ndarray
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """Mix each text's row of `values` with those of the texts nearest to it in meaning."""
-        spread = values
+    def spread(self, votes: Votes) -> Votes:
+        """Mix each text's values with those of the texts nearest to it in meaning."""
+        graph = self._graph
+        places = np.full(votes.outputs.max() + 1, -1, np.int32)
+        values = votes.values
         for _ in range(_N_STEPS):
-            spread = _NEIGHBOURS_SHARE * (self._graph @ spread) + (1 - _NEIGHBOURS_SHARE) * values
-        return spread
+            around = np.zeros_like(values)
+            _add_neighbours(
+                graph.indptr, graph.indices, graph.data, votes.outputs, values, places, around
+            )
+            values = _NEIGHBOURS_SHARE * around + (1 - _NEIGHBOURS_SHARE) * votes.values
+        return votes._replace(values=values)
 
     @functools.cached_property
     def _graph(self) -> sparse.csr_array:
@@ -62,3 +70,31 @@ class Pool:
         links = make_csr(np.ones(n * k, np.float32), np.concatenate(found), np.arange(n + 1) * k, n)
         links = links + links.T
         return (sparse.diags_array(1 / links.sum(axis=1)) @ links).tocsr()
+
+
+@kernel("places", "sums")
+def _add_neighbours(
+    offsets: np.ndarray,
+    neighbours: np.ndarray,
+    weights: np.ndarray,
+    outputs: np.ndarray,
+    values: np.ndarray,
+    places: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add up the neighbours' weighted values, for those outputs that a text has itself.
+
+    The first three arrays are a CSR graph. `places` has a -1 for each output, before and after.
+    """
+    n_texts, n_kept = outputs.shape
+    for text in range(n_texts):
+        for i in range(n_kept):
+            places[outputs[text, i]] = i
+        for k in range(offsets[text], offsets[text + 1]):
+            other = neighbours[k]
+            for i in range(n_kept):
+                place = places[outputs[other, i]]
+                if place >= 0:
+                    sums[text, place] += weights[k] * values[other, i]
+        for i in range(n_kept):
+            places[outputs[text, i]] = -1

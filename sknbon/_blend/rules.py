@@ -3,12 +3,13 @@
 import functools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from sknbon._runtime.parameters import require
 from sknbon._supervised.decisions import decide
 
 
@@ -48,6 +49,16 @@ class LabelThresholds(Rule):
 
     classes: np.ndarray
     thresholds: np.ndarray
+
+    @classmethod
+    def of(cls, classes: np.ndarray, thresholds: Any) -> Self:
+        """Check the thresholds, which the user may have set."""
+        values = np.asarray(thresholds)
+        fits = values.dtype.kind in "iuf" and values.shape in ((), classes.shape)
+        holds = fits and bool(((values >= 0) & (values <= 1)).all())
+        expected = f"a probability from 0 to 1, or one for each of the {len(classes):,} labels"
+        require(holds, "thresholds_", thresholds, expected)
+        return cls(classes, np.full(classes.shape, values, np.float64))
 
     @functools.cached_property
     def cuts(self) -> np.ndarray:

@@ -18,6 +18,7 @@ from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.tokens import Tokens, no_words
 
+_RARE_CLASS = 2  # rows
 _LONG_WORD = 12  # characters; a longer one, such as a URL, counts as so many
 
 
@@ -69,6 +70,7 @@ class Survey:
     mean_word_length: float  # in characters, of the tokens that start with a letter
     target: Literal["classes", "labels", "numbers"]
     n_classes: int  # numbers are cut into two
+    rare_share: float = 0.0  # of the labels given: those that at most two rows have
     n_vector_columns: int = 0
     unlabeled: Size | None = None
     new_texts: Size = NO_TEXT  # the distinct unlabeled texts that are not labelled too
@@ -94,6 +96,7 @@ def survey_rows(
         raise no_words()
     n_characters = sum(part.n_characters for part in parts)
     n_word_tokens = sum(part.n_word_tokens for part in parts)
+    sizes = np.diff(targets.labels.memberships().indptr)
     survey = Survey(
         n_rows=len(records),
         tokens_by_field=tuple(field.n_tokens for field in records.fields),
@@ -102,6 +105,7 @@ def survey_rows(
         mean_word_length=n_characters / max(1, n_word_tokens),
         target=_name_target(targets),
         n_classes=len(targets.labels.classes),
+        rare_share=float(sizes[sizes <= _RARE_CLASS].sum() / sizes.sum()),
         n_vector_columns=len(records.vectors),
     )
     if unlabeled is None:

@@ -7,25 +7,24 @@ So a held-out label judges a student that nothing has told it to.
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy.special import expit, softmax
 
-from sknbon._blend.blend import SCORES_AT_ONCE
 from sknbon._blend.folds import choose_folds
 from sknbon._blend.members import Task
 from sknbon._blend.plan import Teaching
 from sknbon._blend.pool import Pool
 from sknbon._blend.pretrained_member import reads_encoder
 from sknbon._blend.training import train_blend
+from sknbon._blend.votes import Votes, balance
 from sknbon._linear.jobs import Lesson
 from sknbon._runtime.progress import Advance, part_of
-from sknbon._runtime.sparse import stack
-from sknbon._supervised.decisions import to_probabilities
+from sknbon._runtime.sparse import spread_out
+from sknbon._supervised.best import best_outputs
 from sknbon._supervised.splits import Fold
-from sknbon._supervised.targets import NumberTargets, Targets
+from sknbon._supervised.targets import Targets
 
 _REAL_WEIGHT = 4.0  # of a label, against a guess
-_N_BALANCINGS = 20
-_USUAL_SPREAD = 2.5  # of calibrated scores
+_USUAL_SPREAD = 2.5  # of calibrated scores, for a teacher whose scale no held-out row has set
 
 
 class Guess(NamedTuple):
@@ -80,53 +79,34 @@ def _guess(task: Task, pool: Pool, plan: Teaching, advance: Advance) -> Guess:
     targets = task.targets
     labels = targets.labels
     if not task.folds or not task.documents.n_tokens:  # as where one group has all the rows
-        nothing = _decide(targets, np.zeros((1, len(labels.classes))))
-        return Guess(nothing[[0] * len(pool.records)], weight=0.0)
+        outputs = np.tile([0, 1], (len(pool.records), 1))
+        return Guess(_decide(targets, Votes(outputs, np.zeros(outputs.shape))), weight=0.0)
     task = task.running(choose_folds(task.folds, plan.validation))
     members = [recipe.start(task) for recipe in plan.teacher]
     teacher, held_out = train_blend(task, members, plan.validation, advance)
     cuts = held_out.find_cuts() if labels.is_multilabel else 0.0
 
-    def to_values(scores: np.ndarray) -> np.ndarray:
-        if isinstance(targets, NumberTargets):
-            return scores
-        if targets.is_exclusive and not held_out.is_fair.any():  # nothing has set their scale
-            scores = scores * (_USUAL_SPREAD / max(scores.std(), 1e-6))
-        return to_probabilities(scores - cuts, labels.is_multilabel).astype(np.float32)
-
-    n_scores = len(pool.records) * targets.n_outputs
-    if not plan.validation.keeps_all_scores and n_scores >= SCORES_AT_ONCE:
-        parts = teacher.map_batches(pool.records, lambda _, own: _decide(targets, to_values(own)))
-        return Guess(stack(parts))
-    values = to_values(teacher.score(pool.records))
-    if targets.is_exclusive:
-        values = _balance(values, labels.memberships().sum(axis=1), len(labels.y))
+    votes = Votes.of(teacher, pool.records, cuts, targets.is_exclusive and labels.is_binary)
+    if labels.is_multilabel:
+        votes = votes._replace(values=expit(votes.values))
+    elif targets.is_exclusive:
+        scale = 1.0 if held_out.is_fair.any() else _USUAL_SPREAD / max(votes.spread, 1e-6)
+        votes = votes._replace(values=softmax(scale * votes.values, axis=1))
+        votes = balance(votes, labels.memberships().sum(axis=1), len(labels.y))
     # An encoder that the blend has dropped knows nothing of these texts' neighbours either.
     if reads_encoder(teacher.scorers):
-        values = pool.spread(values)
-    return Guess(_decide(targets, values))
+        votes = pool.spread(votes)
+    return Guess(_decide(targets, votes))
 
 
-def _balance(probabilities: np.ndarray, masses: np.ndarray, n_labels: int) -> np.ndarray:
-    """Move the classes' shares of the pool toward those of the labels, by Sinkhorn's scaling.
-
-    With one label a class, the teacher's shares are mostly its bias. With more they are mostly
-    the pool's own, which need not be those of the labels, so they are moved less.
-    """
-    factors = np.ones(len(masses), np.float32)
-    for _ in range(_N_BALANCINGS):
-        totals = np.einsum("tc,c->t", probabilities, factors) + 1e-20
-        found = np.einsum("tc,t->c", probabilities, 1 / totals) / len(totals)
-        factors = (masses / masses.sum() / (found + 1e-9)).astype(np.float32)
-    scaled = probabilities * factors ** min(1, np.count_nonzero(masses) / n_labels)
-    return scaled / (scaled.sum(axis=1, keepdims=True) + 1e-20)
-
-
-def _decide(targets: Targets, values: np.ndarray) -> Any:
+def _decide(targets: Targets, votes: Votes) -> Any:
     """Turn probabilities, or numbers, into the guesses of `Targets.followed_by`."""
     if targets.labels.is_multilabel:
-        return sparse.csr_array(values > 0.5)
+        applies = spread_out(votes.outputs, votes.values > 0.5, targets.n_outputs)
+        applies.eliminate_zeros()
+        return applies
     if not targets.is_exclusive:
-        return values[:, 0]
-    best_two = np.argpartition(-values, 1, axis=1)[:, :2]
-    return np.column_stack([best_two, -np.diff(np.take_along_axis(values, best_two, axis=1))])
+        return votes.values[:, 0]
+    best_two = best_outputs(votes.values, 2)
+    gaps = -np.diff(np.take_along_axis(votes.values, best_two, axis=1))
+    return np.column_stack([np.take_along_axis(votes.outputs, best_two, axis=1), gaps])

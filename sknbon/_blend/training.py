@@ -34,6 +34,8 @@ def train_blend(
     del by_member, by_fold  # with the last fold's models
 
     held_out = held_out.calibrated(_weigh_models(held_out, members))
+    if validation.fits_doubt:
+        held_out = held_out.with_doubt()
 
     weights, intercept = held_out.final_mix()
     bounds = offsets_of([len(member.shares) for member in members])

@@ -21,7 +21,6 @@ from sknbon._frames.records import Records, join_strings
 from sknbon._frames.vectors import VectorColumn, holds_vectors
 from sknbon._runtime.frames import column_at, column_labels, is_frame
 from sknbon._runtime.warn import warn
-from sknbon._supervised.labels import NamedLabels
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.validation import check_texts, is_missing
 
@@ -108,15 +107,6 @@ class Schema:
         """Open the saved form."""
         vectors = [VectorColumn(**own) for own in saved.get("vectors", ())]
         return cls(saved["fields"], list(map(column_from_arrays, saved["columns"])), vectors)
-
-
-def label_names(y: Any) -> np.ndarray | None:
-    """Return the column names of a frame, if they are distinct strings."""
-    if isinstance(y, NamedLabels):
-        return y.names
-    names = column_labels(y) if is_frame(y) else []
-    is_named = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
-    return np.array(names, object) if names and is_named else None
 
 
 def _by_name(frame: Any, names: list[str]) -> dict[str, Any]:

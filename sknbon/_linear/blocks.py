@@ -81,9 +81,10 @@ class Block:
     length: float
     field: int = 0  # the text field that it reads
     # Held-out texts are in the vocabulary. So that new ones are no surer than those, their unseen
-    # n-grams, of `ngram_range` words, take a share of the length as if they had this idf.
+    # n-grams, of `ngram_range` symbols, take a share of the length as if they had this idf.
     unseen_idf: float = 0.0
     ngram_range: tuple[int, int] = (1, 1)
+    unseen_subword_idf: float = 0.0  # the same for subwords
     hidden_ngrams: Hidden = NONE_HIDDEN
     hidden_subwords: Hidden = NONE_HIDDEN
     # An ONNX file must list its characters. These runs of `PAGE_SIZE` cover the hidden features'.
@@ -145,6 +146,7 @@ class Block:
             hidden_subwords=self.hidden_subwords._replace(keys=self.hidden_subwords.keys[subwords]),
             idf=self.idf[columns],
             unseen_idf=0.0,
+            unseen_subword_idf=0.0,
         )
         return block, factors
 
@@ -158,6 +160,7 @@ class Block:
             "field": self.field,
             "unseen_idf": self.unseen_idf,
             "ngram_range": list(self.ngram_range),
+            "unseen_subword_idf": self.unseen_subword_idf,
             "hidden_ngrams": self.hidden_ngrams.to_arrays(),
             "hidden_subwords": self.hidden_subwords.to_arrays(),
             "pages": np.array(self.pages, np.int32),
@@ -176,6 +179,7 @@ class Block:
             field=saved["field"],
             unseen_idf=float(saved.get("unseen_idf", 0)),
             ngram_range=tuple(saved.get("ngram_range", (1, 1))),
+            unseen_subword_idf=float(saved.get("unseen_subword_idf", 0)),
             hidden_ngrams=Hidden.from_arrays(saved.get("hidden_ngrams")),
             hidden_subwords=Hidden.from_arrays(saved.get("hidden_subwords")),
             pages=tuple(map(int, saved.get("pages", ()))),
@@ -197,6 +201,9 @@ def learn_blocks(documents: BaseDocuments, recipes: Sequence[BlockRecipe]) -> li
     """Return the blocks of one text field. Only that of the words must have any features."""
     n_texts = len(documents)
     squares = sum(own.share**2 * (2 if own.lengths.characters else 1) for own in recipes)
+    # Without subwords a new word counts for nothing, and so it must in a row's length too.
+    has_subwords = any(own.lengths.characters for own in recipes)
+    unseen_idf = 1 + math.log((1 + n_texts) / 2)  # that of one text
     blocks = []
     for recipe in recipes:
         seen = documents.map_tokens(functools.partial(view, name=recipe.view, to_learn=True))
@@ -210,9 +217,9 @@ def learn_blocks(documents: BaseDocuments, recipes: Sequence[BlockRecipe]) -> li
         idf = inverse_document_frequency(n_texts, vocabulary.n_texts)
         length = recipe.share * (_SQUARED_LENGTH / squares) ** 0.5
         block = Block(recipe.view, vocabulary, idf, length)
-        # Without subwords a new word counts for nothing, and so it must in the length.
-        if recipe.lengths.characters and recipe.min_df == 1:
-            unseen_idf = 1 + math.log((1 + n_texts) / 2)
+        if has_subwords and recipe.min_df == 1:
             block = replace(block, unseen_idf=unseen_idf, ngram_range=recipe.lengths.words)
+        if recipe.lengths.characters and recipe.min_df == recipe.min_subword_df == 1:
+            block = replace(block, unseen_subword_idf=unseen_idf)
         blocks.append(block)
     return blocks

@@ -197,7 +197,9 @@ def weigh_texts(
 
             n_lengths = max(min(part.longest_unseen, n) - part.shortest_unseen + 1, 0)
             n_ngrams = n_lengths * (2 * (n - part.shortest_unseen) + 3 - n_lengths) // 2
-            n_unseen, counts[0] = n_ngrams - np.int64(n_found - counts[0]), 0
+            n_ngrams = n_ngrams if part.width else np.int64(n_found)
+            n_unseen = n_ngrams - np.int64(n_found - counts[0])
+            counts[0] = 0
             square, start = np.float32(n_unseen) * part.unseen_idf * part.unseen_idf, at
             for k in range(n_found):  # a repeat finds a count of 0, and gets no value
                 count, counts[found[k]] = counts[found[k]], 0

@@ -91,6 +91,7 @@ def _subword_part(block: Block) -> np.ndarray:
     part["seed"] = seed_of(SUBWORDS)
     part["shortest"], part["longest"] = block.subword_lengths
     part["length"] = block.length
+    part["unseen_idf"] = block.unseen_subword_idf
     return part
 
 

@@ -79,6 +79,9 @@ class Estimator(BaseEstimator):
     def _packed_copy(self, parts: dict[str, Any], dtype: Any) -> Self:
         """Return a copy with other `parts`, which are rounded to `dtype` and saved packed."""
         small = copy_estimator(self)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):  # so that a change to its thresholds is its own
+                setattr(small, name, np.array(value))
         saved = {name: part and part.to_arrays() for name, part in parts.items()}
         small._packed_ = pack(saved, dtype)
         for name, arrays in unpack(small._packed_).items():

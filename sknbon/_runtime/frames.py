@@ -4,7 +4,12 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_pandas_like_dataframe, is_pandas_like_series
+from narwhals.dependencies import (
+    is_into_dataframe,
+    is_pandas_like_dataframe,
+    is_pandas_like_series,
+    is_pyarrow_table,
+)
 
 
 def is_frame(X: object) -> bool:
@@ -33,7 +38,23 @@ def row_as_frame(X: Any) -> Any:
 def pick_rows(X: Any, rows: np.ndarray) -> Any:
     """Return some rows of a frame, an array or a list, by position."""
     if is_frame(X) and not is_pandas_like_dataframe(X):
-        return nw.from_native(X, eager_only=True)[rows.tolist()].to_native()
+        return nw.from_native(_without_views(X), eager_only=True)[rows.tolist()].to_native()
     if isinstance(X, list):
         return [X[row] for row in rows.tolist()]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def _without_views(frame: Any) -> Any:
+    """Arrow cannot take rows of the strings that polars gives it."""
+    if not is_pyarrow_table(frame):
+        return frame
+    import pyarrow as pa
+
+    def plain(kind: Any) -> Any:
+        if pa.types.is_large_list(kind) or pa.types.is_list(kind):
+            return pa.large_list(plain(kind.value_type))
+        return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(
+            kind, kind
+        )
+
+    return frame.cast(pa.schema([own.with_type(plain(own.type)) for own in frame.schema]))

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import log_expit, log_softmax
+from scipy.special import expit, log_expit, log_softmax
 
 from sknbon._runtime.sparse import spread_out
 from sknbon._supervised.best import best_outputs
@@ -16,7 +16,10 @@ from sknbon._supervised.calibration import LOG_ODDS_PER_MARGIN, Evidence
 from sknbon._supervised.labels import Labels
 from sknbon._supervised.targets import ClassTargets
 
-N_BEST, _N_RANDOM = 64, 16
+N_BEST = 64
+
+_N_RANDOM = 16
+_N_TOP_LABELS = 3
 
 
 def choose_candidates(
@@ -74,34 +77,25 @@ class Candidates(NamedTuple):
         is_free = np.zeros(self.outputs.shape[1], bool)
         return Evidence(loss, LOG_ODDS_PER_MARGIN, self.is_multilabel, is_free)
 
-    def fit_top(self, scores: np.ndarray, is_fair: np.ndarray) -> tuple[float, float, float]:
-        """Return the factor, the shift and the doubt that make the top probabilities likeliest.
+    def fit_top_labels(self, scores: np.ndarray, is_fair: np.ndarray) -> tuple[float, float]:
+        """Return the factor and the shift that make each row's top labels likeliest.
 
-        The loss is ruled by the many wrong outputs, and would leave the best ones too sure. The
-        *doubt* is a share of the probability that is spread evenly over all the classes.
+        The loss is ruled by the many absent labels, and would leave the best ones too sure.
         """
-        top = (
-            np.arange(len(scores))[:, np.newaxis],
-            best_outputs(scores, 3 if self.is_multilabel else 1),
-        )
-        is_right, weights = self.is_member[top], self.weights[top] * is_fair[:, np.newaxis]
-
-        def settings(point: np.ndarray) -> tuple[float, float, float]:
-            return (
-                np.exp(point[0]),
-                *((point[1], 0.0) if self.is_multilabel else (0.0, point[1] ** 2)),
-            )
+        top = np.arange(len(scores))[:, np.newaxis], best_outputs(scores, _N_TOP_LABELS)
+        is_right = self.is_member[top]
+        weights = self.weights[top] * is_fair[:, np.newaxis]
 
         def loss(point: np.ndarray) -> float:
-            factor, shift, doubt = settings(point)
-            sure = (1 - doubt) * np.exp(self.log_probabilities(factor * scores + shift)[top])
+            sure = expit(np.exp(point[0]) * scores[top] + point[1])
             chances = np.where(is_right, sure, 1 - sure) + 1e-3
             return float(point @ point - (weights * np.log(chances)).sum())
 
-        bounds = [(-1.5, 1.5), (-3, 3) if self.is_multilabel else (0, 0.5)]
-        return settings(
-            minimize(loss, [0, 0.1], bounds=bounds, options={"ftol": 1e-4, "eps": 1e-4}).x
-        )
+        options = {"ftol": 1e-4, "eps": 1e-4}
+        log_factor, shift = minimize(
+            loss, [0, 0.1], bounds=[(-1.5, 1.5), (-3, 3)], options=options
+        ).x
+        return np.exp(log_factor), shift
 
     def log_probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Return those of calibrated scores."""

@@ -83,9 +83,9 @@ class Labels:
 
 
 class NamedLabels(NamedTuple):
-    """A sparse indicator matrix with a name for each column, where a frame would be too large."""
+    """An indicator matrix with a name for each column. Unlike a frame, it may be sparse."""
 
-    indicators: sparse.csr_array
+    indicators: Any
     names: np.ndarray
 
 
@@ -98,7 +98,6 @@ def read_target(estimator: Any, y: Any, n_texts: int, narrow: bool = True) -> An
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
-    y = y.indicators if isinstance(y, NamedLabels) else y
     is_predictor = hasattr(estimator, "predict")
     if getattr(y, "shape", ())[1:] == (1,) and is_predictor:
         # scikit-learn requires these words of a classifier or a regressor.
@@ -162,6 +161,8 @@ def _warn_of_numbers(labels: Labels, estimator: Any, remedy: str) -> None:
             + (", and pass them as X_unlabeled=Corpus(texts)." if takes_more else ".")
         )
     is_suspect = len(classes) > max(20, n_texts / 2) and all(map(_reads_as_number, classes))
+    if is_suspect and not is_numeric and _are_codes(classes):
+        return None
     if is_numeric and len(classes) > 50:
         # Class numbers run up from 0 or 1, though a fold may lack a few.
         are_codes = classes[0] >= 0 and len(classes) >= 0.95 * classes[-1]
@@ -171,6 +172,14 @@ def _warn_of_numbers(labels: Labels, estimator: Any, remedy: str) -> None:
             f"y has {len(classes)} classes for {n_texts} texts, and looks like a regression "
             f"target, but is read as classes.{remedy}"
         )
+
+
+def _are_codes(classes: np.ndarray) -> bool:
+    """Tell strings of digits that name things from amounts, which vary in width."""
+    labels = classes.astype(str).tolist()
+    has_one_width = len(set(map(len, labels))) == 1
+    has_padding = any(len(own) > 1 and own.startswith("0") for own in labels)
+    return all(map(str.isdigit, labels)) and (has_one_width or has_padding)
 
 
 def _reads_as_number(label: Any) -> bool:
@@ -214,6 +223,7 @@ def check_labels_like(labels: Labels, y: Any, name: str, n_texts: int) -> Labels
 
 
 def _as_labels(y: Any, name: str, n_texts: int, narrow: bool = True) -> Any:
+    y = y.indicators if isinstance(y, NamedLabels) else y
     if sparse.issparse(y) and y.shape[0] == n_texts and y.ndim == 2 and y.shape[1] > 1:
         return y
     y = _as_array(y, name, n_texts)

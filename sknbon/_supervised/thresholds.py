@@ -4,7 +4,9 @@ import numpy as np
 
 _FEWEST_POSITIVES = 10
 _LOWEST_F1 = 0.3
-_RARITY = 8.0  # in log-odds: how much lower the cut of a label without any text may be
+_RARITY = 8.0  # in log-odds: how much lower a label's cut may be, over the root of its texts plus 1
+_SHARES_OF_A_DROP = 1.0, 0.75, 0.5, 0.25, 0.0
+_MOST_F1_LOST = 0.02
 
 
 def find_thresholds(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -47,12 +49,23 @@ def lower_for_rare_labels(
     """Return a cut on the log-odds of each label, from one that suits the common labels.
 
     A label with few training texts, its `n_positives`, is scored timidly, so its cut is
-    lower. But it lets through few of the held-out texts that lack the label.
+    lower. But it lets through few of the held-out texts that lack the label. One with no text
+    at all can only raise false alarms.
     """
     negatives = -np.sort(np.where(y, np.inf, -scores), axis=0)  # falling, in each column
     n_allowed = np.minimum(y.sum(axis=0) // 2, len(y) - 1)
     floors = negatives[n_allowed, np.arange(y.shape[1])] + 1e-3
-    return np.minimum(shared, np.maximum(shared - _RARITY / np.sqrt(1 + n_positives), floors))
+    drops = np.where(n_positives > 0, _RARITY / np.sqrt(1 + n_positives), 0)
+    # The floors fit these very texts, so only the drops without them show what new texts get.
+    least_f1 = _micro_f1(scores > shared, y) - _MOST_F1_LOST
+    share = next(
+        own for own in _SHARES_OF_A_DROP if _micro_f1(scores > shared - own * drops, y) >= least_f1
+    )
+    return np.minimum(shared, np.maximum(shared - share * drops, floors))
+
+
+def _micro_f1(predicted: np.ndarray, y: np.ndarray) -> float:
+    return float(2 * (predicted & y).sum() / max(1, predicted.sum() + y.sum()))
 
 
 def _best_cut(

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sknbon._runtime.sparse import as_output
 from sknbon._text.validation import WRONG_INPUT
-from sknbon.distributed._partitions import partitions_of
+from sknbon.distributed._partitions import find_shuffles, partitions_of
 
 
 def transform(model: Any, texts: Any) -> dask.array.Array:
@@ -78,6 +78,12 @@ def _apply(model: Any, method: str, texts: Any) -> dask.array.Array:
         )
     check_is_fitted(model)
     partitions = partitions_of(texts)
+    if find_shuffles(partitions):
+        raise ValueError(
+            "Dask shuffles these texts, as it does for drop_duplicates, merge or sort_values, and "
+            "gives their rows in another order every time. So the results could not be paired with "
+            "their rows. Call persist() on the frame first, and take the texts from that."
+        )
     empty = _sample(model, method, partitions)[:0]
     shared, call = _share(model), dask.delayed(_call, pure=False)
     chunks = [

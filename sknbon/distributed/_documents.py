@@ -44,7 +44,7 @@ class Partitions(NamedTuple):
     """The ``X`` of a fit on a cluster."""
 
     job: ClusterJob
-    delayed: list[Any]
+    delayed: list[Any]  # whoever reads them empties the list, so that the workers can let them go
     path: Path | None  # for a table that is trained on these texts
 
 
@@ -53,6 +53,7 @@ def _(X: Partitions, analyzer: Analyzer) -> "ClusterDocuments":
     """Check and tokenize the partitions, as `Analyzer.read_for_fit` does a list."""
     job, read = X.job, dask.delayed(functools.partial(_read, analyzer), pure=False)
     parts = job.compute([read(rows, i) for i, rows in enumerate(X.delayed)])
+    X.delayed.clear()
     summaries = job.gather([job.submit(_summarize, part) for part in parts])
     lengths, sizes, forms, labels = zip(*summaries, strict=True)
     kinds = {form == STRINGS for form in forms if form}

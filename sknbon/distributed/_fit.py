@@ -5,7 +5,6 @@ import warnings
 from pathlib import Path
 from typing import Any, TypeVar
 
-import dask
 from sklearn.utils import get_tags
 
 from sknbon._bag.extractor import NgramExtractor
@@ -20,6 +19,7 @@ from sknbon._runtime.parameters import require
 from sknbon.distributed import _records, _ring  # noqa: F401 (they register training on a cluster)
 from sknbon.distributed._documents import Partitions
 from sknbon.distributed._job import ClusterJob, PureJob
+from sknbon.distributed._pairing import pair
 from sknbon.distributed._partitions import partitions_of
 
 E = TypeVar("E", NgramExtractor, TGNRVectorizer, TextClassifier, TextRegressor)
@@ -43,7 +43,8 @@ def fit(
         The texts. Lists of tokens need a Bag, since Dask turns a Series' objects into
         strings. A frame of several columns is for the first two estimators.
     y : array-like or Dask collection, default=None
-        The labels or numbers, in the order of the texts. They are brought to the client.
+        The labels or numbers, in the order of the texts. They are brought to the client. If Dask
+        shuffles the texts, as for ``drop_duplicates``, they must be a column of the same frame.
     path : str or path, default=None
         A file on the client's machine for TGNR's table, in NumPy's ``.npy`` format.
         ``ngram_vectors_`` then maps it, and need not fit in memory. A file that is
@@ -82,12 +83,17 @@ def fit(
         require(trains, "path", path, "None, unless a TGNRVectorizer trains new vectors")
         is_file = isinstance(path, str | os.PathLike) and not Path(path).is_dir()
         require(is_file, "path", path, "the name of a file, or None")
-    partitions = partitions_of(texts)
+    partitions = partitions_of(texts)  # which checks its type
     job_class = PureJob if is_blend else ClusterJob
     with job_class() as job, fitting(estimator), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # the price of `PureJob.send`
-        if get_tags(estimator).target_tags.required and dask.is_dask_collection(y):
-            [y] = job.gather(job.compute([y]))
+        if get_tags(estimator).target_tags.required and y is not None:
+            partitions, y = pair(job, texts, y)
+            if isinstance(estimator, TextRegressor) and getattr(y, "dtype", None) == "string":
+                raise ValueError(
+                    "y holds strings, which is what Dask makes of Decimals and other objects. "
+                    "Convert it with astype(float)."
+                )
         if path is None:
             return estimator.fit(Partitions(job, partitions, None), y)
         assert isinstance(estimator, TGNRVectorizer)

@@ -1,5 +1,6 @@
 """The training rows of TextClassifier and TextRegressor, with their texts on the workers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -21,7 +22,10 @@ from sknbon._runtime.frames import is_frame
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.tokens import Tokens
 from sknbon.distributed._documents import ClusterDocuments, Partitions
+from sknbon.distributed._partitions import KEEP_OBJECTS
 from sknbon.distributed._shards import ClusterShards
+
+_NUMERAL = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?|NaN")
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,14 @@ class ClusterRecords:
 
 @read_training.register(Partitions)
 def _(X: Partitions, analyzer: Analyzer) -> tuple[Schema, ClusterRecords, Any]:
-    job, parts = X.job, X.job.compute(X.delayed)
+    job = X.job
+    parts = job.compute(X.delayed)
+    X.delayed.clear()
     outlines = job.gather([job.submit(_outline, part) for part in parts])
     table = None if outlines[0] is None else _join_outlines(outlines)
     schema = Schema.fit(table)
+    if table is not None and table.shape[1] > 1:
+        _refuse_printed_numbers(job.gather([job.submit(_find_numerals, part) for part in parts]))
     fields = []
     for name in schema.fields if table is not None and table.shape[1] > 1 else [None]:
         pick = dask.delayed(_pick, pure=False)
@@ -104,6 +112,22 @@ def _outline(part: Any) -> Any:
             cells = ["" if isinstance(cell, str | bytes | list) else cell for cell in column]
             outline.isetitem(i, np.array(cells, object))
     return outline
+
+
+def _find_numerals(part: Any) -> dict[Any, bool]:
+    """Tell, for each column that has any strings, whether they all spell numbers."""
+    strings = {name: own.dropna() for name, own in part.items() if own.dtype == "string"}
+    return {name: all(map(_NUMERAL.fullmatch, own)) for name, own in strings.items() if len(own)}
+
+
+def _refuse_printed_numbers(by_part: list[dict[Any, bool]]) -> None:
+    for name in dict.fromkeys(name for own in by_part for name in own):
+        if all(own.get(name, True) for own in by_part):
+            raise ValueError(
+                f"Column {name!r} holds numbers as strings, which is what Dask makes of Decimals "
+                "and other objects. Convert it with astype(float), or if the numbers are codes "
+                f"with astype('category'). {KEEP_OBJECTS}"
+            )
 
 
 def _join_outlines(outlines: list[Any]) -> Any:

@@ -9,6 +9,7 @@ from onnx import helper
 from sknbon._blend.links import Link
 from sknbon._blend.predictor import Predictor
 from sknbon._blend.rules import BestClass, LabelThresholds, Rule
+from sknbon._supervised.doubt import MOST_DOUBT, SUREST, Doubt
 from sknbon.export._graph import DOUBLE, FLOAT, INT, Value
 
 _LABEL_TYPES = {"b": bool, "i": np.int64, "u": np.int64, "f": float}  # any other is a string
@@ -51,8 +52,20 @@ def describe(rule: Rule) -> dict[str, str]:
 def _probabilities(link: Link, scores: Value, n_classes: int) -> Value:
     if link.is_multilabel:
         return scores.op("Sigmoid")
-    sure = scores.op("Softmax", axis=1) * np.float64(1 - link.doubt)
-    return sure + np.float64(link.doubt / n_classes)
+    probabilities = scores.op("Softmax", axis=1)
+    if not link.doubt:
+        return probabilities
+    shares = _doubt(link.doubt, probabilities.op("ReduceMax", [1]), n_classes)
+    return probabilities - (probabilities - np.float64(1 / n_classes)) * shares
+
+
+def _doubt(doubt: Doubt, top: Value, n_classes: int) -> Value:
+    """Do as `Doubt.shares` does."""
+    finite = top.at_most(np.float64(SUREST))
+    log_odds = finite.op("Log") - (finite.op("Neg") + np.float64(1)).op("Log")
+    wanted = (log_odds * np.float64(doubt.slope) + np.float64(doubt.shift)).op("Sigmoid")
+    lead = (top - np.float64(1 / n_classes)).at_least(np.float64(1 - SUREST))
+    return ((top - wanted) / lead).op("Clip", np.float64(doubt.least), np.float64(MOST_DOUBT))
 
 
 def _label(rule: BestClass | LabelThresholds, scores: Value) -> Output:

@@ -38,10 +38,18 @@ class Field:
         self._points = tokenizer.points[self.words.characters]
         self._n_tokens = (self.words.rows * 0 + 1).add_up(self.words.rows, self.n_rows)
 
-    def count_ngrams(self, shortest: int, longest: int) -> Value:
-        """Return how many n-grams of these lengths each row has."""
-        counts = [(self._n_tokens - (n - 1)).at_least(0) for n in range(shortest, longest + 1)]
-        return sum(counts[1:], counts[0]).cast(FLOAT)
+    def count_ngrams(self, view: str, lengths: tuple[int, int]) -> Value:
+        """Return how many n-grams of a view each row has."""
+        cuts, has_marks = VIEWS[view]
+        n_marks = len(MARKS) if has_marks else 0
+        return _count_runs(self._n_tokens * len(cuts) + n_marks, lengths).cast(FLOAT)
+
+    def count_subwords(self, lengths: tuple[int, int]) -> Value:
+        """Return how many subwords each row has."""
+        by_token = _count_runs(
+            self.words.lengths.at_most(LONGEST_WORD) + len(BEFORE + AFTER), lengths
+        )
+        return by_token.add_up(self.words.rows, self.n_rows).cast(FLOAT)
 
     def word_keys(self, lengths: tuple[int, int]) -> Keys:
         """Return the keys of the n-grams of words, with their first tokens."""
@@ -93,6 +101,11 @@ class Field:
             hyphen = self._points.graph.constant(ord(HYPHEN))
             totals = totals + hash_characters(hyphen, hyphen_positions + 1)
         return finish_symbols(totals)
+
+
+def _count_runs(n_symbols: Value, lengths: tuple[int, int]) -> Value:
+    counts = [(n_symbols - (n - 1)).at_least(0) for n in range(lengths[0], lengths[1] + 1)]
+    return sum(counts[1:], counts[0])
 
 
 def _enclose(

@@ -1,6 +1,7 @@
 """The linear model's piece of the graph: from tokens to features, and from those to scores."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -109,6 +110,15 @@ def _look_up(
     return columns.keep(is_found), found.owners.keep(is_found)
 
 
+def _count_all(field: Field, blocks: list[Block]) -> Iterator[tuple[int, Value, float]]:
+    """Yield each part whose unseen features count, how many each row has in all, and their idf."""
+    for i, block in enumerate(blocks):
+        if block.unseen_idf:
+            yield 2 * i, field.count_ngrams(block.view, block.ngram_range), block.unseen_idf
+        if block.unseen_subword_idf and block.subword_lengths:
+            yield 2 * i + 1, field.count_subwords(block.subword_lengths), block.unseen_subword_idf
+
+
 def _weigh(field: Field, found: _Found, blocks: list[Block], table: sparse.csr_array) -> Value:
     """Return the (n_rows, n_outputs) scores. `table` has the rows of these blocks in turn."""
     graph = field.hashes.graph
@@ -124,11 +134,11 @@ def _weigh(field: Field, found: _Found, blocks: list[Block], table: sparse.csr_a
     cells = rows * n_parts + parts
     n_cells = field.n_rows * n_parts
     squares = (values * values).add_up(cells, n_cells, np.float32)
-    if unseen_idf := float(blocks[0].unseen_idf):
-        first_cells = field.n_rows.arange() * n_parts
-        n_seen = counts.add_up(cells, n_cells, np.float32)[first_cells]
-        unseen = (field.count_ngrams(*blocks[0].ngram_range) - n_seen) * unseen_idf**2
-        squares = squares.op("ScatterElements", first_cells, unseen, reduction="add")
+    n_seen = counts.add_up(cells, n_cells, np.float32)
+    for part, n_all, unseen_idf in _count_all(field, blocks):
+        own = field.n_rows.arange() * n_parts + part
+        unseen = (n_all - n_seen[own]) * unseen_idf**2
+        squares = squares.op("ScatterElements", own, unseen, reduction="add")
     values = values * graph.constant(lengths)[parts] / squares[cells].op("Sqrt")
 
     commonest_first = np.argsort(idf, kind="stable")

@@ -12,10 +12,11 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
-from sknbon._blend.folds import make_blend_folds
+from sknbon._blend.folds import find_fair, find_judged, has_estimate, make_blend_folds
 from sknbon._blend.out_of_fold import OutOfFold, fit_out_of_fold
 from sknbon._blend.parameters import HoldsOut
-from sknbon._frames.schema import label_names
+from sknbon._frames.label_columns import label_names, order_labels
+from sknbon._runtime.composites import steps_of
 from sknbon._runtime.frames import is_frame, pick_rows
 from sknbon._runtime.parameters import require
 from sknbon._runtime.sparse import make_csr, stack
@@ -23,6 +24,7 @@ from sknbon._supervised.labels import (
     as_indicators,
     check_groups,
     check_labels,
+    check_weights,
     plain_spelling,
     read_target,
 )
@@ -32,6 +34,17 @@ from sknbon.inspection._explanation import Explanation
 from sknbon.inspection._measures import Findings, on_classes, on_labels, on_numbers
 from sknbon.inspection._report import N_EXPLAINED, Report
 from sknbon.inspection._rows import answer, as_rows, count_rows, keep_best, texts_of
+
+_NO_ESTIMATE = (
+    "Most rows are the only text, or group, of their class. When one is held out, nothing is left "
+    "to learn its class from. For an estimate, give each class at least two."
+)
+_NOT_JUDGED = (
+    "{:,} of the {:,} rows could not be judged: each has a label that no row had while it was held "
+    "out. They count as wrong, and are no suspects. The model has learnt those labels since, so on "
+    "new rows it may do better."
+)
+_WEIGHTED = "The score is weighted by sample_weight. The tables count every row alike."
 
 
 def evaluate(model: Any, X: Any, y: Any) -> Report:
@@ -65,7 +78,7 @@ def evaluate(model: Any, X: Any, y: Any) -> Report:
     """
     X = _check(model, X)
     check_is_fitted(model)
-    return _make_report(model, X, y, answer(model, X), is_held_out=False)
+    return _make_report(model, X, y, answer(model, X), None, is_held_out=False)
 
 
 def cross_evaluate(
@@ -88,6 +101,7 @@ def cross_evaluate(
         The source of each row, such as its customer. A group is held out as a whole.
     params : dict, default=None
         More arguments of ``fit``, such as ``X_unlabeled``. Those with an item for each row are cut.
+        A ``sample_weight`` weighs the score too.
 
     Returns
     -------
@@ -116,7 +130,9 @@ def fit_and_report(
         found = fit_out_of_fold(model, X, y, holds_out, groups=groups, **params)
     else:
         found = _fit_on_folds(model, X, y, groups, params)
-    return _make_report(model, X, y, found, is_held_out=True)
+    given = [own for name, own in params.items() if name.rpartition("__")[2] == "sample_weight"]
+    weights = check_weights(given[-1], count_rows(X)) if given and given[-1] is not None else None
+    return _make_report(model, X, y, found, weights, is_held_out=True)
 
 
 def _check(model: Any, X: Any) -> Any:
@@ -145,40 +161,60 @@ def _fit_on_folds(model: Any, X: Any, y: Any, groups: Any, params: dict[str, Any
     for known, held_out in folds:
         own = {k: pick_rows(as_rows(v), known) if has_rows[k] else v for k, v in params.items()}
         fitted = clone(whole).fit(pick_rows(X, known), pick_rows(y, known), **own)
-        _, predicted, found = answer(fitted, pick_rows(X, held_out))
+        _, predicted, found, *_ = answer(fitted, pick_rows(X, held_out))
         if found is not None and not labels.is_multilabel:  # the fold may lack a class
             columns = np.searchsorted(model.classes_, fitted.classes_)[found.indices]
             found = make_csr(found.data, columns, found.indptr, len(model.classes_))
         answers.append((held_out, predicted, found))
-    return OutOfFold(
-        *(stack([own for own in parts if own is not None]) for parts in zip(*answers, strict=True))
+    rows, predicted, probabilities = (
+        stack([own for own in parts if own is not None]) for parts in zip(*answers, strict=True)
     )
+    is_judged = find_judged(folds, None if is_regressor(model) else labels)
+    is_fair = find_fair(folds, labels, is_classifier(model) and not labels.is_multilabel)
+    return OutOfFold(rows, predicted, probabilities, is_judged, has_estimate(is_fair))
 
 
-def _make_report(model: Any, X: Any, y: Any, found: OutOfFold, is_held_out: bool) -> Report:
-    order, n_rows = np.argsort(found.rows), count_rows(X)
-    rows, predicted = found.rows[order], found.predicted[order]
+def _make_report(
+    model: Any, X: Any, y: Any, found: OutOfFold, weights: np.ndarray | None, is_held_out: bool
+) -> Report:
+    n_rows = count_rows(X)
+    order = np.argsort(found.rows)
+    rows = found.rows[order]
+    predicted = found.predicted[order]
     probabilities = None if found.probabilities is None else keep_best(found.probabilities)[order]
+    own_weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].mean()
     unseen: dict[Any, int] = {}
     if is_regressor(model):
-        findings = on_numbers(check_numbers(model, y, n_rows)[rows], predicted.reshape(len(rows)))
+        truth = check_numbers(model, y, n_rows)[rows]
+        findings = on_numbers(truth, predicted.reshape(len(rows)), own_weights)
     elif predicted.ndim == 2:
-        findings, unseen = _on_labels(model, y, n_rows, rows, predicted, probabilities)
+        names, truth = _read_labels(model, y, n_rows, predicted.shape[1])
+        findings, unseen = _on_labels(names, truth[rows], predicted, probabilities, own_weights)
     else:
-        findings, unseen = _on_classes(
-            model, read_target(model, y, n_rows, narrow=False)[rows], predicted, probabilities
-        )
+        truth = read_target(model, y, n_rows, narrow=False)[rows]
+        findings, unseen = _on_classes(model, truth, predicted, probabilities, own_weights)
+
+    notes = []
+    if not found.has_estimate:
+        findings = findings.without_estimate()
+        notes.append(_NO_ESTIMATE)
+    elif found.is_judged is not None and not found.is_judged.all():
+        findings = findings._replace(doubt=findings.doubt * found.is_judged[order])
+        notes.append(_NOT_JUDGED.format(np.count_nonzero(~found.is_judged), len(rows)))
+    if found.has_estimate and np.ptp(own_weights):
+        notes.append(_WEIGHTED)
+
     doubtful = np.argsort(-findings.doubt, kind="stable")[: np.count_nonzero(findings.doubt)]
     texts = texts_of(pick_rows(X, rows[doubtful]))
     marks = [
         _explain(model, X, rows[i], findings.predictions[i], findings.labels[i])
         for i in doubtful[:N_EXPLAINED]
     ]
-    return Report(model, findings, rows, doubtful, texts, marks, unseen, is_held_out)
+    return Report(model, findings, rows, doubtful, texts, marks, unseen, is_held_out, notes)
 
 
 def _on_classes(
-    model: Any, y: Any, predicted: np.ndarray, probabilities: Any
+    model: Any, y: Any, predicted: np.ndarray, probabilities: Any, weights: np.ndarray
 ) -> tuple[Findings, dict[Any, int]]:
     if y.ndim != 1:
         raise ValueError(f"The model gives one class a row, so y must too; got shape {y.shape}.")
@@ -192,41 +228,39 @@ def _on_classes(
     places |= {name: i for i, name in enumerate(unseen, len(places))}
     truth, given = (np.array([places[label] for label in own.tolist()]) for own in (y, predicted))
     names = np.fromiter(places, object) if unseen else model.classes_
-    findings = on_classes(names, truth, given, probabilities)
+    findings = on_classes(names, truth, given, probabilities, weights)
     doubt = findings.doubt * (truth < len(model.classes_))  # the model cannot judge the others
     return findings._replace(doubt=doubt), dict(unseen.most_common())
 
 
-def _on_labels(
-    model: Any, y: Any, n_rows: int, rows: np.ndarray, predicted: Any, probabilities: Any
-) -> tuple[Findings, dict[Any, int]]:
-    truth, columns, width = (
-        as_indicators(read_target(model, y, n_rows)),
-        label_names(y),
-        predicted.shape[1],
-    )
-    is_named = all(isinstance(name, str) for name in model.classes_)
-    names = list(model.classes_) if is_named else list(range(width))
-    if truth is not None and is_named and columns is not None:
-        places = {name: i for i, name in enumerate(columns)}
-        if lacking := [name for name in names if name not in places]:
-            raise ValueError(f"y lacks the columns {reprlib.repr(lacking)}, which the model has.")
-        names = list(dict.fromkeys([*names, *places]))
-        truth = truth[:, [places[name] for name in names]]
-    elif truth is None or truth.shape[1] != width:
+def _read_labels(model: Any, y: Any, n_rows: int, width: int) -> tuple[list[Any], Any]:
+    """Return the names and the columns of the model's labels, and then of any others in `y`."""
+    fitted = getattr(steps_of(model)[-1], "_label_names_", model.classes_)  # a CNN's are numbers
+    if not isinstance(fitted, np.ndarray) or len(fitted) != width:  # a forest has a list of pairs
+        fitted = np.arange(width)
+    y = order_labels(y, fitted)
+    given = label_names(y)
+    truth = as_indicators(read_target(model, y, n_rows))
+    is_matched = given is not None and given[:width].tolist() == fitted.tolist()
+    if truth is None or (truth.shape[1] != width and not is_matched):
         raise ValueError(
             f"y must be a matrix of 0 and 1, with a column for each of the {width} labels."
         )
-    elif columns is not None:
-        names = columns.tolist()
-    truth, predicted = truth[rows], sparse.csr_array(predicted).astype(bool)
+    is_named = given is not None and (is_matched or isinstance(given[0], str))
+    return (given if given is not None and is_named else fitted).tolist(), truth
+
+
+def _on_labels(
+    names: list[Any], truth: Any, predicted: Any, probabilities: Any, weights: np.ndarray
+) -> tuple[Findings, dict[Any, int]]:
+    width = predicted.shape[1]
+    predicted = sparse.csr_array(predicted).astype(bool)
     predicted.eliminate_zeros()
     predicted.resize(truth.shape)
     sizes = truth.sum(axis=0).tolist()
     unseen = Counter({name: n for name, n in zip(names[width:], sizes[width:], strict=True) if n})
-    return on_labels(np.array(names, object), truth, predicted, probabilities), dict(
-        unseen.most_common()
-    )
+    findings = on_labels(np.array(names, object), truth, predicted, probabilities, weights)
+    return findings, dict(unseen.most_common())
 
 
 def _explain(model: Any, X: Any, row: int, prediction: Any, label: Any) -> Explanation | None:

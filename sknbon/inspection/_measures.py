@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections import Counter
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +39,7 @@ class Measure(NamedTuple):
     @property
     def margin(self) -> float:
         """Half the 95% interval. The second term keeps that of a perfect share above 0."""
-        floor = self.is_share * _Z**2 / 2 / (len(self.above) + _Z**2)
+        floor = _Z**2 / 2 / (len(self.above) + _Z**2) if self.is_share else 0.0
         return float(np.hypot(_Z * np.sqrt(np.square(self.influence).sum()), floor))
 
     def change_from(self, old: "Measure") -> tuple[float, float]:
@@ -61,16 +61,30 @@ class Findings(NamedTuple):
     doubt: np.ndarray  # above 0 for a doubtful label
     is_right: np.ndarray | None
 
+    def without_estimate(self) -> "Findings":
+        """Return the findings of rows that say nothing of how good the model is."""
+        return self._replace(
+            measures=[own._replace(below=0 * own.below) for own in self.measures],
+            by_class={key: own[:0] for key, own in self.by_class.items()},
+            confusions={key: own[:0] for key, own in self.confusions.items()},
+            confidence=np.full(len(self.doubt), np.nan),
+            doubt=np.zeros(len(self.doubt)),
+        )
+
 
 def on_classes(
-    names: np.ndarray, truth: np.ndarray, predicted: np.ndarray, probabilities: Any
+    names: np.ndarray,
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    probabilities: Any,
+    weights: np.ndarray,
 ) -> Findings:
     """Take classes by their positions in `names`, of which the probabilities cover the first."""
-    rows, is_right, sizes = np.arange(len(truth)), truth == predicted, np.bincount(truth)
+    rows = np.arange(len(truth))
+    is_right = truth == predicted
+    sizes = np.bincount(truth, weights)
     guessing = f"the commonest class, {names[sizes.argmax()]}"
-    accuracy = Measure(
-        "accuracy", 1.0 * is_right, np.ones(len(rows)), guessing, sizes.max() / len(rows)
-    )
+    accuracy = Measure("accuracy", weights * is_right, weights, guessing, sizes.max() / len(rows))
     confidence, doubt = np.full(len(rows), np.nan), 1.0 * ~is_right
     if probabilities is not None:
         is_known = truth < probabilities.shape[1]
@@ -92,23 +106,32 @@ def on_classes(
     )
 
 
-def on_labels(names: np.ndarray, truth: Any, predicted: Any, probabilities: Any) -> Findings:
+def on_labels(
+    names: np.ndarray, truth: Any, predicted: Any, probabilities: Any, weights: np.ndarray
+) -> Findings:
     """Take sparse indicator matrices, with a column for each of `names`."""
     n_rows, missed, extra = truth.shape[0], truth > predicted, predicted > truth
-    n_true, n_given, sizes = truth.sum(axis=1), predicted.sum(axis=1), truth.sum(axis=0)
+    n_true = truth.sum(axis=1)
+    n_given = predicted.sum(axis=1)
+    sizes = weights @ truth
     n_hits, is_right = n_true - missed.sum(axis=1), (missed + extra).sum(axis=1) == 0
     labels, predictions = (_name_sets(names, own) for own in (truth, predicted))
     guessing, guess = (
         f"the commonest tag, {names[sizes.argmax()]}",
         2 * sizes.max() / (n_rows + sizes.sum()),
     )
-    commonest = max(Counter(map(tuple, labels)).values()) / n_rows
+    by_set: dict[tuple[Any, ...], float] = defaultdict(float)
+    for own, weight in zip(labels, weights.tolist(), strict=True):
+        by_set[tuple(own)] += weight
+    commonest = max(by_set.values()) / n_rows
     measures = [
-        Measure("F1 over all tags", 2.0 * n_hits, n_true + n_given, guessing, guess),
+        Measure(
+            "F1 over all tags", 2 * weights * n_hits, weights * (n_true + n_given), guessing, guess
+        ),
         Measure(
             "share with every tag right",
-            1.0 * is_right,
-            np.ones(n_rows),
+            weights * is_right,
+            weights,
             "the commonest set of tags",
             commonest,
         ),
@@ -127,14 +150,18 @@ def on_labels(names: np.ndarray, truth: Any, predicted: Any, probabilities: Any)
     )
 
 
-def on_numbers(truth: np.ndarray, predicted: np.ndarray) -> Findings:
+def on_numbers(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Findings:
     """Write R² as a ratio too: the share of the squares about the mean that is explained."""
-    errors, distances = abs(predicted - truth), abs(truth - truth.mean())
+    errors = abs(predicted - truth)
+    distances = abs(truth - np.average(truth, weights=weights))
     unit = distances.max() or 1.0  # squares must not overflow
-    squares = np.square(distances / unit)
+    squares = weights * np.square(distances / unit)
+    guess = np.average(distances, weights=weights)
     measures = [
-        Measure("mean error", errors, np.ones(len(truth)), "the mean", distances.mean(), False),
-        Measure("R2", squares - np.square(errors / unit), squares, "the mean", 0.0, False),
+        Measure("mean error", weights * errors, weights, "the mean", guess, False),
+        Measure(
+            "R2", squares - weights * np.square(errors / unit), squares, "the mean", 0.0, False
+        ),
     ]
     by_class = {own: np.zeros(0) for own in ("class", "precision", "recall", "f1", "rows")}
     confusions = {own: np.zeros(0) for own in ("label", "prediction", "rows")}

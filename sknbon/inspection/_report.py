@@ -33,7 +33,8 @@ class Report:
     ----------
     score : float
         What an estimator's ``score`` means: the accuracy, the share of rows with every label
-        right, or R². For several labels, the text and the page lead with the F1.
+        right, or R². For several labels, the text and the page lead with the F1. It is NaN where
+        most rows are the only text, or group, of their class.
     margin : float
         Half the width of the score's 95% interval.
     baseline : float
@@ -75,10 +76,11 @@ class Report:
             marks,
             self.unseen_labels,
             is_held_out,
+            self._notes,
         ) = parts
         self._findings: Findings = findings
         self._marks: list[Explanation | None] = marks
-        self._prefix = "Held-out " * is_held_out
+        self._prefix = "Held-out " if is_held_out else ""
         self._name_row: Callable[[int], str] = "row {}".format
         last = self._findings.measures[-1]
         self.score, self.margin, self.baseline = last.value, last.margin, float(last.guess)
@@ -114,16 +116,20 @@ class Report:
 
     def _lines(self) -> Iterator[str]:
         measures = self._findings.measures
-        if self._findings.is_right is None:
+        if all(np.isnan(own.value) for own in measures):
+            yield f"{self._title(measures[-1])}: cannot be estimated"
+        elif self._findings.is_right is None:
             error, r2 = map(figures_of, measures)
             yield "{}R2: {} ± {}, with a mean error of {} ± {}".format(
                 self._prefix, *r2[:2], *error
             )
             yield f"Always guessing the mean: R2 0, with a mean error of {error[2]}"
-        for measure in measures if self._findings.is_right is not None else ():
-            value, margin, guess = figures_of(measure)
-            yield f"{self._title(measure)}: {value} ± {margin}"
-            yield f"Always guessing {printable(measure.guessing, 90)}: {guess}"
+        else:
+            for measure in measures:
+                value, margin, guess = figures_of(measure)
+                yield f"{self._title(measure)}: {value} ± {margin}"
+                yield f"Always guessing {printable(measure.guessing, 90)}: {guess}"
+        yield from self._notes
         if self.unseen_labels:
             yield f"\n{printable(self._on_unseen(), 900)}"
         classes, note = self._shown_classes()
@@ -170,6 +176,7 @@ class Report:
             is_page=is_page,
             n_rows=len(self._rows),
             measures=[(self._title(own), *figures_of(own), own) for own in self._findings.measures],
+            notes=self._notes,
             unseen=self.unseen_labels and self._on_unseen(),
             classes=classes,
             classes_note=note,

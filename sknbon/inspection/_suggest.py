@@ -64,7 +64,7 @@ def suggest(model: Any, X: Any, n: int = 20) -> np.ndarray:
 
 def _find_gaps(model: Any, X: Any) -> np.ndarray:
     """Return how far each row's answer is from changing."""
-    _, predicted, probabilities = answer(model, X)
+    _, predicted, probabilities, *_ = answer(model, X)
     if probabilities is None:
         raise ValueError(
             f"This {type(model).__name__} has neither predict_proba nor decision_function."

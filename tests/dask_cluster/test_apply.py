@@ -74,9 +74,9 @@ def test_generators_go_in_and_one_result_feeds_the_next(client):
     assert_array_equal(dense(weighted), dense(model.transform(TEXTS)))
 
 
-def test_tokens_that_dask_has_made_strings_are_warned_of():
+def test_tokens_that_dask_has_made_strings_are_refused():
     series = dask.dataframe.from_pandas(pd.Series([["New York", "is"]]), npartitions=1)
-    with pytest.warns(UserWarning, match="convert-string"):
+    with pytest.raises(ValueError, match="convert-string"):
         distributed.transform(NgramExtractor().fit(TEXTS), series).compute()
 
 

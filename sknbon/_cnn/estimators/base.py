@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -22,6 +23,7 @@ from sknbon._cnn.region_embedding.training import count_components, learn_region
 from sknbon._cnn.training.loop import Stopping
 from sknbon._cnn.training.targets import judge, make_targets, prior_scores
 from sknbon._cnn.training.trainer import Trainer
+from sknbon._frames.label_columns import label_names, order_labels, score_labels
 from sknbon._runtime.estimator import Estimator, fitting
 from sknbon._runtime.packing import check_compression
 from sknbon._runtime.parameters import (
@@ -101,6 +103,7 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, CNNParameters, Estimator)
             class_weights = weigh_classes(self.class_weight, examples.labels)
             training, held_out = examples, None
             if X_val is not None:
+                y_val = order_labels(y_val, self._label_names_)
                 held_out = read_validation(analyzer, X_val, y_val, examples.labels)
             elif self.early_stopping or self.tune_thresholds:
                 digests = digest_rows(examples.tokens.ids, examples.tokens.offsets)
@@ -110,11 +113,11 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, CNNParameters, Estimator)
             self._train(training, held_out, class_weights, generator)
             if held_out is not None and self.tune_thresholds:
                 scores, labels = FittedCNN.of(self).score(held_out.tokens), held_out.labels
-                self.thresholds_ = find_thresholds(scores, labels.dense(), labels.weights)
+                self._thresholds_ = find_thresholds(scores, labels.dense(), labels.weights)
                 if training is not examples and not self.early_stopping:
                     del self._network_
                     self._train(examples, None, class_weights, generator)
-                self._network_.intercept -= self.thresholds_
+                self._network_.intercept -= self._thresholds_
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -149,6 +152,29 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, CNNParameters, Estimator)
         """
         decisions = decide(self._read_and_score(X), self._is_multilabel_)
         return decisions if self._is_multilabel_ else self.classes_[decisions]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. With several labels a text, all must be right.
+
+        Parameters
+        ----------
+        X : iterable of str, or list of lists of str
+            The texts or their tokens.
+        y : array-like of shape (n_texts,) or (n_texts, n_labels)
+            The true classes, or an indicator matrix. A frame's columns are matched by name with
+            those of the fit.
+        sample_weight : array-like of shape (n_texts,), default=None
+            The weight of each text.
+
+        Returns
+        -------
+        score : float
+            The share of the texts that get the right answer.
+        """
+        predicted = self.predict(X)
+        if self._is_multilabel_:
+            return score_labels(y, predicted, self._label_names_, sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def _has_probabilities(self) -> bool:
         if getattr(self, "_loss_", self.loss) != "log_loss":
@@ -268,6 +294,13 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, CNNParameters, Estimator)
         """A copy of the top layer's intercepts."""
         return np.array(FittedCNN.of(self).network.intercept)
 
+    @property
+    def thresholds_(self) -> np.ndarray:
+        """A read-only view of what has been taken off the intercepts."""
+        view = self._thresholds_.view()
+        view.flags.writeable = False
+        return view
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         self._pretrained_embedding()
@@ -276,6 +309,7 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, CNNParameters, Estimator)
         tokens = read_for_fit(X, analyzer).tokens
         labels = check_labels(self, y, check_weights(sample_weight, len(tokens)))
         self.classes_, self._is_multilabel_ = labels.classes, labels.is_multilabel
+        self._label_names_ = label_names(y) if labels.is_multilabel else None
         if self.tune_thresholds and len(self.classes_) > 2 and not self._is_multilabel_:
             raise ValueError(
                 "tune_thresholds needs two classes or a multi-label y, but y has "
@@ -345,6 +379,10 @@ class CNNClassifier(ClassifierMixin, TransformerMixin, CNNParameters, Estimator)
         if version < 3 and "_network_" in state:
             state["_network_"] = upgrade_network(state["_network_"])
             state |= {"_region_embedding_": None, "n_region_components_": 0}
+        if version < 5 and "classes_" in state:
+            state["_label_names_"] = None
+            if "thresholds_" in state:
+                state["_thresholds_"] = state.pop("thresholds_")
 
     # The region embedding of `pretrained` is saved there, and shared again on loading.
 

@@ -129,7 +129,7 @@ class BowCNNClassifier(CNNClassifier):
     validation_scores_ : list of float or None
         Each epoch's score on the held-out texts; None without `early_stopping`.
     thresholds_ : ndarray of shape (n_labels,) or (1,)
-        What `decision_function` has subtracted. Only with `tune_thresholds`.
+        What `decision_function` has subtracted. Only with `tune_thresholds`. Read-only.
 
     See Also
     --------

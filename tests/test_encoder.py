@@ -12,10 +12,22 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, Normalizer
 
-from sknbon import Corpus, TextClassifier, TextRegressor
+from sknbon import (
+    Corpus,
+    LGNRVectorizer,
+    NBWeighter,
+    NgramExtractor,
+    OneHotConcat,
+    SeqCNNClassifier,
+    TextClassifier,
+    TextRegressor,
+    TGNRVectorizer,
+)
 from sknbon._blend import teaching
 from sknbon.inspection import explain, explain_each
 from tests.helpers import Thesaurus, apply, run_python, synonyms, topics
@@ -112,7 +124,8 @@ def test_each_distinct_text_is_encoded_once_and_the_pool_is_bounded(monkeypatch,
     monkeypatch.setattr("sknbon._blend.planning.LARGEST_POOL", 100)
     model = classifier(verbose=1)
     model.fit(iter(TEXTS * 2), np.tile(Y, 2), X_unlabeled=Corpus(TEXTS + POOL * 2))
-    assert len(model.encoder.seen) == len(set(model.encoder.seen)) == 130
+    seen = [text for text in model.encoder.seen if text not in model._fingerprint_.probe_texts]
+    assert len(seen) == len(set(seen)) == 130
     assert "Encoding: 100%" in capsys.readouterr().err
     assert model.predict(iter(TEST[:3])).tolist() == [0, 1, 2]
     assert model.predict([]).shape == (0,)
@@ -162,6 +175,52 @@ def test_what_cannot_work_is_explained(monkeypatch, parameters, pool, error, mes
 def test_another_encoder_is_refused(other, message):
     with pytest.raises(ValueError, match=message):
         classifier().fit(TEXTS, Y).set_params(encoder=other).predict(TEST)
+
+
+def test_an_object_that_is_fitted_again_is_refused():
+    """It knows no word of the fixed probes, and its vectors keep their width."""
+
+    def in_greek(seed):
+        texts, y = topics(90, 8, 3, signal=0.6, seed=seed)
+        return [text.translate(str.maketrans("tw0123456789", "τωαβγδεζηθικ")) for text in texts], y
+
+    encoder = TGNRVectorizer(n_components=8, random_state=0).fit(in_greek(1)[0])
+    model = classifier(encoder=encoder).fit(*in_greek(0))
+    assert pickle.loads(pickle.dumps(model)).score(*in_greek(2)) > 0.9
+    encoder.fit(in_greek(3)[0])
+    with pytest.raises(ValueError, match="other vectors than it did in the fit"):
+        model.predict(in_greek(2)[0])
+
+
+def test_an_object_that_looks_its_vectors_up_or_draws_them_still_serves():
+    known, rng = (
+        dict(zip(TEXTS + TEST, Thesaurus().encode(TEXTS + TEST), strict=True)),
+        np.random.default_rng(0),
+    )
+    for encode in (
+        lambda texts: [known[text] for text in texts],
+        lambda texts: Thesaurus().encode(texts) + rng.normal(size=(len(texts), 12)) / 2,
+    ):
+        assert (
+            classifier(encoder=FunctionTransformer(encode)).fit(TEXTS, Y).score(TEST, Y_TEST) > 0.8
+        )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        LGNRVectorizer,
+        lambda: TGNRVectorizer(n_components=4, weighting="nb"),
+        lambda: OneHotConcat(TGNRVectorizer(n_components=4, weighting="nb")),
+        lambda: SeqCNNClassifier(n_filters=4),
+        lambda: make_pipeline(NgramExtractor(), NBWeighter(), Normalizer()),
+        lambda: make_union(NgramExtractor(), FrozenEstimator(LGNRVectorizer().fit(TEXTS, Y))),
+        lambda: FunctionTransformer(LGNRVectorizer().fit(TEXTS, Y).transform),
+    ],
+)
+def test_an_encoder_of_ours_that_has_learnt_from_labels_is_refused(make):
+    with pytest.raises(ValueError, match=r"learnt from labels.*TGNRVectorizer\(\)"):
+        classifier(encoder=make().fit(TEXTS, Y)).fit(TEXTS, Y)
 
 
 def test_without_an_encoder_torch_is_never_imported():

@@ -42,9 +42,14 @@ def _readers_files(tmp_path, monkeypatch):
 def test_the_readmes_python(monkeypatch):
     """A stand-in takes MiniLM's place; test_named_encoder.py has the real one."""
     stand_in = SimpleNamespace(
-        encode=Thesaurus().encode, probes=Thesaurus().encode(["a"]), revision=None
+        encode=Thesaurus().encode,
+        probes=Thesaurus().encode(["a"]),
+        revision=None,
+        window=None,
+        is_stand_in=False,
     )
-    monkeypatch.setattr("sknbon._encoder.encoder.load", lambda *_: stand_in)
+    monkeypatch.setattr("sknbon._encoder.named._load", lambda *_: stand_in)
+    monkeypatch.setattr("sknbon._encoder.named._loaded", {})
     exec("".join(blocks("README.rst", "python")), {})
     assert accuracy_of("student.onnx") > 0.9
 

@@ -52,6 +52,7 @@ ASPECTS = {
     "held out": lambda plan: plan.validation.n_rows,
     "folds": lambda plan: plan.validation.fewest_folds,
     "all scores": lambda plan: plan.validation.keeps_all_scores,
+    "doubt": lambda plan: plan.validation.fits_doubt,
     "pool": lambda plan: plan.teaching and plan.teaching.pool_size,
     "teacher": lambda plan: names(plan.teaching.teacher),
     "students": lambda plan: names(plan.teaching.students),
@@ -94,6 +95,10 @@ SWITCHES = [
     ("min_df", {"n_tokens": 10 * M}, "n_rows", (99, (1, 1)), (100, (3, 3))),
     ("min_df", {}, "n_tokens", (M - 1, (1, 2)), (M, (2, 2))),
     ("min_df", {}, "n_tokens", (10 * M - 1, (2, 2)), (10 * M, (3, 3))),
+    ("min_df", {}, "rare_share", (0.0199, (1, 2)), (0.02, (1, 1))),
+    ("min_df", {"n_tokens": M}, "rare_share", (0, (2, 2)), (1, (2, 2))),
+    ("doubt", {}, "n_classes", (9, False), (10, True)),
+    ("doubt", {"n_classes": 10}, "target", ("labels", False), ("classes", True)),
     ("mutes", {}, "n_rows", (99, False), (100, True)),
     ("kinds", HEAVY, "n_tokens", (M - 1, FOR_CLASSES), (M, recipes.KINDS_FOR_MUCH_WORK)),
     ("kinds", {"n_tokens": 99 * M}, "n_classes", (2, FOR_CLASSES),
@@ -166,7 +171,9 @@ def holds(aspect, case, name, *sides):
     return all(ASPECTS[aspect](plan_for(**case | {name: value})) == own for value, own in sides)
 
 
-NUMBERS = [name for name, value in vars(planning).items() if name.isupper() and type(value) is int]
+NUMBERS = [
+    name for name, value in vars(planning).items() if name.isupper() and type(value) in (int, float)
+]
 
 
 @pytest.mark.parametrize("name", sorted({*NUMBERS} - {"N_BEST", "MOST_HELD_OUT_SCORES"}))

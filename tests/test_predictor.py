@@ -52,7 +52,7 @@ def test_a_report_and_a_suggestion_encode_each_row_once(wrap):
     for call in lambda: evaluate(model, TEST, predicted), lambda: suggest(model, TEST):
         encoder.seen.clear()
         call()
-        assert sorted(encoder.seen) == sorted(TEST)
+        assert [encoder.seen.count(text) for text in TEST] == [1] * len(TEST)
 
 
 def test_the_command_keeps_its_options_beside_the_model(run, tmp_path):

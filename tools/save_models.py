@@ -60,7 +60,7 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2, 0, 1]),
     }
     for name, distill in ("encoder", False), ("student", True):
-        model = sknbon.TextClassifier(encoder=tgnr, distill=distill)
+        model = sknbon.TextClassifier(encoder=on_texts["cgnr"], distill=distill)
         on_texts[name] = model.fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW))
     on_texts["packed blend"] = on_texts["accurate"].compress("int8", max_features=9)
     on_texts["packed labels"] = on_texts["tuned labels"].compress("int8")

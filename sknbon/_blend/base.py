@@ -20,7 +20,8 @@ from sknbon._blend.predictor import Predictor
 from sknbon._blend.reader import Reader
 from sknbon._blend.rules import Rule
 from sknbon._blend.survey import read_training
-from sknbon._encoder.encoder import NOT_SAVED, Fingerprint, is_named
+from sknbon._encoder.fingerprint import Fingerprint
+from sknbon._encoder.parameter import NOT_SAVED, is_named
 from sknbon._frames.leaks import warn_of_row_numbers
 from sknbon._frames.schema import Schema
 from sknbon._runtime.estimator import Estimator, copy_estimator, fitting

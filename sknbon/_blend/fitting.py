@@ -25,12 +25,14 @@ from sknbon._blend.pretrained_member import reads_encoder
 from sknbon._blend.survey import find_copies, find_sources, survey_rows
 from sknbon._blend.teaching import add_guesses, guess_pool
 from sknbon._blend.training import train_blend
-from sknbon._encoder.encoder import Fingerprint
+from sknbon._encoder.encoder import Encoder
+from sknbon._encoder.fingerprint import Fingerprint
 from sknbon._frames.records import Records, join_strings
 from sknbon._runtime.parameters import is_number
 from sknbon._runtime.progress import fraction_bar, part_of
 from sknbon._supervised.targets import Targets
 
+_WORDS_IN_A_PROBE = 20
 _EFFORT_OF_TEACHERS = 0.5  # their part of the progress bar
 
 
@@ -57,7 +59,7 @@ class Fit(NamedTuple):
 def fit_blend(
     examples: Examples,
     parameters: Parameters,
-    encoder: Any,
+    given_encoder: Any,
     generator: np.random.Generator,
     title: str,
     verbose: int,
@@ -77,11 +79,11 @@ def fit_blend(
     if plan.teaching:
         pool_rows = np.sort(generator.permutation(new_texts)[: plan.teaching.pool_size])
 
-    fingerprint = pool_vectors = None
-    if encoder is not None:
+    encoder = pool_vectors = None
+    if given_encoder is not None:
+        encoder = Encoder.for_fit(given_encoder, parameters.device, records.joined.n_jobs)
         with fraction_bar("Encoding", verbose) as advance:
-            strings = _read_strings(examples, pool_rows)
-            fingerprint, vectors = Fingerprint.fit(encoder, strings, parameters.device, advance)
+            vectors = encoder.encode(_read_strings(examples, pool_rows), advance)
         own_vectors, pool_vectors = np.split(vectors, [len(records)])
         records = replace(records, encoded=own_vectors)
 
@@ -101,16 +103,28 @@ def fit_blend(
         members += [recipe.start(task) for recipe in plan.members]
         blend, held_out = train_blend(task, members, plan.validation, advance)
 
+    fingerprint = None
+    if encoder is not None and reads_encoder(blend.scorers):
+        fingerprint = Fingerprint.take(
+            given_encoder, encoder, vectors.shape[1], _make_probes(blend)
+        )
     if not has_estimate(held_out.is_fair):
         warn_of_no_estimate(copies.digests, targets.labels, groups)
     classes = None if survey.target == "numbers" else targets.labels
     return Fit(
         plan=plan,
         blend=blend.with_blanks(records, targets.base_scores()),
-        fingerprint=fingerprint if reads_encoder(blend.scorers) else None,
+        fingerprint=fingerprint,
         held_out=held_out,
         is_judged=find_judged([lesson.fold for lesson in task.lessons], classes),
     )
+
+
+def _make_probes(blend: Blend) -> list[str]:
+    """Return a text of some words that the blend spells anyway, in alphabetical order."""
+    vocabularies = blend.linear.featurizer.vocabularies.values()
+    words = sorted({word for own in vocabularies for word in own.word_ids})
+    return [" ".join(words[:: 1 + len(words) // _WORDS_IN_A_PROBE])] if words else []
 
 
 def _read_strings(examples: Examples, pool_rows: np.ndarray) -> list[str]:

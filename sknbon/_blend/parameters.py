@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from sknbon._bag.selection import check_range
 from sknbon._cnn.backends.devices import check_device
-from sknbon._encoder.encoder import check_encoder
+from sknbon._encoder.parameter import check_encoder
 from sknbon._runtime.parameters import check_choice, check_flag
 
 # How many rows a fit holds out: enough for the blend, as many as is quick, or every one.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sknbon._encoder.encoder import Fingerprint
+from sknbon._encoder.fingerprint import Fingerprint
 from sknbon._frames.records import Records
 from sknbon._frames.schema import Schema
 from sknbon._text.analyzer import Analyzer
@@ -25,5 +25,6 @@ class Reader:
         if self.fingerprint is None:
             return self.schema.read(X, self.analyzer)
         records = self.schema.read(list(X) if is_stream(X) else X, self.analyzer)
-        encoded = self.fingerprint.encode(self.encoder, records.read_strings(), self.device)
+        texts = records.read_strings()
+        encoded = self.fingerprint.encode(self.encoder, texts, self.device, self.analyzer.n_jobs)
         return replace(records, encoded=encoded)

@@ -31,8 +31,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     encoder : str, path or object, default=None
         A frozen model whose vectors join the blend: the name or the folder of a
         sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
-        any object with ``encode``. It reads the texts as they were given, and may cut long ones.
-        Its own rounding may depend on the batch. See :ref:`encoders`.
+        any object with ``encode``. It reads the texts as they were given, and must not have learnt
+        from their labels. Its own rounding may depend on the batch. See :ref:`encoders`.
     distill : bool, default=False
         Let the whole blend label ``X_unlabeled``, and keep only a fast model of n-grams that is
         trained on those texts too. That model needs no encoder.

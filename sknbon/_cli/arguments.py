@@ -52,6 +52,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_model(parser)
+    _add_encoder(parser)
     add("files", nargs="+", metavar="FILE", help="the tables, or - for standard input")
     _add_columns(parser, "--text", "to read (default: as in training)")
     _add_columns(parser, "--label", "with the right answers (default: as in training)")
@@ -83,6 +84,11 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a file that train has saved")
 
 
+def _add_encoder(parser: argparse.ArgumentParser) -> None:
+    summary = "the folder or the name of the model's encoder (default: as in training)"
+    parser.add_argument("--encoder", metavar="NAME", help=summary)
+
+
 def _add_columns(parser: argparse.ArgumentParser, option: str, summary: str) -> None:
     parser.add_argument(option, nargs="+", action="extend", metavar="COLUMN", help=summary)
 
@@ -90,6 +96,7 @@ def _add_columns(parser: argparse.ArgumentParser, option: str, summary: str) -> 
 def _add_answering(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_model(parser)
+    _add_encoder(parser)
     add("file", nargs="?", default="-", metavar="FILE", help="the table (default: standard input)")
     add(
         "--output", default="-", metavar="FILE", help=f"{_TABLES} (default: CSV on standard output)"

@@ -25,7 +25,8 @@ def run(options: Namespace) -> None:
     outputs = {"--report": options.report, "--suspects": options.suspects}
     check_outputs(outputs, *options.files, options.model, options.against)
     TableWriter("--suspects", options.suspects or "-")
-    saved, old = load_model(options.model), options.against and load_model(options.against)
+    saved = load_model(options.model, options.encoder)
+    old = load_model(options.against) if options.against else None
     if old and (_kind_of(old), len(old.fields)) != (_kind_of(saved), len(saved.fields)):
         raise ValueError(
             f"The two models cannot be compared: one predicts {_kind_of(saved)} from "

@@ -48,8 +48,8 @@ def save_model(model: Any, options: Namespace) -> None:
         file.write(data.getbuffer())
 
 
-def load_model(path: Path) -> Saved:
-    """Open a model's file."""
+def load_model(path: Path, encoder: str | None = None) -> Saved:
+    """Open a model's file. Any `encoder` takes the place of its own."""
     data = path.read_bytes()
     skops = _skops()
     try:
@@ -59,6 +59,8 @@ def load_model(path: Path) -> Saved:
         raise ValueError(f"{path} is not a model that sknbon train has saved: {error}") from None
     if not isinstance(model, BlendEstimator):
         raise ValueError(f"{path} holds a {type(model).__name__}, not a model from sknbon train.")
+    if encoder is not None:
+        model.set_params(encoder=encoder)
     return Saved(model, options["tags"], options["label"])
 
 

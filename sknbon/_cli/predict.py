@@ -23,7 +23,7 @@ def run(options: Namespace) -> None:
     """Write every row of a table, with the model's answers beside it."""
     writer = TableWriter("--output", options.output)
     check_outputs({"--output": options.output}, options.file, options.model)
-    saved = load_model(options.model)
+    saved = load_model(options.model, options.encoder)
     columns = saved.text_columns(options.text)
     table = read_table(options.file, options, columns)
     answerer = Answerer(saved, table, columns, options.top, options.explain)

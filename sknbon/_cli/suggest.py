@@ -16,7 +16,7 @@ def run(options: Namespace) -> None:
     """Write the rows that are most worth labelling, with the model's answers beside them."""
     writer = TableWriter("--output", options.output)
     check_outputs({"--output": options.output}, options.file, options.model)
-    saved = load_model(options.model)
+    saved = load_model(options.model, options.encoder)
     columns = saved.text_columns(options.text)
     table = read_table(options.file, options, columns)
     X = table.texts(columns).set_axis(saved.fields, axis=1)

@@ -1,55 +1,50 @@
 """A sentence-transformers model, by its name on the hub or its folder. A process loads it once."""
 
-import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-# Their vectors are saved with a model, to tell another encoder of the same name. Never change them.
-_PROBES = ["The parcel arrived two days late.", "¿Dónde está mi tarjeta? 42", "退款 refund возврат"]
+from sknbon._encoder.hub import PROBES, open_any_copy, open_folder, open_from_hub
+from sknbon._encoder.torch_threads import limit_torch, one_at_a_time
+from sknbon._encoder.transformer import embed, find_window
+
 _MOST_LOADED = 2
 
-_lock = threading.RLock()  # a tokenizer refuses two callers at once
 _loaded: dict[tuple[Any, ...], "NamedEncoder"] = {}
 
 
-class NamedEncoder:
-    """A loaded model. `revision` is its commit on the hub, or None for a folder."""
+class NamedEncoder(NamedTuple):
+    """A loaded model."""
 
-    def __init__(self, name: str, revision: str | None, device: str) -> None:
-        try:
-            from sentence_transformers import SentenceTransformer
-        except ImportError as error:
-            raise ImportError(
-                f"The encoder {name!r} needs sentence-transformers. Install sknbon with its "
-                "extra, [encoder]."
-            ) from error
-        settings: Any = {"revision": revision, "device": device, "trust_remote_code": False}
-        try:  # the cache first, which spares asking the hub about every file
-            self._model = SentenceTransformer(name, local_files_only=True, **settings)
-        except OSError:
-            self._model = _download(SentenceTransformer, name, settings)
-        self.revision = None if Path(name).is_dir() else revision or _cached_revision(name)
-        self.probes = self.encode(_PROBES)
+    model: Any
+    revision: str | None  # its commit on the hub, or None for a folder
+    window: int | None  # from `find_window`
+    probes: np.ndarray  # its vectors of `PROBES`
+    is_stand_in: bool  # a cached copy in the place of that commit, which only the probes can judge
 
     def encode(self, texts: list[str]) -> np.ndarray:
         """Return a vector of length 1 for each text."""
-        # Half a surrogate pair would stop the tokenizer.
-        texts = [text.encode("utf-8", "replace").decode() for text in texts]
-        with _lock:
-            vectors = self._model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(vectors, np.float32)
+        return embed(self.model, texts, self.window, normalizes=True)
 
 
-def load(name: str, revision: str | None, device: str) -> NamedEncoder:
-    """Return the encoder, at this revision if one is given. A changed folder is loaded again."""
+def load(
+    name: str, revision: str | None, device: str, n_jobs: int | None, has_probes: bool = False
+) -> NamedEncoder:
+    """Return the encoder, at this revision if one is given. A changed folder is loaded again.
+
+    Without the hub, a caller that `has_probes` may get a stand-in.
+    """
     files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
     key = name, device, *((own.absolute(), own.stat().st_mtime_ns) for own in files)
-    with _lock:
+    with one_at_a_time():
         encoder = _loaded.pop(key, None)
-        if encoder is None or revision not in (None, encoder.revision):
-            encoder = NamedEncoder(name, revision, device)
+        if (
+            encoder is None
+            or revision not in (None, encoder.revision)
+            or (encoder.is_stand_in and not has_probes)
+        ):
+            encoder = _load(name, revision, device, n_jobs, has_probes)
         _loaded[key] = encoder
         if len(_loaded) > _MOST_LOADED:
             del _loaded[next(iter(_loaded))]
@@ -65,22 +60,28 @@ def has_gpu() -> bool:
     return bool(torch.cuda.is_available())
 
 
-def _download(kind: Any, name: str, settings: dict[str, Any]) -> Any:
+def _load(
+    name: str, revision: str | None, device: str, n_jobs: int | None, has_probes: bool
+) -> NamedEncoder:
     try:
-        return kind(name, **settings)
-    except OSError as error:
-        raise OSError(
-            f"The encoder {name!r} cannot be loaded. It is not a folder that holds a model, there "
-            "is no cached copy, and the download failed: there is no network, or the Hugging Face "
-            "hub has no such model. Check the name, or pass the folder of a saved copy."
+        import sentence_transformers  # noqa: F401  # and with it PyTorch, whose threads are limited
+    except ImportError as error:
+        raise ImportError(
+            f"The encoder {name!r} needs sentence-transformers. Install sknbon with its "
+            "extra, [encoder]."
         ) from error
-
-
-def _cached_revision(name: str) -> str | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    for repository in name, f"sentence-transformers/{name}":
-        for file in "modules.json", "config.json":
-            if isinstance(path := try_to_load_from_cache(repository, file), str):
-                return Path(path).parent.name
-    return None
+    is_stand_in = False
+    with limit_torch(n_jobs):
+        if Path(name).is_dir():
+            model = open_folder(name, device)
+            revision = None
+        else:
+            try:
+                model, revision = open_from_hub(name, revision, device)
+            except OSError:
+                if not has_probes:
+                    raise
+                model = open_any_copy(name, revision, device)
+                is_stand_in = True
+        probes = embed(model, PROBES, None, normalizes=True)
+    return NamedEncoder(model, revision, find_window(model), probes, is_stand_in)

@@ -1,0 +1,111 @@
+"""Fingerprint: what a fitted model keeps of its encoder, to find it and to tell it from others."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sknbon._encoder.encoder import Encoder
+from sknbon._encoder.hub import PROBES
+from sknbon._encoder.named import has_gpu, load
+from sknbon._encoder.parameter import is_named
+from sknbon._runtime.parameters import require
+
+_MOST_DRIFT = 0.05  # of a probe's vector, for its length; another device only rounds it
+
+
+class Fingerprint(NamedTuple):
+    """The last three are from format version 5, as are the probes of an object."""
+
+    width: int
+    name: str | None = None
+    revision: str | None = None
+    probes: np.ndarray | None = None  # the vectors of the `probe_texts`
+    probe_texts: Sequence[str] = PROBES
+    folder: str | None = None  # the whole path, if the name is one
+    window: int | None = None  # from `find_window`; None cuts a long text
+
+    @classmethod
+    def take(cls, given: Any, encoder: Encoder, width: int, more_probes: list[str]) -> Self:
+        """Return that of the encoder that was `given`.
+
+        An object may know no word of the usual probes, so it gets some in the model's own words.
+        """
+        if not is_named(given):
+            texts = [text for text in PROBES + more_probes if _is_repeatable(encoder, text)]
+            probes = encoder.encode(texts) if texts else None
+            return cls(width, probes=probes, probe_texts=texts, window=encoder.window)
+        name = os.fspath(given)
+        named = encoder.source
+        folder = str(Path(name).absolute()) if Path(name).is_dir() else None
+        return cls(width, name, named.revision, named.probes, PROBES, folder, named.window)
+
+    def encode(self, given: Any, texts: list[str], device: str, n_jobs: int | None) -> np.ndarray:
+        """Return the vectors of some texts, unless this is not the encoder of the fit."""
+        require(given is not None, "encoder", given, "the one that this model was fitted with")
+        if not texts:
+            return np.zeros((0, self.width), np.float32)
+        if is_named(given):
+            encoder = self._load(os.fspath(given), device, n_jobs)
+        else:
+            encoder = Encoder(given, n_jobs, self.window)
+        vectors = encoder.encode(texts)
+        if vectors.shape[1] != self.width:
+            raise ValueError(
+                f"The encoder gives vectors of {vectors.shape[1]} numbers, but in the fit they "
+                f"had {self.width}. Use the same encoder, or fit again."
+            )
+        if not is_named(given) and not self._has_probes_of(encoder):
+            raise ValueError(
+                "The encoder gives other vectors than it did in the fit, as it would after a new "
+                "fit of its own. Pass the earlier one to set_params(encoder=...), or fit again."
+            )
+        return vectors
+
+    def _load(self, name: str, device: str, n_jobs: int | None) -> Encoder:
+        revision = self.revision if name == self.name else None
+        if name == self.name and self.folder and Path(self.folder).is_dir():
+            name = self.folder
+        device = "cuda" if device == "cuda" and has_gpu() else "cpu"
+        named = load(name, revision, device, n_jobs, has_probes=self.probes is not None)
+        encoder = Encoder(named._replace(window=self.window), n_jobs)
+        if self.name is None:  # the fit had an object, whose probes are others
+            is_same = self._has_probes_of(encoder)
+        else:
+            is_same = self.probes is None or _are_alike(self.probes, named.probes)
+        if not is_same or self.window not in (None, named.window):
+            raise ValueError(
+                f"The encoder {name!r} is not the one that this model was fitted with: it gives "
+                "other vectors. Pass the folder of that one to set_params(encoder=...), or to "
+                "--encoder on the command line; or fit again."
+            )
+        return encoder
+
+    def _has_probes_of(self, encoder: Encoder) -> bool:
+        return self.probes is None or _are_alike(self.probes, encoder.encode([*self.probe_texts]))
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return the saved form."""
+        return self._asdict()
+
+    @classmethod
+    def from_arrays(cls, saved: dict[str, Any]) -> Self:
+        """Open the saved form."""
+        return cls(**saved)
+
+
+def _is_repeatable(encoder: Encoder, text: str) -> bool:
+    """Tell whether an object gives a text one vector. It may draw them, or look them up."""
+    try:
+        return _are_alike(encoder.encode([text]), encoder.encode([text]), _MOST_DRIFT / 10)
+    except (LookupError, ValueError):
+        return False
+
+
+def _are_alike(ones: np.ndarray, others: np.ndarray, drift: float = _MOST_DRIFT) -> bool:
+    if ones.shape != others.shape:
+        return False
+    gaps = np.linalg.norm(ones - others, axis=1)
+    return bool((gaps <= drift * np.linalg.norm(ones, axis=1)).all())

@@ -52,10 +52,12 @@ def by_counting(block, tokens):
 
 
 @settings(max_examples=60)
-@given(CORPUS, CORPUS, st.sampled_from(LENGTHS))
-def test_features_are_those_of_the_trees(known, new, lengths):
+@given(CORPUS, CORPUS, st.sampled_from(LENGTHS), st.sampled_from([0.0, 1.0]))
+def test_features_are_those_of_the_trees(known, new, lengths, rare_share):
     fields = records_of([*known, ["a", "b"]]).fields
-    featurizer = Featurizer.learn(fields, [], [plan_blocks(Size(len(known), 0), lengths)])
+    featurizer = Featurizer.learn(
+        fields, [], [plan_blocks(Size(len(known), 0), lengths, rare_share)]
+    )
     records = records_of([*known, *new, ["a", "b"] * 70])
     texts, tokens = featurizer.read(records)[0], records.fields[0].tokens
     expected = np.hstack([by_counting(block, tokens) for block in featurizer.blocks])

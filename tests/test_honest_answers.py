@@ -116,17 +116,15 @@ def test_the_exports_trial_compares_labels(monkeypatch, tmp_path):
 
 
 def test_among_many_classes_sure_answers_say_so_and_doubtful_ones_too():
-    """Half of the texts have a wrong label, and are told apart by being short."""
+    """Half of the texts have one character of a class, which is seldom their own."""
 
     def sample(seed):
-        texts, y = titles(6000, 600, seed)
-        is_noisy = np.random.default_rng(seed).random(6000) < 0.5
-        more = (titles(6000, 600, seed + 10 * i)[0] for i in range(1, 5))
-        texts = [
-            own[0] if noisy else "".join(own)
-            for noisy, *own in zip(is_noisy, texts, *more, strict=True)
-        ]
-        return texts, np.where(is_noisy, np.random.default_rng(seed).permutation(y), y)
+        rng, y = np.random.default_rng(seed), np.arange(6000) % 600
+        is_clear, others = rng.random(6000) < 0.5, rng.integers(600, size=6000)
+        codes = 0x4E00 + 3 * np.where(is_clear, y, others)[:, np.newaxis] + np.arange(3)
+        codes[~is_clear, 1:] = 0x6000 + rng.integers(50, size=(6000, 2))[~is_clear]
+        noise = 0x7000 + rng.integers(3000, size=(6000, 4))
+        return ["".join(map(chr, row)) for row in np.hstack([codes, noise])], y
 
     model, (texts, y) = classifier().fit(*sample(0)), sample(1)
     labels, probabilities = (own[:, 0] for own in model.predict_top(texts, 1))

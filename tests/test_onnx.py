@@ -128,6 +128,7 @@ def test_every_character_agrees(export):
     [
         lambda: TextClassifier().fit(TEXTS, np.array(["a", "é", "<b>"])[Y]).compress("int8", 300),
         lambda: TextClassifier().fit(TEXTS, Y > 0),
+        lambda: TextClassifier().fit(TEXTS, np.arange(150) // 2),
         lambda: TextClassifier().fit(TEXTS, np.column_stack([Y > 0, Y < 2])),
         lambda: TextClassifier().fit(*titles(1800, 600)),
         lambda: TextClassifier(encoder=Thesaurus(), distill=True).fit(TEXTS, Y, None, Corpus(NEW)),

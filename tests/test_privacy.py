@@ -149,8 +149,9 @@ def test_no_guess_at_a_long_number_is_answered(number, n_texts):
     assert is_learnt("words", hash_symbols(["card"]))
     assert is_learnt("subwords", np.array(list(map(ord, "plea")), np.uint64))
     assert not is_learnt("words", hash_symbols(number.split()))
-    assert not is_learnt("subwords", np.array(list(map(ord, "4539")), np.uint64))
-    assert not is_learnt("stems", hash_symbols([number[:4]]))
+    assert not is_learnt("stems", hash_symbols([own[:4] for own in number.split()]))
+    if " " not in number:  # a short number is a word like any other
+        assert not is_learnt("subwords", np.array(list(map(ord, "4539")), np.uint64))
 
 
 def test_long_numbers_that_texts_share_are_learnt_and_so_are_their_common_parts():

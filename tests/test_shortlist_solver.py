@@ -87,7 +87,11 @@ def test_the_search_keeps_each_features_largest_weights():
 
 
 def test_a_table_that_would_be_too_large_keeps_each_classs_largest_weights(monkeypatch):
-    data, model = topics(400, 8, 20, signal=0.7), TextClassifier(random_state=0)
+    def sample(n_texts, seed):
+        texts, y = topics(n_texts, 8, 20, signal=0.7, seed=seed)
+        return [text.translate(str.maketrans("0123456789", "abcdefghij")) for text in texts], y
+
+    data, model = sample(400, 0), TextClassifier(random_state=0)
     whole = model.fit(*data)._blend_.linear.table.toarray()
     monkeypatch.setattr("sknbon._linear.training._MOST_WEIGHTS", 20 * 100)
     pruned = model.fit(*data)._blend_.linear.table.toarray()
@@ -95,4 +99,4 @@ def test_a_table_that_would_be_too_large_keeps_each_classs_largest_weights(monke
     assert np.count_nonzero(pruned, axis=0).tolist() == [100] * 20
     assert_array_equal(pruned[pruned != 0], whole[pruned != 0])
     assert_array_equal(np.sort(abs(pruned), axis=0)[-100:], np.sort(abs(whole), axis=0)[-100:])
-    assert model.score(*topics(1000, 8, 20, signal=0.7, seed=1)) > 0.9
+    assert model.score(*sample(1000, 1)) > 0.9

@@ -209,10 +209,10 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     def _predictor(self) -> Predictor:
         if "_blend_" not in vars(self):  # check_is_fitted alone would add to the latency
             check_is_fitted(self)
-        vocabulary = self._blend_.linear.featurizer.blocks[0].vocabulary
+        words = self._blend_.linear.featurizer.blocks[0]
         reader = Reader(
             schema=self._schema_,
-            analyzer=Analyzer.of(self, vocabulary=vocabulary, sorts=False),
+            analyzer=Analyzer.of(self, vocabulary=words.vocabulary, sorts=False, known=words),
             fingerprint=self._fingerprint_,
             encoder=self.encoder,
             device=self.device,

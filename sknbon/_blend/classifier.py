@@ -317,7 +317,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         labels = targets.labels[held_out.rows]
         probabilities = held_out.probabilities()
         self._blend_ = fit.blend
-        self._link_ = Link(labels.is_multilabel, held_out.final_doubt())
+        self._link_ = Link(labels.is_multilabel, held_out.doubt)
         if labels.is_multilabel:
             # With weights, the user has said where to cut.
             cuts = np.zeros(labels.n_outputs) if self.class_weight else held_out.find_cuts()

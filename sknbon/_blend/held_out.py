@@ -25,7 +25,6 @@ from sknbon._supervised.thresholds import (
 
 # Trained on all the texts, the models give larger scores than their gain in accuracy warrants.
 _FINAL_FACTOR = 0.92
-_FINAL_FACTOR_ON_A_DOUBTS_SLOPE = 0.9  # their surest answers most of all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,12 +83,6 @@ class HeldOut(ABC):
         return replace(
             self, doubt=Doubt.fit(top, best == labels.y, weights) if weights.any() else None
         )
-
-    def final_doubt(self) -> Doubt | None:
-        """Return the doubt for models that are trained on all the rows."""
-        if self.doubt is None:
-            return None
-        return self.doubt._replace(slope=_FINAL_FACTOR_ON_A_DOUBTS_SLOPE * self.doubt.slope)
 
     @functools.cached_property
     def scores(self) -> np.ndarray:

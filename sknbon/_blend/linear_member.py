@@ -12,7 +12,7 @@ from sknbon._blend.relevance import scale_columns
 from sknbon._linear.blocks import BlockRecipe
 from sknbon._linear.features import count_values
 from sknbon._linear.featurizer import Featurizer
-from sknbon._linear.hiding import hide_rare_features
+from sknbon._linear.hiding import find_long_numbers, hide_rare_features
 from sknbon._linear.jobs import Kind
 from sknbon._linear.model import LinearModel
 from sknbon._linear.shards import Shards
@@ -92,7 +92,8 @@ class _TableMember(Member):
         table, intercept = self._training.finish(weights, advance)
         model = LinearModel(self._featurizer, table)
         if self._task.sources is not None:
-            model = hide_rare_features(model, self._shards, self._task.sources.rows)
+            numbers = sorted(set().union(*self._task.records.map(find_long_numbers)))
+            model = hide_rare_features(model, self._shards, self._task.sources.rows, numbers)
         return model, intercept
 
 

@@ -219,16 +219,28 @@ def plan_blocks(field: Size, lengths: Lengths, rare_share: float = 0.0) -> tuple
     Parts of words that only one text has are seldom worth their time. But a class of one text has
     no others, and its folds would not show the loss: there the held-out text counts as the second.
     """
-    min_df = min_df_of_parts = _plan_min_df(field)
-    if field.n_texts >= ENOUGH_TEXTS and rare_share < RARE_SHARE:
+    min_df = _plan_min_df(field)
+    has_rare_classes = rare_share >= RARE_SHARE and min_df == 1
+    min_df_of_parts = min_df
+    if field.n_texts >= ENOUGH_TEXTS and not has_rare_classes:
         min_df_of_parts = max(min_df, 2)
+    characters = lengths.characters
     words = BlockRecipe(
-        view="words", lengths=lengths, min_df=min_df, min_subword_df=min_df_of_parts
+        view="words",
+        lengths=lengths,
+        min_df=min_df,
+        min_subword_df=min_df_of_parts,
+        # Without subwords a new word counts for nothing, and so it must in a row's length too.
+        counts_unseen_ngrams=characters is not None and min_df == 1,
+        counts_unseen_subwords=characters is not None and has_rare_classes,
     )
-    has_several = lengths.characters is not None and lengths.characters[0] < lengths.characters[1]
-    if not has_several or lengths.words[1] == 1:
+    if characters is None or characters[0] == characters[1] or lengths.words[1] == 1:
         return (words,)
-    return words, *(replace(own, min_df=min_df_of_parts) for own in (recipes.STEMS, recipes.ENDS))
+    others = (
+        replace(own, min_df=min_df_of_parts, counts_unseen_ngrams=has_rare_classes)
+        for own in (recipes.STEMS, recipes.ENDS)
+    )
+    return words, *others
 
 
 def _plan_min_df(field: Size) -> int:

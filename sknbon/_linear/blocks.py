@@ -14,7 +14,7 @@ from sknbon._bag.subwords import alphabet_of
 from sknbon._bag.tree import NgramTree
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._bag.weighting import inverse_document_frequency
-from sknbon._linear.keys import SUBWORDS, hash_symbols, keys_of_nodes
+from sknbon._linear.keys import SUBWORDS, extend, hash_symbols, keys_of_nodes, seed_of
 from sknbon._linear.views import VIEWS, view
 from sknbon._runtime.estimator import damaged, require_array
 
@@ -32,6 +32,9 @@ class BlockRecipe:
     min_df: int = 1  # the fewest texts that must hold an n-gram
     min_subword_df: int = 1
     share: float = 1.0  # of a row's length, against the other blocks
+    # Whether those of a text that the vocabulary lacks take a share of its length: see `Block`.
+    counts_unseen_ngrams: bool = False
+    counts_unseen_subwords: bool = False
 
     def describe(self) -> str:
         """Name the features in plain words."""
@@ -111,6 +114,14 @@ class Block:
         """Each column's mean square over the texts, as its idf tells it, up to a factor."""
         return np.exp(-self.idf) * self.idf**2
 
+    def __contains__(self, symbol: object) -> bool:
+        """Tell whether a symbol is in the vocabulary, or is a hidden feature on its own."""
+        if symbol in self.vocabulary.word_ids:
+            return True
+        [key] = extend(seed_of(self.view), hash_symbols([str(symbol)])).view(np.int64)
+        keys = self.hidden_ngrams.keys
+        return key in keys[np.searchsorted(keys, key) :][:1]
+
     def find_keys(self) -> np.ndarray:
         """Return the uint64 key of each column."""
         keys = np.empty(len(self.vocabulary), np.uint64)
@@ -163,7 +174,7 @@ class Block:
             "unseen_subword_idf": self.unseen_subword_idf,
             "hidden_ngrams": self.hidden_ngrams.to_arrays(),
             "hidden_subwords": self.hidden_subwords.to_arrays(),
-            "pages": np.array(self.pages, np.int32),
+            "pages": list(self.pages),
         }
 
     @classmethod
@@ -201,8 +212,6 @@ def learn_blocks(documents: BaseDocuments, recipes: Sequence[BlockRecipe]) -> li
     """Return the blocks of one text field. Only that of the words must have any features."""
     n_texts = len(documents)
     squares = sum(own.share**2 * (2 if own.lengths.characters else 1) for own in recipes)
-    # Without subwords a new word counts for nothing, and so it must in a row's length too.
-    has_subwords = any(own.lengths.characters for own in recipes)
     unseen_idf = 1 + math.log((1 + n_texts) / 2)  # that of one text
     blocks = []
     for recipe in recipes:
@@ -217,9 +226,9 @@ def learn_blocks(documents: BaseDocuments, recipes: Sequence[BlockRecipe]) -> li
         idf = inverse_document_frequency(n_texts, vocabulary.n_texts)
         length = recipe.share * (_SQUARED_LENGTH / squares) ** 0.5
         block = Block(recipe.view, vocabulary, idf, length)
-        if has_subwords and recipe.min_df == 1:
+        if recipe.counts_unseen_ngrams:
             block = replace(block, unseen_idf=unseen_idf, ngram_range=recipe.lengths.words)
-        if recipe.lengths.characters and recipe.min_df == recipe.min_subword_df == 1:
+        if recipe.counts_unseen_subwords:
             block = replace(block, unseen_subword_idf=unseen_idf)
         blocks.append(block)
     return blocks

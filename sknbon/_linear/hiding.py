@@ -1,7 +1,7 @@
 """Keep a linear model from telling what only one of its texts said.
 
 A feature that is not shared keeps its weights and its key, and loses its spelling. Whoever has
-the key can still check a guess, and numbers are easily guessed, so those are dropped.
+the key can still check a guess, and numbers are easily guessed, so long ones are dropped.
 """
 
 from dataclasses import replace
@@ -9,18 +9,26 @@ from dataclasses import replace
 import numpy as np
 
 from sknbon._bag.sharing import Census
-from sknbon._bag.tree import NgramTree
+from sknbon._frames.records import Records
 from sknbon._linear.blocks import NONE_HIDDEN, PAGE_SIZE, Block, Hidden
 from sknbon._linear.features import Features
 from sknbon._linear.featurizer import Featurizer
 from sknbon._linear.model import LinearModel
 from sknbon._linear.shards import Shards
+from sknbon._linear.views import VIEWS
 
-_DIGITS_OF_A_SECRET = 6  # in an n-gram of words
-_DIGITS_OF_A_CLUE = 1  # in parts of words, from which a number could be pieced together
+_DIGITS_OF_A_LONG_NUMBER = 6
 
 
-def hide_rare_features(model: LinearModel, shards: Shards, sources: np.ndarray) -> LinearModel:
+def find_long_numbers(records: Records) -> set[str]:
+    """Return the tokens that hold so many digits."""
+    words = (word for field in records.fields for word in field.tokens.words)
+    return {word for word in words if _count_digits(word) >= _DIGITS_OF_A_LONG_NUMBER}
+
+
+def hide_rare_features(
+    model: LinearModel, shards: Shards, sources: np.ndarray, long_numbers: list[str]
+) -> LinearModel:
     """Return the model that spells only shared features. `sources` are of the training rows."""
     handles = [
         shards.call(_find_shared, part, sources[rows], near=part)
@@ -30,7 +38,7 @@ def hide_rare_features(model: LinearModel, shards: Shards, sources: np.ndarray) 
     featurizer = model.featurizer
     blocks, order = [], []
     for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
-        hidden, columns = _hide(block, is_shared[first : first + len(block.idf)])
+        hidden, columns = _hide(block, is_shared[first : first + len(block.idf)], long_numbers)
         if len(columns):
             blocks.append(hidden)
             order.append(first + columns)
@@ -51,9 +59,9 @@ def _find_shared(features: Features, sources: np.ndarray) -> np.ndarray:
     return census.is_shared
 
 
-def _hide(block: Block, is_shared: np.ndarray) -> tuple[Block, np.ndarray]:
+def _hide(block: Block, is_shared: np.ndarray, long_numbers: list[str]) -> tuple[Block, np.ndarray]:
     """Return the new block of one that spells everything, and the old column of each new one."""
-    is_hidden = ~is_shared & ~_find_numbers(block)
+    is_hidden = ~is_shared & ~_find_clues(block, long_numbers)
     keys = block.find_keys().view(np.int64)
 
     def hide_part(
@@ -77,26 +85,26 @@ def _hide(block: Block, is_shared: np.ndarray) -> tuple[Block, np.ndarray]:
     return hidden, columns
 
 
-def _find_numbers(block: Block) -> np.ndarray:
-    """Tell which columns could give a long number away."""
-    is_number = np.zeros(len(block.idf), bool)
-    fewest = _DIGITS_OF_A_SECRET if block.view == "words" else _DIGITS_OF_A_CLUE
-    trees = (block.vocabulary.ngrams, fewest), (block.vocabulary.subwords, _DIGITS_OF_A_CLUE)
-    for tree, n_digits in trees:
-        if tree:
-            is_number[tree.column[(_count_digits(tree) >= n_digits) & (tree.column >= 0)]] = True
-    return is_number
-
-
-def _count_digits(tree: NgramTree) -> np.ndarray:
-    """Return the number in each node."""
+def _find_clues(block: Block, long_numbers: list[str]) -> np.ndarray:
+    """Tell which columns hold a part of a long number, or as many digits in several words."""
+    tree = block.vocabulary.ngrams
+    parts = {cut.of(word) for cut in VIEWS[block.view].cuts for word in long_numbers}
     by_symbol = np.array(
-        [0 if own.isalpha() else sum(map(str.isdigit, own)) for own in tree.symbols], np.int32
+        [_DIGITS_OF_A_LONG_NUMBER if own in parts else _count_digits(own) for own in tree.symbols],
+        np.int32,
     )
-    counts = np.zeros(len(tree.prefix) + 1, np.int32)  # the last is that of prefix -1
+    by_node = np.zeros(len(tree.prefix) + 1, np.int32)  # the last is that of prefix -1
     for level in tree.levels():
-        counts[level] = counts[tree.prefix[level]] + by_symbol[tree.last[level]]
-    return counts[:-1]
+        by_node[level] = by_node[tree.prefix[level]] + by_symbol[tree.last[level]]
+    is_clue = np.zeros(len(block.idf), bool)
+    is_clue[tree.column[(by_node[:-1] >= _DIGITS_OF_A_LONG_NUMBER) & (tree.column >= 0)]] = True
+    if long_numbers:
+        is_clue[block.vocabulary.split(long_numbers, 1).columns] = True
+    return is_clue
+
+
+def _count_digits(word: str) -> int:
+    return 0 if word.isalpha() else sum(map(str.isdigit, word))
 
 
 def _find_pages(block: Block) -> tuple[int, ...]:

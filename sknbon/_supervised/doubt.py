@@ -16,6 +16,7 @@ SUREST = 1 - 1e-12  # a probability whose log-odds are finite
 # Gaussian priors, which leave the probabilities of few rows nearly as they are.
 _SLOPE_SPREAD = 0.25
 _SHIFT_SPREAD = 0.5
+_CAUTION = 0.9  # on the slope: the final models' surest answers are surer than the folds'
 _WRONG_LABELS = 1e-3  # the chance that even the surest answer is marked wrong
 
 
@@ -41,7 +42,8 @@ class Doubt(NamedTuple):
 
         # From no doubt at all, the loss would be flat on one side.
         found = minimize(loss, [0.8, -0.1], bounds=[(0.1, 2), (-4, 4)], options={"eps": 1e-5})
-        return cls(*map(float, found.x))
+        slope, shift = found.x.tolist()
+        return cls(_CAUTION * slope, shift)
 
     def shares(self, top: np.ndarray, n_classes: int) -> np.ndarray:
         """Return the doubt of each row, given its top probability."""

@@ -39,10 +39,12 @@ class Analyzer:
         unfitted_rules: int = LATEST_RULES,
         vocabulary: Any = None,
         sorts: bool = True,
+        known: Container[str] | None = None,
     ) -> Self:
         """Check and gather the text parameters.
 
-        The rules are those of `vocabulary`, or of the estimator's own, if there is either.
+        The rules are those of `vocabulary`, or of the estimator's own, if there is either. Its
+        words are the `known` ones, unless those are given.
         """
         check_flag("lowercase", estimator.lowercase)
         keep_punctuation = getattr(estimator, "keep_punctuation", True)
@@ -56,6 +58,8 @@ class Analyzer:
         require(is_valid, "n_jobs", n_jobs, "a non-zero integer or None")
         vocabulary = getattr(estimator, "vocabulary_", vocabulary)
         reading = Reading(unfitted_rules) if vocabulary is None else vocabulary.reading
+        if known is None:
+            known = () if vocabulary is None else vocabulary.word_ids
         # As in scikit-learn, a preprocessor takes the place of lower-casing.
         lowercase = bool(estimator.lowercase) and estimator.preprocessor is None
         rules = Rules(reading.rules, lowercase, _check_strip_accents(estimator.strip_accents))
@@ -68,7 +72,7 @@ class Analyzer:
             estimator.on_missing,
             n_jobs,
             reading.form,
-            () if vocabulary is None else vocabulary.word_ids,
+            known,
             sorts,
         )
 

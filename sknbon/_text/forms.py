@@ -24,7 +24,8 @@ def form_of_lists(tokens: Tokens, known: Container[str]) -> str:
     """
     sample = tokens.ids[:: 1 + len(tokens.ids) // _SAMPLE]
     words = (tokens.words[i] for i in sample)
-    sizes = np.array([1 if word in known else _count_words(unescape(word)) for word in words])
+    counted = ((word, _count_words(unescape(word))) for word in words)
+    sizes = np.array([1 if size > 1 and word in known else size for word, size in counted])
     shares = [(3, 0.5), (6, 0.1)]  # of the tokens, with at least so many words
     if len(tokens.ids) > 1 and np.diff(tokens.offsets).max() == 1:
         shares.append((2, 0.25))

@@ -2,7 +2,6 @@
 
 import gc
 import weakref
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +35,7 @@ def test_it_needs_no_estimator():
 def test_another_rule_changes_the_answers_and_no_probability():
     model = TextClassifier(encoder=Thesaurus()).fit(TEXTS, np.eye(3)[Y])
     thresholds = np.array([0, 0.5, 1])
-    other = replace(Predictor.of(model), rule=LabelThresholds(model.classes_, thresholds))
+    other = Predictor.of(model)._replace(rule=LabelThresholds(model.classes_, thresholds))
     assert_array_equal(other.probabilities(TEST), model.predict_proba(TEST))
     assert_array_equal(other.indicators(TEST), model.predict_proba(TEST) > thresholds)
     assert other.indicators(TEST).sum(axis=0).tolist() == [30, 10, 0]

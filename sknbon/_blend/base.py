@@ -24,7 +24,7 @@ from sknbon._encoder.fingerprint import Fingerprint
 from sknbon._encoder.parameter import NOT_SAVED, is_named
 from sknbon._frames.leaks import warn_of_row_numbers
 from sknbon._frames.schema import Schema
-from sknbon._runtime.estimator import Estimator, copy_estimator, fitting
+from sknbon._runtime.estimator import Estimator, copy_estimator, damaged, fitting
 from sknbon._runtime.frames import column_labels
 from sknbon._runtime.packing import check_compression
 from sknbon._runtime.random import make_generator
@@ -239,6 +239,13 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         elif is_named(self.encoder):
             state["encoder"] = os.fspath(self.encoder)  # a path's class belongs to one system
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_blend_" in vars(self):
+            width = sum(column.width for column in self._schema_.columns)
+            if len(self._blend_.linear.featurizer.column_scales) != width:
+                raise damaged("its table of weights does not fit its columns")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

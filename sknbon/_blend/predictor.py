@@ -1,7 +1,6 @@
 """Predictor: all that a fitted TextClassifier or TextRegressor needs to answer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from sknbon._blend.links import Link
 from sknbon._blend.reader import Reader
 from sknbon._blend.rules import Rule
 from sknbon._frames.records import Records, RowTerms
-from sknbon._runtime.estimator import damaged
 from sknbon._runtime.memory import require_memory
 from sknbon._runtime.sparse import stack
 
@@ -26,19 +24,13 @@ class Answers(NamedTuple):
     probabilities: np.ndarray
 
 
-@dataclass(frozen=True)
-class Predictor:
+class Predictor(NamedTuple):
     """It reads rows, scores them, and turns the scores into probabilities and into answers."""
 
     reader: Reader
     blend: Blend
     link: Link | None  # numbers have no probabilities
     rule: Rule
-
-    def __post_init__(self) -> None:
-        width = sum(column.width for column in self.reader.schema.columns)
-        if len(self.blend.linear.featurizer.column_scales) != width:
-            raise damaged("its table of weights does not fit its columns")
 
     @staticmethod
     def of(estimator: Any) -> "Predictor":

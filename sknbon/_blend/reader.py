@@ -1,7 +1,7 @@
 """Reader: from the user's input to the rows that a fitted blend scores."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from sknbon._encoder.fingerprint import Fingerprint
 from sknbon._frames.records import Records
@@ -10,8 +10,7 @@ from sknbon._text.analyzer import Analyzer
 from sknbon._text.validation import is_stream
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reader:
+class Reader(NamedTuple):
     """What the fit has read, and the parameters that act whenever a text is read."""
 
     schema: Schema

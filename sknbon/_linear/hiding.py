@@ -16,14 +16,17 @@ from sknbon._linear.featurizer import Featurizer
 from sknbon._linear.model import LinearModel
 from sknbon._linear.shards import Shards
 from sknbon._linear.views import VIEWS
+from sknbon._runtime.arrays import offsets_of
+from sknbon._runtime.threads import thread_map
+from sknbon._text.characters import DIGIT, character_kinds, code_points
 
 _DIGITS_OF_A_LONG_NUMBER = 6
 
 
 def find_long_numbers(records: Records) -> set[str]:
     """Return the tokens that hold so many digits."""
-    words = (word for field in records.fields for word in field.tokens.words)
-    return {word for word in words if _count_digits(word) >= _DIGITS_OF_A_LONG_NUMBER}
+    words = [word for field in records.fields for word in field.tokens.words]
+    return {words[i] for i in np.flatnonzero(_count_digits(words) >= _DIGITS_OF_A_LONG_NUMBER)}
 
 
 def hide_rare_features(
@@ -36,9 +39,10 @@ def hide_rare_features(
     ]
     is_shared = np.any(shards.get(handles), axis=0)
     featurizer = model.featurizer
+    parts = zip(featurizer.blocks, np.split(is_shared, featurizer.firsts[1:]), strict=False)
+    found = thread_map(lambda part: _hide(*part, long_numbers), parts, shards.n_jobs)
     blocks, order = [], []
-    for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
-        hidden, columns = _hide(block, is_shared[first : first + len(block.idf)], long_numbers)
+    for (hidden, columns), first in zip(found, featurizer.firsts, strict=False):
         if len(columns):
             blocks.append(hidden)
             order.append(first + columns)
@@ -88,11 +92,10 @@ def _hide(block: Block, is_shared: np.ndarray, long_numbers: list[str]) -> tuple
 def _find_clues(block: Block, long_numbers: list[str]) -> np.ndarray:
     """Tell which columns hold a part of a long number, or as many digits in several words."""
     tree = block.vocabulary.ngrams
-    parts = {cut.of(word) for cut in VIEWS[block.view].cuts for word in long_numbers}
-    by_symbol = np.array(
-        [_DIGITS_OF_A_LONG_NUMBER if own in parts else _count_digits(own) for own in tree.symbols],
-        np.int32,
-    )
+    parts = {part for cut in VIEWS[block.view].cuts for part in cut.of(long_numbers)}
+    by_symbol = _count_digits(tree.symbols)
+    word_ids = block.vocabulary.word_ids
+    by_symbol[[word_ids[own] for own in parts if own in word_ids]] = _DIGITS_OF_A_LONG_NUMBER
     by_node = np.zeros(len(tree.prefix) + 1, np.int32)  # the last is that of prefix -1
     for level in tree.levels():
         by_node[level] = by_node[tree.prefix[level]] + by_symbol[tree.last[level]]
@@ -103,11 +106,12 @@ def _find_clues(block: Block, long_numbers: list[str]) -> np.ndarray:
     return is_clue
 
 
-def _count_digits(word: str) -> int:
-    return 0 if word.isalpha() else sum(map(str.isdigit, word))
+def _count_digits(words: list[str]) -> np.ndarray:
+    points, offsets = code_points(words)
+    return np.diff(offsets_of(character_kinds()[points] == DIGIT)[offsets])
 
 
 def _find_pages(block: Block) -> tuple[int, ...]:
     trees = filter(None, [block.vocabulary.ngrams, block.vocabulary.subwords])
-    characters = set("".join("".join(tree.symbols) for tree in trees))
-    return tuple(sorted({ord(c) // PAGE_SIZE for c in characters}))
+    points, _ = code_points([symbol for tree in trees for symbol in tree.symbols])
+    return tuple(np.flatnonzero(np.bincount(points // PAGE_SIZE)).tolist())

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from sknbon._bag.tree import NgramTree
-from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.jit import helper
+from sknbon._text.characters import code_points
 
 SUBWORDS = "subwords"  # the name of their part; the others have those of the views
 
@@ -54,10 +54,8 @@ def seed_of(part: str) -> np.uint64:
 
 def hash_symbols(symbols: Sequence[str]) -> np.ndarray:
     """Return the hash of each."""
-    points = np.frombuffer("".join(symbols).encode("utf-32-le", "surrogatepass"), "<u4")
-    lengths = np.fromiter(map(len, symbols), np.int64, len(symbols))
-    offsets = offsets_of(lengths)
-    positions = np.arange(1, len(points) + 1) - offsets[:-1].repeat(lengths)
+    points, offsets = code_points(symbols)
+    positions = np.arange(1, len(points) + 1) - offsets[:-1].repeat(np.diff(offsets))
     terms = hash_character(points.astype(np.uint64), positions.astype(np.uint64))
     return finish_symbol(np.diff(np.append(np.uint64(0), np.cumsum(terms))[offsets]))
 

@@ -9,6 +9,7 @@ View       Of "not working"                Its n-grams catch
 =========  ==============================  ==================================================
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -27,14 +28,15 @@ class Cut(NamedTuple):
     is_from_end: bool = False
     has_hyphen: bool = False  # on the side where the rest of the word was
 
-    def of(self, word: str) -> str:
-        """Return the symbol."""
-        hyphen = HYPHEN if self.has_hyphen else ""
+    def of(self, words: list[str]) -> list[str]:
+        """Return the symbol of each word."""
         if self.length is None:
-            return word
+            return words
+        length = self.length
+        hyphen = HYPHEN if self.has_hyphen else ""
         if self.is_from_end:
-            return hyphen + word[-self.length :]
-        return word[: self.length] + hyphen
+            return [hyphen + word[-length:] for word in words]
+        return [word[:length] + hyphen for word in words]
 
 
 class View(NamedTuple):
@@ -62,7 +64,7 @@ def view(tokens: Tokens, name: str, to_learn: bool = False) -> Tokens:
     if name == "words":
         return tokens
     cuts = VIEWS[name].cuts
-    symbols = [cut.of(word) for cut in cuts for word in tokens.words] + MARKS
+    symbols = list(itertools.chain(*(cut.of(tokens.words) for cut in cuts), MARKS))
     numbers = np.arange(len(symbols), dtype=np.int32)
     if to_learn:
         distinct = {symbol: i for i, symbol in enumerate(sorted(set(symbols)))}

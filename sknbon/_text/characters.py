@@ -9,9 +9,12 @@ import itertools
 import re
 import sys
 import unicodedata
+from collections.abc import Sequence
 from importlib import resources
 
 import numpy as np
+
+from sknbon._runtime.arrays import offsets_of
 
 _KINDS = ("space", "letter", "digit", "mark", "emoji", "flag", "other", "unassigned", "ignored")
 SPACE, LETTER, DIGIT, MARK, EMOJI, FLAG, OTHER, UNASSIGNED, IGNORED = range(len(_KINDS))
@@ -38,6 +41,12 @@ def ignored_characters() -> re.Pattern[str]:
     """Return a pattern for the invisible characters, such as a soft hyphen."""
     runs = (f"{chr(start)}-{chr(stop - 1)}" for start, stop, kind in _runs() if kind == IGNORED)
     return re.compile(f"[^\\x00-\\x7f](?<=[{''.join(runs)}])")  # the first class is far quicker
+
+
+def code_points(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return those of some words in turn, and where each word starts."""
+    points = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), "<u4")
+    return points, offsets_of(np.fromiter(map(len, words), np.int64, len(words)))
 
 
 def is_punctuation(token: str) -> bool:

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 import numpy as np
+from onnx import TensorProto
 
 from sknbon._text.characters import OTHER, UNASSIGNED, character_kinds
 from sknbon._text.normalization import ACCENTS, Rules, clean, kind_of_sign, normalize, tidy
@@ -96,6 +97,7 @@ class Alphabet:
         """
         options = {"mark": 0, "mincharnum": 1, "pad_value": "<padding>", "separators": [""]}
         characters = strings.join(np.array(["a'a"], object)).op("Tokenizer", **options)
+        self.graph.declare(characters, TensorProto.STRING, 2)
         keys = {c: i for c, i in self.numbers.items() if unicodedata.category(c) != "Cs"}
         keys["<padding>"] = PADDING
         table = {"keys_strings": list(keys), "values_int64s": list(keys.values())}

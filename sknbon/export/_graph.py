@@ -25,6 +25,7 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.declared: list[Any] = []
         self._small: dict[Any, Value] = {}
         self._n_names = 0
 
@@ -60,6 +61,10 @@ class Graph:
             *map(np.min_scalar_type, (array.min(initial=0), array.max(initial=0)))
         )
         return self.constant(array.astype(narrow if narrow.itemsize < 8 else np.int64)).cast(INT)
+
+    def declare(self, value: "Value", kind: int, n_dimensions: int) -> None:
+        """State the type of a value. onnx knows none for another domain's, and 1.18 may crash."""
+        self.declared.append(helper.make_tensor_value_info(value.name, kind, [None] * n_dimensions))
 
     def branch(
         self, condition: "Value", then: Callable[[], "Value"], otherwise: Callable[[], "Value"]

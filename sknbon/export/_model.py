@@ -109,6 +109,7 @@ def _assemble(
         inputs=[declare(name, kind, ["n"]) for name, kind in inputs.items()],
         outputs=[declare(name, own.kind, ["n", *own.shape]) for name, own in outputs.items()],
         initializer=graph.constants,
+        value_info=graph.declared,
     )
     return helper.make_model(
         whole,

@@ -13,6 +13,7 @@ import numpy as np
 from dask.delayed import Delayed
 from scipy import sparse
 
+from sknbon._runtime.sparse import stack
 from sknbon.distributed._job import ClusterJob
 from sknbon.distributed._partitions import find_shuffles, partitions_of
 
@@ -76,10 +77,8 @@ def _concatenate(parts: list[Any]) -> Any:
         import pandas as pd
 
         return pd.concat([own for own in parts if len(own)] or parts)
-    if sparse.issparse(parts[0]):
-        return sparse.vstack(parts, "csr")
-    if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)
+    if sparse.issparse(parts[0]) or isinstance(parts[0], np.ndarray):
+        return stack(parts)
     return parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts))
 
 

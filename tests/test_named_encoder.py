@@ -1,6 +1,5 @@
 """Encoders by name or folder: tiny ones that are built here, with no hub; and the real MiniLM."""
 
-import json
 import os
 import pickle
 import shutil
@@ -18,43 +17,12 @@ from sknbon.__main__ import main
 from sknbon._encoder import hub, named
 from sknbon._encoder.encoder import Encoder
 from tests.helpers import run_python, synonyms
+from tests.tiny_encoder import MINILM, build, edit, library, torch, transformers
 
-library = pytest.importorskip("sentence_transformers", reason="needs the extra encoder")
-torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore")  # those of PyTorch and the hub's client
 
 (TEXTS, Y), (TEST, Y_TEST) = synonyms(30), synonyms(90, 1)
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 COMMIT, OTHER_COMMIT = "a" * 40, "b" * 40
-WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "notice", *map(chr, range(0x4E00, 0x6000))]
-
-
-def build(folder, seed=0):
-    """Save a BERT that knows what `Thesaurus` does, and reads 40 of its 64 positions."""
-    sizes = {"hidden_size": 12, "intermediate_size": 8, "max_position_embeddings": 64}
-    torch.manual_seed(seed)
-    config = transformers.BertConfig(
-        vocab_size=len(WORDS), num_hidden_layers=1, num_attention_heads=1, **sizes
-    )
-    bert = transformers.BertModel(config)
-    with torch.no_grad():
-        table = bert.embeddings.word_embeddings.weight
-        table[range(6, len(WORDS)), [ord(own) % 3 for own in WORDS[6:]]] += 1
-    bert.save_pretrained(folder)
-    transformers.BertTokenizer(vocab={own: i for i, own in enumerate(WORDS)}).save_pretrained(
-        folder
-    )
-    model = library.SentenceTransformer(str(folder), device="cpu")
-    model.max_seq_length = 40
-    model.save(str(folder), create_model_card=False)
-    # As in the published models, the limit is in this file and not in the tokenizer's.
-    edit(folder / "sentence_bert_config.json", max_seq_length=40)
-    edit(folder / "tokenizer_config.json", model_max_length=64)
-    return folder
-
-
-def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 @pytest.fixture(scope="module")

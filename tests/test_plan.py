@@ -53,6 +53,7 @@ ASPECTS = {
     "folds": lambda plan: plan.validation.fewest_folds,
     "all scores": lambda plan: plan.validation.keeps_all_scores,
     "doubt": lambda plan: plan.validation.fits_doubt,
+    "tuning": lambda plan: plan.tuning and names(plan.tuning.frozen_blend),
     "pool": lambda plan: plan.teaching and plan.teaching.pool_size,
     "teacher": lambda plan: names(plan.teaching.teacher),
     "students": lambda plan: names(plan.teaching.students),
@@ -73,6 +74,7 @@ USUAL_LENGTHS, TRIGRAMS, ONE_LENGTH = ((1, 2), (2, 5)), ((1, 3), None), ((1, 2),
 LINEAR, SHORTLIST, ALL_VIEWS = ["Linear"], ["Shortlist"], ["words", "stems", "ends"]
 ACCURATE, ENCODER, POOL = {"preset": "accurate"}, {"has_encoder": True}, {"n_unlabeled": 500}
 LONG, RICH = {"median_tokens": 100}, {"n_tokens": 3 * M}
+TUNED = ENCODER | {"fine_tune": True}
 HEAVY = {"n_classes": 50, "n_tokens": M}
 FOR_CLASSES, SMALL_TGNR, QUICK_TGNR = (
     recipes.KINDS_FOR_CLASSES,
@@ -129,6 +131,13 @@ SWITCHES = [
     ("folds", {"n_classes": 2}, "n_rows", (19_999, 4), (20_000, 2)),
     ("folds", {"n_classes": 2}, "preset", ("fast", 4), ("accurate", 1)),
     ("folds", {}, "n_classes", (2, 4), (3, 1)),
+    ("members", TUNED, "n_rows", (11, ["Linear", "Pretrained"]), (12, ["Linear", "Tuned"])),
+    ("tuning", TUNED, "n_classes", (500, ["Shortlist", "Pretrained"]), (501, None)),
+    ("tuning", TUNED | ACCURATE, "fine_tune", (False, None), (True, ["Linear", "Pretrained"])),
+    ("held out", TUNED, "holds_out", ("many", 500), ("enough", 500)),
+    ("held out", TUNED | {"n_rows": M}, "holds_out", ("many", 500), ("all", M)),
+    ("folds", TUNED | {"n_classes": 2}, "fine_tune", (False, 4), (True, 2)),
+    ("students", TUNED | POOL, "distill", (False, ["Linear", "Tuned"]), (True, LINEAR)),
     ("pool", ENCODER, "n_unlabeled", (49_999, 49_999), (50_001, 50_000)),
     ("pool", ENCODER, "n_unlabeled", (0, None), (1, 1)),
     ("pool", POOL, "has_encoder", (False, None), (True, 500)),

@@ -45,10 +45,11 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         "_blend_": Blend,
         "_link_": Link,
     }
-    _added_parameters: ClassVar = {"encoder": None, "distill": False}
+    _added_parameters: ClassVar = {"encoder": None, "fine_tune": False, "distill": False}
 
     preset: str
     encoder: Any
+    fine_tune: bool
     distill: bool
     device: str
     random_state: Any
@@ -126,7 +127,8 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         """
         check_is_fitted(self)
         check_compression(dtype, max_features)
-        return self._packed_copy({"_blend_": self._blend_.prune(dtype, max_features)}, dtype)
+        blend = self._blend_.prune(dtype, max_features)
+        return self._packed_copy({"_blend_": blend, "_fingerprint_": self._fingerprint_}, dtype)
 
     def _fit(
         self,
@@ -144,6 +146,7 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             title = type(self).__name__
             fit = fit_blend(examples, parameters, self.encoder, generator, title, self.verbose)
             self.ngram_range_, self.char_ngram_range_ = fit.plan.lengths
+            self.fine_tuned_ = fit.plan.tuning is not None
             self._fingerprint_ = fit.fingerprint
             found = self._conclude(fit, examples.targets)
             can_estimate = has_estimate(fit.held_out.is_fair)
@@ -222,9 +225,11 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     def _migrate(self, state: dict[str, Any], version: int) -> None:
         if version < 5 and "_blend_" in state:
             split_blend(state)
+        if "_blend_" in state:
+            state.setdefault("fine_tuned_", False)
 
     def __sklearn_clone__(self) -> Self:
-        """Share the encoder, which is frozen. A copy would be large, or would lose its fit."""
+        """Share the encoder, which no fit changes. A copy would be large, or would lose its fit."""
         bare = copy_estimator(self)
         bare.encoder = None
         new = super(BlendEstimator, bare).__sklearn_clone__()

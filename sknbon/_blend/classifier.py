@@ -44,10 +44,13 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         a CNN, and TGNR if the texts are long, where they help. It takes several times as long.
         With over 500 classes or labels it adds nothing.
     encoder : str, path or object, default=None
-        A frozen model whose vectors join the blend: the name or the folder of a
+        A pretrained model whose vectors join the blend: the name or the folder of a
         sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
         any object with ``encode``. It reads the texts as they were given, and must not have learnt
         from their labels. Its own rounding may depend on the batch. See :ref:`encoders`.
+    fine_tune : bool, default=False
+        Train a private copy of a sentence-transformers `encoder` on the labels. If held-out texts
+        gain nothing from that, the model is the one that False gives. See :ref:`fine-tuning`.
     distill : bool, default=False
         Let the whole blend label ``X_unlabeled``, and keep only a fast model of n-grams that is
         trained on those texts too. That model needs no encoder.
@@ -64,8 +67,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         multi-label `y` it weighs the texts that have a label against those that lack it,
         and the keys are those of `classes_`.
     device : {"cpu", "cuda"}, default="cpu"
-        Where to train a CNN, which predicts on the CPU; and where to run a named encoder, which
-        predicts on the CPU if there is then no GPU.
+        Where to train a CNN, which predicts on the CPU; and where to run and tune a named
+        encoder, which predicts on the CPU if there is then no GPU.
     lowercase : bool, default=True
         Lower-case texts before they are split. This and the next four parameters act
         whenever a text is read, so fit again after changing one.
@@ -82,7 +85,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     on_missing : {"error", "empty"}, default="error"
         Whether None, NaN and ``pandas.NA`` are refused, or read as empty texts.
     n_jobs : int, default=-1
-        The number of threads; -1 is one for each core. It never changes the result.
+        The number of threads; -1 is one for each core. It changes no result, but through an
+        encoder's rounding.
     random_state : int or RandomState, default=None
         Pass an int for the same model on every fit.
     verbose : int, default=0
@@ -97,6 +101,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     thresholds_ : ndarray of shape (n_labels,)
         The probability above which each label applies, tuned for F1. Only for a multi-label `y`.
         Changing them changes the labels, and no probability.
+    fine_tuned_ : bool
+        Whether the encoder was tuned, for the blend or for its teacher.
     ngram_range_ : tuple (min_n, max_n)
         The lengths of n-grams used.
     char_ngram_range_ : tuple (min_n, max_n) or None
@@ -127,6 +133,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         *,
         preset: str = "fast",
         encoder: Any = None,
+        fine_tune: bool = False,
         distill: bool = False,
         ngram_range: tuple[int, int] | str = "auto",
         char_ngram_range: tuple[int, int] | str | None = "auto",
@@ -144,6 +151,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     ) -> None:
         self.preset = preset
         self.encoder = encoder
+        self.fine_tune = fine_tune
         self.distill = distill
         self.ngram_range = ngram_range
         self.char_ngram_range = char_ngram_range

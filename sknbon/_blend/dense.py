@@ -93,6 +93,8 @@ class DenseMember(Member):
             kinds=[Kind(cost) for cost in self._heads.costs],
             generator=task.generator,
         )
+        if not task.lessons:
+            return iter([])
         scores = self._training.validate(task.lessons, lambda fraction: None)
         return cut_into_folds(scores, task.lessons)
 

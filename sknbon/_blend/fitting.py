@@ -1,4 +1,4 @@
-"""A fit, from top to bottom: survey, plan, encode, teach, and train."""
+"""A fit, from top to bottom: survey, plan, encode, tune, teach, and train."""
 
 import itertools
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 
 from sknbon._bag.documents import Documents
 from sknbon._blend.blend import Blend
+from sknbon._blend.fine_tuning import Tuned, tune_encoder
 from sknbon._blend.folds import (
     choose_folds,
     find_judged,
@@ -79,23 +80,28 @@ def fit_blend(
     if plan.teaching:
         pool_rows = np.sort(generator.permutation(new_texts)[: plan.teaching.pool_size])
 
-    encoder = pool_vectors = None
+    encoder = None
     if given_encoder is not None:
         encoder = Encoder.for_fit(given_encoder, parameters.device, records.joined.n_jobs)
         with fraction_bar("Encoding", verbose) as advance:
-            vectors = encoder.encode(_read_strings(examples, pool_rows), advance)
-        own_vectors, pool_vectors = np.split(vectors, [len(records)])
-        records = replace(records, encoded=own_vectors)
+            records = replace(records, encoded=encoder.encode(records.read_strings(), advance))
 
     sources = find_sources(records, copies, unlabeled)
     task = Task(records, targets, copies.digests, sources, folds, [], unlabeled, generator, memo={})
+    tuned = None
+    if encoder and plan.tuning:
+        with fraction_bar("Tuning", verbose) as advance:
+            tuned = tune_encoder(task, encoder, plan.tuning, plan.validation, advance)
+        if tuned:
+            task = task._replace(records=replace(records, encoded=tuned.vectors), tuned=tuned.folds)
+        else:
+            plan = make_plan(survey, replace(parameters, fine_tune=False))
     task = task.running(choose_folds(folds, plan.validation))
+
+    pool = _make_pool(examples, task, pool_rows, encoder, tuned, verbose) if plan.teaching else None
     with fraction_bar(title, verbose) as advance:
         members: list[Member] = []
-        if plan.teaching:
-            assert unlabeled is not None
-            pool_records = records.like(unlabeled.select(pool_rows), pool_vectors)
-            pool = Pool(pool_records, sources.unlabeled[pool_rows])
+        if plan.teaching and pool:
             guesses = guess_pool(task, pool, plan.teaching, part_of(advance, _EFFORT_OF_TEACHERS))
             taught = add_guesses(task, pool, guesses)
             members += [recipe.start(taught) for recipe in plan.teaching.students]
@@ -104,10 +110,10 @@ def fit_blend(
         blend, held_out = train_blend(task, members, plan.validation, advance)
 
     fingerprint = None
-    if encoder is not None and reads_encoder(blend.scorers):
-        fingerprint = Fingerprint.take(
-            given_encoder, encoder, vectors.shape[1], _make_probes(blend)
-        )
+    if encoder and records.encoded is not None and reads_encoder(blend.scorers):
+        width = records.encoded.shape[1]
+        fingerprint = Fingerprint.take(given_encoder, encoder, width, _make_probes(blend))
+        fingerprint = fingerprint._replace(changes=tuned.final if tuned else None)
     if not has_estimate(held_out.is_fair):
         warn_of_no_estimate(copies.digests, targets.labels, groups)
     classes = None if survey.target == "numbers" else targets.labels
@@ -127,10 +133,28 @@ def _make_probes(blend: Blend) -> list[str]:
     return [" ".join(words[:: 1 + len(words) // _WORDS_IN_A_PROBE])] if words else []
 
 
-def _read_strings(examples: Examples, pool_rows: np.ndarray) -> list[str]:
-    """Return the labelled texts, and then the pool's, as the user wrote them."""
-    strings = examples.records.read_strings()
-    if len(pool_rows):
-        is_chosen = np.bincount(pool_rows).tolist()
-        strings += join_strings([list(itertools.compress(examples.corpus, is_chosen))])
-    return strings
+def _make_pool(
+    examples: Examples,
+    task: Task,
+    rows: np.ndarray,
+    encoder: Encoder | None,
+    tuned: Tuned | None,
+    verbose: int,
+) -> Pool:
+    """Return some of the unlabeled texts, with their vectors by each encoder that a teacher has."""
+    assert examples.unlabeled is not None
+    assert task.sources is not None
+    vectors = None
+    by_fold: list[np.ndarray] = []
+    if encoder:
+        is_chosen = np.bincount(rows).tolist()
+        texts = join_strings([list(itertools.compress(examples.corpus, is_chosen))])
+        with fraction_bar("Encoding the pool", verbose) as advance:
+            if tuned:
+                step = part_of(advance, 1 / (1 + len(tuned.by_fold)))
+                vectors = tuned.final.apply(encoder).encode(texts, step)
+                by_fold = [own.apply(encoder).encode(texts, step) for own in tuned.by_fold]
+            else:
+                vectors = encoder.encode(texts, advance)
+    records = task.records.like(examples.unlabeled.select(rows), vectors)
+    return Pool(records, task.sources.unlabeled[rows], by_fold)

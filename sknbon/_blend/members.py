@@ -3,6 +3,7 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from sknbon._bag.documents import Documents
 from sknbon._bag.sharing import Census
 from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._blend.fold_vectors import FoldVectors
 from sknbon._blend.survey import Sources
 from sknbon._frames.records import Records, RowTerms
 from sknbon._linear.jobs import Lesson
@@ -37,6 +39,7 @@ class Task(NamedTuple):
     unlabeled: Documents | None
     generator: np.random.Generator
     memo: dict[str, Any]  # what has been learnt without labels, for the tasks of one fit to share
+    tuned: FoldVectors | None = None  # `records` then has the vectors for the final models alone
 
     @property
     def documents(self) -> Documents:
@@ -54,6 +57,7 @@ class Task(NamedTuple):
             sources=None,
             folds=[fold for fold in folds if len(fold.held_out)],
             lessons=[],
+            tuned=self.tuned and self.tuned.select(rows),
         )
 
     def find_shared(self, vocabulary: NgramVocabulary) -> np.ndarray:
@@ -67,8 +71,17 @@ class Task(NamedTuple):
             census.add_texts(vocabulary, self.unlabeled.tokens, self.sources.unlabeled, n_jobs)
         return np.flatnonzero(census.is_shared)
 
+    def as_seen_in(self, fold: Fold) -> "Task":
+        """Return the task whose rows have the vectors of a fold's encoder."""
+        if not self.tuned:
+            return self
+        vectors = self.tuned.by_encoder[self.tuned.judge_of(fold)]
+        return self._replace(records=replace(self.records, encoded=vectors))
+
     def running(self, folds: list[Fold]) -> "Task":
-        """Return the task with a lesson for each of some folds."""
+        """Return the task with a lesson for each of some folds, if it has any encoder it needs."""
+        if self.tuned:
+            folds = [fold for fold in folds if self.tuned.judge_of(fold) >= 0]
         return self._replace(lessons=[Lesson(fold, self.targets) for fold in folds])
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from sknbon._bag.selection import check_range
 from sknbon._cnn.backends.devices import check_device
-from sknbon._encoder.parameter import check_encoder
+from sknbon._encoder.parameter import check_encoder, check_tunable
 from sknbon._runtime.parameters import check_choice, check_flag
 
 # How many rows a fit holds out: enough for the blend, as many as is quick, or every one.
@@ -18,6 +18,7 @@ class Parameters:
 
     preset: str = "fast"
     has_encoder: bool = False
+    fine_tune: bool = False
     distill: bool = False
     ngram_range: tuple[int, int] | Literal["auto"] = "auto"
     char_ngram_range: tuple[int, int] | Literal["auto"] | None = "auto"
@@ -31,6 +32,9 @@ class Parameters:
         words = _check_lengths("ngram_range", estimator.ngram_range, "auto")
         characters = _check_lengths("char_ngram_range", estimator.char_ngram_range, "auto", None)
         check_encoder(estimator.encoder)
+        check_flag("fine_tune", estimator.fine_tune)
+        if estimator.fine_tune:
+            check_tunable(estimator.encoder)
         check_flag("distill", estimator.distill)
         if estimator.encoder is None or estimator.preset == "accurate":
             check_device(estimator.device)
@@ -39,6 +43,7 @@ class Parameters:
         return cls(
             preset=estimator.preset,
             has_encoder=estimator.encoder is not None,
+            fine_tune=bool(estimator.fine_tune),
             distill=bool(estimator.distill),
             ngram_range=words,
             char_ngram_range=characters,

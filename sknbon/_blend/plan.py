@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sknbon._bag.selection import Lengths
 from sknbon._blend.members import Recipe
+from sknbon._encoder.tuning import Schedule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,12 +29,22 @@ class Teaching:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """The encoder is tuned for each fold. It is then compared with the frozen one, in a blend."""
+
+    schedule: Schedule
+    tuned_blend: tuple[Recipe, ...]
+    frozen_blend: tuple[Recipe, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """The blend has any students and then the `members`, and starts with a linear model."""
 
     lengths: Lengths
     n_parts: int  # into which the rows are dealt; each of the first few is a fold
     validation: Validation
+    tuning: Tuning | None
     teaching: Teaching | None
     members: tuple[Recipe, ...]  # that learn from the real labels alone
 
@@ -45,6 +56,11 @@ class Plan:
         ]
         if not self.validation.keeps_all_scores:
             lines.append("The classes are many, so each held-out row keeps only its best scores.")
+        if self.tuning:
+            lines.append(
+                "The encoder is tuned for each fold, and the tunings are averaged. If held-out "
+                "rows do better without them, it stays frozen, and the fit is planned anew."
+            )
         if self.teaching:
             lines.append(
                 f"A teacher labels {self.teaching.pool_size:,} unlabeled texts. It blends:"

@@ -15,9 +15,10 @@ from sknbon._blend.folds import N_FOLDS
 from sknbon._blend.linear_member import FeatureRecipe, LinearRecipe, ShortlistRecipe
 from sknbon._blend.members import Recipe
 from sknbon._blend.parameters import Parameters
-from sknbon._blend.plan import Plan, Teaching, Validation
+from sknbon._blend.plan import Plan, Teaching, Tuning, Validation
 from sknbon._blend.pretrained_member import PretrainedRecipe
 from sknbon._blend.survey import NO_TEXT, Size, Survey
+from sknbon._blend.tuned_member import TunedRecipe
 from sknbon._blend.vector_member import TGNRSettings, VectorRecipe
 from sknbon._cnn.region_embedding.training import count_components
 from sknbon._linear.blocks import BlockRecipe
@@ -35,6 +36,7 @@ SHORT_TEXT = 50
 LONG_TEXT = 100
 
 # Texts.
+FEWEST_TO_TUNE = 12
 ENOUGH_TEXTS = 100  # to tell a rare feature, or a useless column, by
 RARE_SHARE = 0.02  # of the labels given, from which classes of one or two texts matter
 MANY_ROWS = 20_000  # which need no spare folds, nor their memory
@@ -52,6 +54,7 @@ WORDS_OF_A_LANGUAGE = 1000  # distinct ones; texts with fewer are made of codes
 # Held-out rows.
 ENOUGH_HELD_OUT = 3000
 ROWS_IN_A_SMALL_PART = ENOUGH_HELD_OUT + 100  # so that one fold is enough, however it is dealt
+ENOUGH_HELD_OUT_FOR_TUNING = 500  # each fold takes a tuning, and an encoding of the pool
 QUICK_SCORES = 500_000  # rows times outputs, by which a fold's time grows
 MOST_HELD_OUT_SCORES = 2**23
 
@@ -60,11 +63,14 @@ def make_plan(survey: Survey, parameters: Parameters) -> Plan:
     """Make every choice of a fit."""
     if parameters.distill:
         _check_distill(survey)
+    if survey.n_rows < FEWEST_TO_TUNE or _is_wide(survey):
+        parameters = replace(parameters, fine_tune=False)
     lengths = _plan_lengths(survey, parameters)
     return Plan(
         lengths=lengths,
         n_parts=_count_parts(survey, parameters),
         validation=_plan_validation(survey, parameters),
+        tuning=_plan_tuning(survey, parameters, lengths),
         teaching=_plan_teaching(survey, parameters, lengths),
         members=() if parameters.distill else _plan_members(survey, parameters, lengths),
     )
@@ -130,11 +136,15 @@ def _plan_validation(survey: Survey, parameters: Parameters) -> Validation:
         wanted = most = survey.n_rows
     else:
         wanted = ENOUGH_HELD_OUT
-        if parameters.holds_out == "many" and is_fast:
+        if parameters.fine_tune:
+            wanted = ENOUGH_HELD_OUT_FOR_TUNING
+        elif parameters.holds_out == "many" and is_fast:
             wanted = max(wanted, QUICK_SCORES // survey.n_outputs)
         most = MOST_HELD_OUT_SCORES // (N_BEST if _is_wide(survey) else survey.n_outputs)
     fewest_folds = 1
-    if is_fast and survey.n_outputs == 1:  # the solver runs two folds in one pass
+    if parameters.fine_tune:  # so that every row is tuned on
+        fewest_folds = 2
+    elif is_fast and survey.n_outputs == 1:  # the solver runs two folds in one pass
         fewest_folds = 4 if survey.n_rows < MANY_ROWS else 2
     return Validation(
         n_rows=min(wanted, most),
@@ -142,6 +152,18 @@ def _plan_validation(survey: Survey, parameters: Parameters) -> Validation:
         most_rows_in_a_fold=most,
         keeps_all_scores=not _is_wide(survey),
         fits_doubt=survey.target == "classes" and survey.n_outputs >= MANY_OUTPUTS,
+    )
+
+
+def _plan_tuning(survey: Survey, parameters: Parameters, lengths: Lengths) -> Tuning | None:
+    """Judge the two encoders beside the quick members alone."""
+    if not parameters.fine_tune:
+        return None
+    parameters = replace(parameters, preset="fast")
+    return Tuning(
+        schedule=recipes.TUNING,
+        tuned_blend=_plan_members(survey, parameters, lengths),
+        frozen_blend=_plan_members(survey, replace(parameters, fine_tune=False), lengths),
     )
 
 
@@ -161,7 +183,7 @@ def _plan_teaching(survey: Survey, parameters: Parameters, lengths: Lengths) -> 
     students = [_plan_linear(with_pool, lengths, recipes.KINDS_FOR_GUESSES)]
     if not parameters.distill:
         heads = _plan_heads(survey, recipes.HEADS_FOR_GUESSED_CLASSES, recipes.HEADS_FOR_GUESSES)
-        students.append(PretrainedRecipe(column=None, heads=heads))
+        students.append(_plan_encoder(parameters, heads))
         parameters = replace(parameters, preset="fast")
     validation = _plan_validation(survey, replace(parameters, holds_out="enough"))
     return Teaching(
@@ -176,8 +198,11 @@ def _plan_members(survey: Survey, parameters: Parameters, lengths: Lengths) -> t
     """Return those that learn from the real labels."""
     members = [_plan_linear(survey, lengths, _plan_kinds(survey))]
     heads = _plan_heads(survey, recipes.PRETRAINED_HEADS_FOR_CLASSES, recipes.PRETRAINED_HEADS)
-    if parameters.has_encoder:
-        members.append(PretrainedRecipe(column=None, heads=heads))
+    if parameters.fine_tune:
+        tuned_heads = _plan_heads(survey, recipes.TUNED_HEADS_FOR_CLASSES, recipes.TUNED_HEADS)
+        members.append(_plan_encoder(parameters, tuned_heads))
+    elif parameters.has_encoder:
+        members.append(_plan_encoder(parameters, heads))
     members += [PretrainedRecipe(column=i, heads=heads) for i in range(survey.n_vector_columns)]
     if parameters.preset == "accurate" and not _is_wide(survey):  # a CNN's top layer is dense
         if survey.unlabeled is not None or _has_long_texts(survey):
@@ -189,6 +214,11 @@ def _plan_members(survey: Survey, parameters: Parameters, lengths: Lengths) -> t
             quick = replace(quick, max_df=1.0)
         members.append(_plan_tgnr(survey, lengths, quick))
     return tuple(members)
+
+
+def _plan_encoder(parameters: Parameters, heads: Heads) -> Recipe:
+    frozen = PretrainedRecipe(column=None, heads=heads)
+    return TunedRecipe(for_one_encoder=frozen) if parameters.fine_tune else frozen
 
 
 def _plan_kinds(survey: Survey) -> tuple[Kind, ...]:

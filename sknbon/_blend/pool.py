@@ -1,7 +1,8 @@
 """The pool: unlabeled texts, for a teacher to label."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +38,11 @@ class Pool:
 
     records: Records
     sources: np.ndarray
+    tuned: Sequence[np.ndarray] = ()  # their vectors by each fold's encoder, if it is tuned
+
+    def as_seen_by(self, encoder: int) -> "Pool":
+        """Return the pool with the vectors of one fold's encoder."""
+        return Pool(replace(self.records, encoded=self.tuned[encoder]), self.sources)
 
     def spread(self, votes: Votes) -> Votes:
         """Mix each text's values with those of the texts nearest to it in meaning."""

@@ -4,6 +4,7 @@ from sknbon._bag.selection import Lengths
 from sknbon._blend.cnn_member import NetworkSettings
 from sknbon._blend.dense import Heads
 from sknbon._blend.vector_member import TGNRSettings
+from sknbon._encoder.tuning import Schedule
 from sknbon._linear.blocks import BlockRecipe
 from sknbon._linear.jobs import Kind
 
@@ -42,6 +43,12 @@ HEADS_FOR_GUESSES = Heads(costs=(0.1,), shares=(1.0,))
 TGNR_HEADS_FOR_CLASSES = Heads(costs=(1.0,), shares=(0.05,), share_of_means=0.3)
 TGNR_HEADS = Heads(costs=(1.0,), shares=(0.5,))
 COST_FACTOR_FOR_NUMBERS = 0.3
+
+# Tuning an encoder.
+TUNING = Schedule(batch_size=16, n_epochs=2, limits_of_steps=(50, 4000), learning_rate=1e-4)
+# N-grams seldom add much to a tuned encoder, so its heads start with three times the share.
+TUNED_HEADS_FOR_CLASSES = Heads(costs=(0.3, 3.0), shares=(3.0, 1.5), share_of_means=4.5)
+TUNED_HEADS = Heads(costs=(0.3, 3.0), shares=(3.0, 1.5))
 
 # TGNR.
 TGNR_FOR_FEW_TEXTS = TGNRSettings(n_components=128, min_df=1)

@@ -29,10 +29,13 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         The models to blend. "fast" has linear ones, and trains in seconds. "accurate" adds
         a CNN, and TGNR if the texts are long, where they help. It takes several times as long.
     encoder : str, path or object, default=None
-        A frozen model whose vectors join the blend: the name or the folder of a
+        A pretrained model whose vectors join the blend: the name or the folder of a
         sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
         any object with ``encode``. It reads the texts as they were given, and must not have learnt
         from their labels. Its own rounding may depend on the batch. See :ref:`encoders`.
+    fine_tune : bool, default=False
+        Train a private copy of a sentence-transformers `encoder` on the labels. If held-out texts
+        gain nothing from that, the model is the one that False gives. See :ref:`fine-tuning`.
     distill : bool, default=False
         Let the whole blend label ``X_unlabeled``, and keep only a fast model of n-grams that is
         trained on those texts too. That model needs no encoder.
@@ -44,8 +47,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         lengths bring n-grams of the words' stems and ends with them. "auto" is (2, 5), or None
         where `ngram_range` would be (1, 3).
     device : {"cpu", "cuda"}, default="cpu"
-        Where to train a CNN, which predicts on the CPU; and where to run a named encoder, which
-        predicts on the CPU if there is then no GPU.
+        Where to train a CNN, which predicts on the CPU; and where to run and tune a named
+        encoder, which predicts on the CPU if there is then no GPU.
     lowercase : bool, default=True
         Lower-case texts before they are split. This and the next four parameters act
         whenever a text is read, so fit again after changing one.
@@ -62,7 +65,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     on_missing : {"error", "empty"}, default="error"
         Whether None, NaN and ``pandas.NA`` are refused, or read as empty texts.
     n_jobs : int, default=-1
-        The number of threads; -1 is one for each core. It never changes the result.
+        The number of threads; -1 is one for each core. It changes no result, but through an
+        encoder's rounding.
     random_state : int or RandomState, default=None
         Pass an int for the same model on every fit.
     verbose : int, default=0
@@ -72,6 +76,8 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     ----------
     validation_score_ : float
         An estimate of `score`, which is R², on new texts, from held-out ones.
+    fine_tuned_ : bool
+        Whether the encoder was tuned, for the blend or for its teacher.
     ngram_range_ : tuple (min_n, max_n)
         The lengths of n-grams used.
     char_ngram_range_ : tuple (min_n, max_n) or None
@@ -101,6 +107,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         *,
         preset: str = "fast",
         encoder: Any = None,
+        fine_tune: bool = False,
         distill: bool = False,
         ngram_range: tuple[int, int] | str = "auto",
         char_ngram_range: tuple[int, int] | str | None = "auto",
@@ -117,6 +124,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
     ) -> None:
         self.preset = preset
         self.encoder = encoder
+        self.fine_tune = fine_tune
         self.distill = distill
         self.ngram_range = ngram_range
         self.char_ngram_range = char_ngram_range

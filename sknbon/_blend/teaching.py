@@ -1,7 +1,8 @@
 """Let a blend, the *teacher*, label the pool, so that other models can learn from it.
 
 Each fold has a teacher of its own, which is fitted and weighed on the fold's known rows alone.
-So a held-out label judges a student that nothing has told it to.
+So a held-out label judges a student that nothing has told it to. With a tuned encoder, the few
+weights of a fold's teacher come from the other folds' encoders, as its own knows its rows by heart.
 """
 
 from typing import Any, NamedTuple
@@ -46,7 +47,10 @@ def guess_pool(task: Task, pool: Pool, plan: Teaching, advance: Advance) -> Gues
     task = task._replace(records=task.records.without_vectors())
     step = part_of(advance, 1 / (1 + len(task.lessons)))
     final = _guess(task.select(np.arange(len(task.records))), pool, plan, step)
-    by_lesson = [_guess(task.select(own.fold.known), pool, plan, step) for own in task.lessons]
+    by_lesson = []
+    for fold, _ in task.lessons:
+        own_pool = pool.as_seen_by(task.tuned.judge_of(fold)) if task.tuned else pool
+        by_lesson.append(_guess(task.as_seen_in(fold).select(fold.known), own_pool, plan, step))
     return Guesses(final, by_lesson)
 
 
@@ -71,6 +75,7 @@ def add_guesses(task: Task, pool: Pool, guesses: Guesses) -> Task:
         digests=np.append(task.digests, np.arange(n_guessed, dtype=np.uint64)),
         sources=task.sources._replace(rows=np.append(task.sources.rows, pool.sources)),
         lessons=lessons,
+        tuned=task.tuned and task.tuned.followed_by(pool.tuned),
     )
 
 

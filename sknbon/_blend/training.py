@@ -20,33 +20,40 @@ def train_blend(
     task: Task, members: list[Member], validation: Validation, advance: Advance
 ) -> tuple[Blend, HeldOut]:
     """Return a blend of some of the members. The first one is always kept."""
-    effort = sum(member.effort for member in members)
-    steps = [part_of(advance, member.effort / effort) for member in members]
-
-    by_member = [
-        member.hold_out(part_of(step, _EFFORT_OF_FOLDS))
-        for member, step in zip(members, steps, strict=True)
-    ]
-    by_fold = map(score_together, zip(*by_member, strict=True))
-    shares = np.concatenate([member.shares for member in members])
-    kind = AllScores if validation.keeps_all_scores else CandidateScores
-    held_out = kind.collect(task, by_fold, shares)
-    del by_member, by_fold  # with the last fold's models
-
-    held_out = held_out.calibrated(_weigh_models(held_out, members))
+    held_out = score_held_out(task, members, validation, part_of(advance, _EFFORT_OF_FOLDS))
     if validation.fits_doubt:
         held_out = held_out.with_doubt()
 
+    steps = _share_out(part_of(advance, 1 - _EFFORT_OF_FOLDS), members)
     weights, intercept = held_out.final_mix()
     bounds = offsets_of([len(member.shares) for member in members])
     scorers = []
     for member, own, step in zip(members, np.split(weights, bounds[1:-1]), steps, strict=True):
         if own.any():
-            scorer, own_intercept = member.finish(own, part_of(step, 1 - _EFFORT_OF_FOLDS))
+            scorer, own_intercept = member.finish(own, step)
             if scorer is not None:
                 scorers.append(scorer)
             intercept += own_intercept
     return Blend(scorers, intercept), held_out
+
+
+def score_held_out(
+    task: Task, members: list[Member], validation: Validation, advance: Advance
+) -> HeldOut:
+    """Train the members on the folds, and return their weighted scores of the held-out rows."""
+    steps = _share_out(advance, members)
+    by_member = [member.hold_out(step) for member, step in zip(members, steps, strict=True)]
+    by_fold = map(score_together, zip(*by_member, strict=True))
+    shares = np.concatenate([member.shares for member in members])
+    kind = AllScores if validation.keeps_all_scores else CandidateScores
+    held_out = kind.collect(task, by_fold, shares)
+    del by_member, by_fold  # with the last fold's models
+    return held_out.calibrated(_weigh_models(held_out, members))
+
+
+def _share_out(advance: Advance, members: list[Member]) -> list[Advance]:
+    effort = sum(member.effort for member in members)
+    return [part_of(advance, member.effort / effort) for member in members]
 
 
 def _weigh_models(held_out: HeldOut, members: list[Member]) -> Mix:

@@ -44,6 +44,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add(
         "--encoder", metavar="NAME", help="a sentence-transformers model or its folder, to blend in"
     )
+    add("--fine-tune", action="store_true", help="train a copy of the --encoder on the labels")
     add("--distill", action="store_true", help="keep only n-grams, taught on the --unlabeled texts")
     _add_reporting(parser)
     _add_reading(parser)

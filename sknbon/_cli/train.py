@@ -8,6 +8,7 @@ from sknbon._blend.classifier import TextClassifier
 from sknbon._blend.parameters import HoldsOut
 from sknbon._blend.regressor import TextRegressor
 from sknbon._cli.labelled import read_labelled, save_report
+from sknbon._cli.messages import say
 from sknbon._cli.model_file import save_model
 from sknbon._cli.reading import plain_suffix, read_table
 from sknbon._cli.writing import TableWriter, check_outputs, show
@@ -20,6 +21,8 @@ def run(options: Namespace) -> None:
     """Fit a model, save it, and print how it did on held-out rows."""
     if options.distill and options.unlabeled is None:
         raise ValueError("--distill needs --unlabeled FILE, whose texts the teacher labels.")
+    if options.fine_tune and options.encoder is None:
+        raise ValueError("--fine-tune needs --encoder NAME, the model to train.")
     outputs = {f"--{name}": getattr(options, name) for name in ("output", "report", "suspects")}
     check_outputs(outputs, *options.files, options.unlabeled)
     TableWriter("--suspects", options.suspects or "-")
@@ -33,6 +36,7 @@ def run(options: Namespace) -> None:
     model = (TextRegressor if options.numeric else TextClassifier)(
         preset=options.preset,
         encoder=options.encoder,
+        fine_tune=options.fine_tune,
         distill=options.distill,
         on_missing="empty",
         random_state=0,
@@ -41,6 +45,11 @@ def run(options: Namespace) -> None:
     holds_out: HoldsOut = "all" if options.report or options.suspects else "many"
     params = {"X_unlabeled": _read_unlabeled(options)}
     report = fit_and_report(model, rows.X, y, rows.groups, params, holds_out)
+    if options.fine_tune and not model.fine_tuned_:
+        say(
+            "The encoder was left as it is: the rows are too few or the classes too many to tune "
+            "it, or held-out rows gained nothing from that."
+        )
     save_model(model.set_params(verbose=0), options)
     save_report(report, rows, options, options.tags or "|")
     n_held_out = len(findings_of(report).labels)

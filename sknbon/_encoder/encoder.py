@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
-from sknbon._encoder.named import has_gpu, load
-from sknbon._encoder.parameter import is_named
+from sknbon._encoder.named import NamedEncoder, has_gpu, load
+from sknbon._encoder.parameter import check_tunable, is_named
 from sknbon._encoder.torch_threads import limit_torch
 from sknbon._encoder.transformer import embed, find_window, is_transformer
 from sknbon._runtime.memory import require_memory
@@ -20,7 +20,7 @@ _TEXTS_PER_CALL = 256
 
 @dataclass(frozen=True)
 class Encoder:
-    """`source` is a `NamedEncoder` or the user's object."""
+    """`source` is a `NamedEncoder`, the user's object, or a tuned copy of either."""
 
     source: Any
     n_jobs: int | None
@@ -34,6 +34,13 @@ class Encoder:
         if device == "cuda" and not has_gpu():
             raise RuntimeError("device='cuda' needs a GPU that PyTorch can use, for the encoder.")
         return cls(load(os.fspath(encoder), None, device, n_jobs), n_jobs)
+
+    def transformer(self) -> tuple[Any, int | None]:
+        """Return the sentence-transformers model, and its window."""
+        if isinstance(self.source, NamedEncoder):
+            return self.source.model, self.source.window
+        check_tunable(self.source)
+        return self.source, self.window
 
     def encode(self, texts: list[str], advance: Advance = lambda fraction: None) -> np.ndarray:
         """Encode each distinct text once. Those of like length go together, which saves padding."""

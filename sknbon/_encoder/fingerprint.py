@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sknbon._encoder.changes import Changes
 from sknbon._encoder.encoder import Encoder
 from sknbon._encoder.hub import PROBES
 from sknbon._encoder.named import has_gpu, load
@@ -17,7 +18,7 @@ _MOST_DRIFT = 0.05  # of a probe's vector, for its length; another device only r
 
 
 class Fingerprint(NamedTuple):
-    """The last three are from format version 5, as are the probes of an object."""
+    """The last four are from format version 5, as are the probes of an object."""
 
     width: int
     name: str | None = None
@@ -26,6 +27,7 @@ class Fingerprint(NamedTuple):
     probe_texts: Sequence[str] = PROBES
     folder: str | None = None  # the whole path, if the name is one
     window: int | None = None  # from `find_window`; None cuts a long text
+    changes: Changes | None = None  # if it was tuned; the probes are of the model without them
 
     @classmethod
     def take(cls, given: Any, encoder: Encoder, width: int, more_probes: list[str]) -> Self:
@@ -51,7 +53,7 @@ class Fingerprint(NamedTuple):
             encoder = self._load(os.fspath(given), device, n_jobs)
         else:
             encoder = Encoder(given, n_jobs, self.window)
-        vectors = encoder.encode(texts)
+        vectors = (self.changes.apply_once(encoder) if self.changes else encoder).encode(texts)
         if vectors.shape[1] != self.width:
             raise ValueError(
                 f"The encoder gives vectors of {vectors.shape[1]} numbers, but in the fit they "
@@ -88,12 +90,13 @@ class Fingerprint(NamedTuple):
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
-        return self._asdict()
+        return self._asdict() | {"changes": self.changes and self.changes.to_arrays()}
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
         """Open the saved form."""
-        return cls(**saved)
+        changes = saved.get("changes")
+        return cls(**saved)._replace(changes=changes and Changes.from_arrays(changes))
 
 
 def _is_repeatable(encoder: Encoder, text: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
+from sknbon._encoder.transformer import is_transformer
 from sknbon._runtime.estimator import Estimator
 from sknbon._runtime.parameters import require
 
@@ -37,6 +38,17 @@ def check_encoder(encoder: Any) -> None:
                 "blindly. Use one that needs no labels, such as TGNRVectorizer(); or make it a "
                 "step before LogisticRegression in a Pipeline, where it is cross-fitted."
             )
+
+
+def check_tunable(encoder: Any) -> None:
+    """Require an encoder that ``fine_tune`` can train."""
+    if not is_named(encoder) and not is_transformer(encoder):
+        given = "None" if encoder is None else f"a {type(encoder).__name__}"
+        raise ValueError(
+            f"fine_tune=True trains the layers of a sentence-transformers model, but encoder is "
+            f"{given}. Pass such a model, its folder or its name, as in "
+            "encoder='sentence-transformers/all-MiniLM-L6-v2'."
+        )
 
 
 def _find_ours(value: Any) -> Iterator[Estimator]:

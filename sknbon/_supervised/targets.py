@@ -12,6 +12,7 @@ from sknbon._supervised.labels import Labels
 from sknbon._supervised.numbers import split_into_classes
 
 _UNSURE_SHARE = 0.7  # of guessed classes, whose margins are under 1
+_LOG_ODDS_PER_SPREAD = 2.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Targets(ABC):
 
         A guess is a number, a sparse row of labels, or (a class, the runner-up, their gap).
         """
+
+    @abstractmethod
+    def as_shares(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Return each text's shares of some classes, which sum to 1, and the factor on its loss."""
 
     @abstractmethod
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
@@ -104,6 +109,20 @@ class ClassTargets(Targets):
             rivals=np.append(own.y, rivals.astype(int)),
             margins=np.append(np.ones(len(own.y)), margins),
         )
+
+    def as_shares(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Several labels share a text equally, and one more class stands for no label."""
+        labels = self.labels
+        if labels.is_multilabel:
+            has_none = sparse.csr_array(labels.y.sum(axis=1)[:, np.newaxis] == 0)
+            members = sparse.hstack([labels.y, has_none], "csr", np.float64)
+            factors = np.append(self.class_weights[:, 1], self.class_weights[:, 0].mean())
+        else:
+            members = sparse.eye_array(len(labels.classes), format="csr")[labels.y]
+            factors = self.class_weights
+        shares = sparse.diags_array(1 / members.sum(axis=1)) @ members
+        weights = labels.weights * (shares @ factors)
+        return shares.tocsr(), weights / (weights.mean() or 1)
 
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         return self.cells(slice(None), output, self.labels.has_output(output))
@@ -168,6 +187,12 @@ class NumberTargets(Targets):
     def followed_by(self, guesses: Any, weights: np.ndarray) -> Self:
         values = np.append(self.values, guesses)
         return replace(self, labels=split_into_classes(values, weights, 2), values=values)
+
+    def as_shares(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """Place each text between two classes: the low numbers and the high ones."""
+        high = expit(_LOG_ODDS_PER_SPREAD * self.values)
+        weights = self.labels.weights
+        return sparse.csr_array(np.column_stack([1 - high, high])), weights / weights.mean()
 
     def column(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         return self.values, self.labels.weights

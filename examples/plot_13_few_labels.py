@@ -53,7 +53,8 @@ minilm = "sentence-transformers/all-MiniLM-L6-v2"
 # Ten labels a class
 # ------------------
 # The student, from ``distill=True``, holds no transformer. It knows only the words of the
-# pool, so it gains more from a larger one.
+# pool, so it gains more from a larger one. These classes are topics, which a frozen encoder
+# knows. For moods or types of question, add ``fine_tune=True``.
 models = {
     "N-grams alone": TextClassifier(random_state=0),
     "With MiniLM": TextClassifier(encoder=minilm, random_state=0),

@@ -274,3 +274,12 @@ def test_a_bad_vector_gives_its_row(cell, row):
     for call in model.predict, lambda X: model.fit(X, Y):
         with pytest.raises(ValueError, match=f"Row {row} of column 'v'"):
             call(X)
+
+
+def test_the_pools_vectors_must_be_as_long_as_the_labelled_texts():
+    class Shifting:
+        def encode(self, texts):
+            return np.ones((len(texts), len(texts)))
+
+    with pytest.raises(ValueError, match="a vector of the same length"):
+        classifier(encoder=Shifting()).fit(TEXTS, Y, X_unlabeled=Corpus(POOL[:7]))

@@ -3,15 +3,16 @@
 import re
 import shlex
 import textwrap
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import onnxruntime
 import pandas as pd
 import pytest
 
 from sknbon.__main__ import main
-from tests.helpers import Thesaurus, synonyms
+from sknbon._blend import recipes
+from tests.helpers import synonyms
 
 ROOT = Path(__file__).parents[1]
 
@@ -39,17 +40,13 @@ def _readers_files(tmp_path, monkeypatch):
     pd.DataFrame({"text": synonyms(300, 2)[0]}).to_csv("new.csv", index=False)
 
 
-def test_the_readmes_python(monkeypatch):
-    """A stand-in takes MiniLM's place; test_named_encoder.py has the real one."""
-    stand_in = SimpleNamespace(
-        encode=Thesaurus().encode,
-        probes=Thesaurus().encode(["a"]),
-        revision=None,
-        window=None,
-        is_stand_in=False,
-    )
-    monkeypatch.setattr("sknbon._encoder.named._load", lambda *_: stand_in)
-    monkeypatch.setattr("sknbon._encoder.named._loaded", {})
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # PyTorch's
+def test_the_readmes_python(monkeypatch, tmp_path):
+    """A tiny encoder takes MiniLM's place; test_fine_tuning.py has the real one."""
+    from tests.tiny_encoder import MINILM, build  # which skips without the extra
+
+    build(tmp_path / MINILM)  # a folder comes before the hub
+    monkeypatch.setattr(recipes, "TUNING", replace(recipes.TUNING, n_epochs=0))
     exec("".join(blocks("README.rst", "python")), {})
     assert accuracy_of("student.onnx") > 0.9
 

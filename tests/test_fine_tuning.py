@@ -377,3 +377,19 @@ def test_minilm_learns_the_form_of_a_question_whatever_its_topic(monkeypatch):
     assert measure_contrast(model) > before + 0.2
     assert model.score(*test) == 1
     assert len(pickle.dumps(model)) < 12e6
+
+
+def test_an_encoder_that_was_loaded_in_inference_mode_is_tuned(model):
+    named._loaded.clear()
+    with torch.inference_mode():
+        model.fit(TEXTS, Y)
+    named._loaded.clear()
+    assert model.score(TEST, Y_TEST) > 0.9
+
+
+def test_a_rare_class_among_sorted_rows_blanks_and_copies(model):
+    rows = np.concatenate([np.flatnonzero(Y == 0), np.flatnonzero(Y == 1), [2, 5, 8, 11, 14]])
+    texts = [TEXTS[row] for row in rows] + ["", "\ud83d", "notice " * 500] + [TEXTS[0]] * 30
+    model.set_params(class_weight="balanced").fit(texts, np.append(Y[rows], [0] * 33))
+    assert model.fine_tuned_
+    assert model.score(TEST, Y_TEST) > 0.85

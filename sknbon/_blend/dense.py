@@ -74,29 +74,30 @@ class DenseMember(Member):
     def _scorer(self, coefficients: np.ndarray) -> Scorer | None:
         """Return the fitted state, given that of the head."""
 
-    def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
+    def prepare(self, advance: Advance) -> None:
+        """Make the vectors. `hold_out` starts with this, and `finish` needs it."""
+        task = self._task
         self._vectors = self._embed(advance)
+        if self._heads.costs:
+            self._training = LinearTraining(
+                Shards.of(Features.of(as_full_csr(self._vectors)), task.documents.n_jobs),
+                factors=np.ones(0),
+                targets=task.targets,
+                counts=np.ones(len(task.records)),
+                kinds=[Kind(cost) for cost in self._heads.costs],
+                generator=task.generator,
+            )
+
+    def hold_out(self, advance: Advance) -> Iterator[FoldScores]:
+        self.prepare(advance)
+        lessons = self._task.lessons
         by_head: list[Iterator[FoldScores]] = []
         if self._heads.costs:
-            by_head.append(self._hold_out_linear_heads())
+            scores = self._training.validate(lessons, lambda fraction: None)
+            by_head.append(cut_into_folds(scores, lessons))
         if self._heads.share_of_means:
-            by_head.append(map(self._hold_out_means, self._task.lessons))
+            by_head.append(map(self._hold_out_means, lessons))
         return map(score_together, zip(*by_head, strict=True))
-
-    def _hold_out_linear_heads(self) -> Iterator[FoldScores]:
-        task = self._task
-        self._training = LinearTraining(
-            Shards.of(Features.of(as_full_csr(self._vectors)), task.documents.n_jobs),
-            factors=np.ones(0),
-            targets=task.targets,
-            counts=np.ones(len(task.records)),
-            kinds=[Kind(cost) for cost in self._heads.costs],
-            generator=task.generator,
-        )
-        if not task.lessons:
-            return iter([])
-        scores = self._training.validate(task.lessons, lambda fraction: None)
-        return cut_into_folds(scores, task.lessons)
 
     def _hold_out_means(self, lesson: Lesson) -> FoldScores:
         known, held_out = lesson.fold

@@ -147,6 +147,7 @@ def _make_pool(
     vectors = None
     by_fold: list[np.ndarray] = []
     if encoder:
+        assert task.records.encoded is not None
         is_chosen = np.bincount(rows).tolist()
         texts = join_strings([list(itertools.compress(examples.corpus, is_chosen))])
         with fraction_bar("Encoding the pool", verbose) as advance:
@@ -155,6 +156,6 @@ def _make_pool(
                 vectors = tuned.final.apply(encoder).encode(texts, step)
                 by_fold = [own.apply(encoder).encode(texts, step) for own in tuned.by_fold]
             else:
-                vectors = encoder.encode(texts, advance)
+                vectors = encoder.encode(texts, advance, task.records.encoded.shape[1])
     records = task.records.like(examples.unlabeled.select(rows), vectors)
     return Pool(records, task.sources.unlabeled[rows], by_fold)

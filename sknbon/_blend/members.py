@@ -79,7 +79,7 @@ class Task(NamedTuple):
         return self._replace(records=replace(self.records, encoded=vectors))
 
     def running(self, folds: list[Fold]) -> "Task":
-        """Return the task with a lesson for each of some folds, if it has any encoder it needs."""
+        """Return the task with a lesson for each of some folds, but for any that was not tuned."""
         if self.tuned:
             folds = [fold for fold in folds if self.tuned.judge_of(fold) >= 0]
         return self._replace(lessons=[Lesson(fold, self.targets) for fold in folds])

@@ -35,7 +35,7 @@ class TextRegressor(RegressorMixin, BlendEstimator):
         from their labels. Its own rounding may depend on the batch. See :ref:`encoders`.
     fine_tune : bool, default=False
         Train a private copy of a sentence-transformers `encoder` on the labels. If held-out texts
-        gain nothing from that, the model is the one that False gives. See :ref:`fine-tuning`.
+        do better without that, the model is the one that False gives. See :ref:`fine-tuning`.
     distill : bool, default=False
         Let the whole blend label ``X_unlabeled``, and keep only a fast model of n-grams that is
         trained on those texts too. That model needs no encoder.

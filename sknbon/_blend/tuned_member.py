@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sknbon._blend.members import FoldScores, Member, Scorer, Task
-from sknbon._blend.pretrained_member import PretrainedRecipe
+from sknbon._blend.pretrained_member import PretrainedMember, PretrainedRecipe
 from sknbon._runtime.progress import Advance, part_of
 
 
@@ -31,7 +31,7 @@ class TunedMember(Member):
     def __init__(self, task: Task, recipe: PretrainedRecipe) -> None:
         self._task = task
         self._recipe = recipe
-        self._final = recipe.start(task._replace(lessons=[]))
+        self._final = PretrainedMember(task, recipe)
         self.shares = self._final.shares
         self.effort = self._final.effort
 
@@ -39,8 +39,8 @@ class TunedMember(Member):
         step = part_of(advance, 1 / len(self._task.lessons))
         for lesson in self._task.lessons:
             own = self._task.as_seen_in(lesson.fold)._replace(lessons=[lesson])
-            yield from self._recipe.start(own).hold_out(step)
+            yield from PretrainedMember(own, self._recipe).hold_out(step)
 
     def finish(self, weights: np.ndarray, advance: Advance) -> tuple[Scorer | None, np.ndarray]:
-        self._final.hold_out(advance)  # which prepares the vectors
+        self._final.prepare(advance)
         return self._final.finish(weights, advance)

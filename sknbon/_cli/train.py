@@ -48,7 +48,7 @@ def run(options: Namespace) -> None:
     if options.fine_tune and not model.fine_tuned_:
         say(
             "The encoder was left as it is: the rows are too few or the classes too many to tune "
-            "it, or held-out rows gained nothing from that."
+            "it, or held-out rows did better without that."
         )
     save_model(model.set_params(verbose=0), options)
     save_report(report, rows, options, options.tags or "|")

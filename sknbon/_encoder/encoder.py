@@ -42,13 +42,18 @@ class Encoder:
         check_tunable(self.source)
         return self.source, self.window
 
-    def encode(self, texts: list[str], advance: Advance = lambda fraction: None) -> np.ndarray:
-        """Encode each distinct text once. Those of like length go together, which saves padding."""
+    def encode(
+        self, texts: list[str], advance: Advance = lambda fraction: None, width: int | None = None
+    ) -> np.ndarray:
+        """Encode each distinct text once. Those of like length go together, which saves padding.
+
+        Any `width` is that of earlier vectors, which these must have too.
+        """
         distinct = sorted(dict.fromkeys(texts), key=len, reverse=True)
         vectors = np.zeros((0, 0), np.float32)
         for first in range(0, len(distinct), _TEXTS_PER_CALL):
             batch = distinct[first : first + _TEXTS_PER_CALL]
-            found = _check_vectors(self._call(batch), batch, vectors.shape[1] if first else None)
+            found = _check_vectors(self._call(batch), batch, width)
             if not first:
                 width = found.shape[1]
                 purpose = f"Encoding {len(texts):,} texts in {width:,} numbers each"

@@ -24,7 +24,8 @@ _STARTS = (
 )
 
 
-def _export(model: Any, folder: str) -> Any:
+def export(model: Any, folder: str) -> Any:
+    """Write a model's file, and return a function from texts to its probabilities."""
     import onnxruntime
 
     to_onnx(model, path := Path(folder, "m.onnx"))
@@ -43,7 +44,7 @@ def _agreement() -> Result:
     errors = []
     for train, y, test, _ in map(one_split, SETS):
         with tempfile.TemporaryDirectory() as folder:
-            run = _export(model := fast().fit(train, y), folder)
+            run = export(model := fast().fit(train, y), folder)
         errors.extend(abs(run(test) - model.predict_proba(test)).max(axis=1))
     n_close = np.count_nonzero(np.array(errors) <= 1e-4)
     return {
@@ -55,7 +56,7 @@ def _costs() -> list[Result]:
     train, y, test, _ = one_split("clinc150")
     model = fast().fit(train, y).compress("int8", 50_000)
     with tempfile.TemporaryDirectory() as folder:
-        run, size = _export(model, folder), Path(folder, "m.onnx").stat().st_size
+        run, size = export(model, folder), Path(folder, "m.onnx").stat().st_size
         Path(folder, "m.pickle").write_bytes(pickle.dumps(model))
         calls = [
             partial(subprocess.check_call, [sys.executable, "-c", own], cwd=folder)

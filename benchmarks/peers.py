@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 from benchmarks.data import Split, load
 from benchmarks.measure import THREADS, Result, median_time, timed
 from sknbon import NgramExtractor
+from sknbon._encoder.precision import mixed_precision
 
 
 def tfidf(classifier: Any = None) -> Any:
@@ -101,3 +102,30 @@ def minilm(name: str = "all-MiniLM-L6-v2") -> Any:
 def after_minilm() -> Any:
     """Return the classifier of those vectors. At its default ``C`` it would underfit them."""
     return LogisticRegression(C=10, max_iter=1000)
+
+
+def setfit(split: Split) -> Result:
+    """Train SetFit on MiniLM, in the precision that we would choose on this processor."""
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    train, y_train, test, y_test = split
+    classes, y = np.unique(y_train, return_inverse=True)
+    model = SetFitModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    body = model.model_body
+    body.forward = mixed_precision("cpu")(body.forward)
+    with tempfile.TemporaryDirectory() as folder:
+        settings = TrainingArguments(
+            output_dir=folder,
+            num_iterations=20,
+            max_steps=1000 if 2 * 20 * len(y) > 16 * 1000 else -1,  # pairs, 16 to a step
+            save_strategy="no",
+            report_to="none",
+            show_progress_bar=False,
+        )
+        rows = Dataset.from_dict({"text": train, "label": y.tolist()})
+        trainer = Trainer(model=model, args=settings, train_dataset=rows)
+        with timed() as result:
+            trainer.train()
+    predicted = classes[model.predict(test, as_numpy=True)]
+    return result | {"score": 100 * np.mean(predicted == y_test)}

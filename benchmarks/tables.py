@@ -14,6 +14,7 @@ from benchmarks.suite_tables import (
     summary,
     with_encoders,
 )
+from benchmarks.tuning_tables import few_labels_tuned, tuning_times
 
 Table = Callable[[Sheet], str]
 
@@ -142,6 +143,9 @@ TABLES: dict[str, Table] = {
     "few": few_labels,
     "encoders": with_encoders,
     "student": _listing("student", "seconds"),
+    "tuned": few_labels_tuned,
+    "tuning_times": tuning_times,
+    "tuned_large": _listing("tuned-large", "score", "seconds", "peak_gb"),
     "imdb": _listing("imdb", "score", "seconds", "peak_gb"),
     "sizes": _contest("sizes", "Labelled reviews"),
     "intents": _contest("intents", "Model"),

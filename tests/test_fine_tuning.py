@@ -304,6 +304,7 @@ def test_on_a_gpu(model):
     state = torch.cuda.get_rng_state()
     assert model.set_params(device="cuda").fit(TEXTS, Y).score(TEST, Y_TEST) > 0.9
     assert torch.equal(state, torch.cuda.get_rng_state())
+    assert_array_equal(clone(model).fit(TEXTS, Y).predict_proba(TEST), model.predict_proba(TEST))
     assert model.set_params(device="cpu").score(TEST, Y_TEST) > 0.9
 
 

@@ -14,7 +14,7 @@ from sknbon._blend.plan import Tuning, Validation
 from sknbon._blend.training import score_held_out
 from sknbon._encoder.changes import Changes
 from sknbon._encoder.encoder import Encoder
-from sknbon._encoder.tuning import Examples, tune
+from sknbon._encoder.tuning import TuningRows, prepare_texts, tune
 from sknbon._runtime.progress import Advance, part_of
 from sknbon._runtime.random import draw_seed
 
@@ -45,14 +45,14 @@ def tune_encoder(
         return None
     task = task.running(folds)
 
-    examples = _make_examples(task)
+    texts = task.records.read_strings()
+    examples = _make_rows(task, *prepare_texts(encoder, texts))
     step = part_of(advance, (1 - _EFFORT_OF_ENCODING) / len(folds))
     by_fold = [
         tune(encoder, examples.select(fold.known), plan.schedule, draw_seed(task.generator), step)
         for fold in folds
     ]
 
-    texts = examples.texts.tolist()
     step = part_of(advance, _EFFORT_OF_ENCODING / (1 + len(folds)))
     judges = np.full(len(texts), -1)
     for i, whole in enumerate(task.folds[: len(folds)]):  # a lesson may score only some of its rows
@@ -66,11 +66,12 @@ def tune_encoder(
     return Tuned(final, by_fold, final.apply(encoder).encode(texts, step), vectors)
 
 
-def _make_examples(task: Task) -> Examples:
+def _make_rows(task: Task, texts: np.ndarray, lengths: np.ndarray) -> TuningRows:
     assert task.records.encoded is not None
     shares, weights = task.targets.as_shares()
-    return Examples(
-        texts=np.array(task.records.read_strings(), object),
+    return TuningRows(
+        texts=texts,
+        lengths=lengths,
         frozen=task.records.encoded,
         shares=shares,
         strata=task.targets.labels.strata(),

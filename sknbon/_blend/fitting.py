@@ -28,6 +28,7 @@ from sknbon._blend.teaching import add_guesses, guess_pool
 from sknbon._blend.training import train_blend
 from sknbon._encoder.encoder import Encoder
 from sknbon._encoder.fingerprint import Fingerprint
+from sknbon._encoder.tuning import require_tunable
 from sknbon._frames.records import Records, join_strings
 from sknbon._runtime.parameters import is_number
 from sknbon._runtime.progress import fraction_bar, part_of
@@ -83,6 +84,8 @@ def fit_blend(
     encoder = None
     if given_encoder is not None:
         encoder = Encoder.for_fit(given_encoder, parameters.device, records.joined.n_jobs)
+        if plan.tuning:
+            require_tunable(encoder)
         with fraction_bar("Encoding", verbose) as advance:
             records = replace(records, encoded=encoder.encode(records.read_strings(), advance))
 

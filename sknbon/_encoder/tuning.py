@@ -33,18 +33,19 @@ _WEIGHTS_OF_MINILM = 10_800_000
 _MOST_LEARNING_RATE = 0.01
 
 
-class Examples(NamedTuple):
+class TuningRows(NamedTuple):
     """The texts, and what their vectors should tell."""
 
-    texts: np.ndarray  # of strings
+    texts: np.ndarray  # from `prepare_texts`
+    lengths: np.ndarray  # from there too
     frozen: np.ndarray  # their vectors before tuning
     shares: sparse.csr_array  # of each class in each text; a row sums to 1
     strata: np.ndarray  # which texts of the same labels share
     weights: np.ndarray
 
-    def select(self, rows: np.ndarray) -> "Examples":
+    def select(self, rows: np.ndarray) -> "TuningRows":
         """Return some of the rows."""
-        return Examples(*(own[rows] for own in self))
+        return TuningRows(*(own[rows] for own in self))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +67,16 @@ class Schedule:
         return min(rate, _MOST_LEARNING_RATE)
 
 
+def prepare_texts(encoder: Encoder, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return what is tuned on of each text, and its number of tokens."""
+    model, window = encoder.transformer()
+    texts = cut_middles(model, texts, window and min(window, _MOST_TOKENS))
+    return np.array(texts, object), count_tokens(model, texts)
+
+
 def tune(
     encoder: Encoder,
-    examples: Examples,
+    examples: TuningRows,
     schedule: Schedule,
     seed: int,
     advance: Advance,
@@ -76,24 +84,23 @@ def tune(
     """Return what training on some examples changes in the encoder."""
     import torch
 
-    original, window = encoder.transformer()
-    _require_room(original)
-    texts = cut_middles(original, examples.texts.tolist(), window and min(window, _MOST_TOKENS))
+    original, _ = encoder.transformer()
     generator = np.random.default_rng(seed)
-    lengths = count_tokens(original, texts)
-    batches = draw_batches(lengths, examples.strata, schedule.batch_size, generator)
-    n_steps = schedule.count_steps(len(texts))
+    batches = draw_batches(examples.lengths, examples.strata, schedule.batch_size, generator)
+    n_steps = schedule.count_steps(len(examples.texts))
+    examples = examples._replace(shares=examples.shares[:, examples.shares.sum(axis=0) > 0])
     with limit_torch(encoder.n_jobs), torch.inference_mode(False), torch.enable_grad():
         trainer = _Trainer(copy_model(original), examples, schedule, n_steps)
         for _ in range(n_steps):
-            rows = next(batches)
             with _own_random_numbers(trainer.model.device, draw_seed(generator)):
-                trainer.step([texts[row] for row in rows], examples.select(rows))
+                trainer.step(examples.select(next(batches)))
             advance(1 / n_steps)
         return Changes.between(original, trainer.model)
 
 
-def _require_room(model: Any) -> None:
+def require_tunable(encoder: Encoder) -> None:
+    """Refuse an encoder that has no layers to train, or too many for the memory."""
+    model, _ = encoder.transformer()
     n_weights = sum(own.numel() for own in find_tunable(model).values())
     if not n_weights:
         raise ValueError(
@@ -122,14 +129,13 @@ def _own_random_numbers(device: Any, seed: int) -> Iterator[None]:
 class _Trainer:
     """Adam on the model's layers, and on a vector for each class that starts as its mean."""
 
-    def __init__(self, model: Any, examples: Examples, schedule: Schedule, n_steps: int) -> None:
+    def __init__(self, model: Any, examples: TuningRows, schedule: Schedule, n_steps: int) -> None:
         import torch
 
         self.model = model.train()
         self._weights = [own.requires_grad_() for own in find_tunable(model).values()]
         means = examples.shares.T @ normalize(examples.frozen)
         self._class_vectors = self._as_tensor(normalize(means)).requires_grad_()
-        self._is_present = torch.tensor(examples.shares.sum(axis=0) > 0, device=model.device)
         rate = schedule.find_rate(sum(own.numel() for own in self._weights))
         groups = [
             {"params": self._weights, "lr": rate},
@@ -140,18 +146,17 @@ class _Trainer:
             self._optimizer, lambda step: _rate_factor(step, n_steps)
         )
 
-    def step(self, texts: list[str], batch: Examples) -> None:
+    def step(self, batch: TuningRows) -> None:
         """Train on one batch."""
         import torch
 
         with mixed_precision(self.model.device):
-            vectors = run_for_training(self.model, texts)
+            vectors = run_for_training(self.model, batch.texts.tolist())
         vectors = torch.nn.functional.normalize(vectors.float(), dim=1)
-        shares = self._as_tensor(batch.shares.toarray())[:, self._is_present]
+        shares = self._as_tensor(batch.shares.toarray())
         weights = self._as_tensor(batch.weights)
-        class_vectors = self._class_vectors[self._is_present]
         loss = _pair_loss(vectors, shares, weights)
-        loss += _SHARE_OF_CLASS_LOSS * _class_loss(vectors, class_vectors, shares, weights)
+        loss += _SHARE_OF_CLASS_LOSS * _class_loss(vectors, self._class_vectors, shares, weights)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
         self._optimizer.step()

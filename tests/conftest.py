@@ -21,4 +21,4 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def without_trials(monkeypatch):
     """Keep the accurate preset's further models, though a toy corpus has no use for them."""
-    monkeypatch.setattr("sknbon._blend.training._chance_gain", lambda n_rows: -float("inf"))
+    monkeypatch.setattr("sknbon._blend.training.chance_gain", lambda n_rows: -float("inf"))

@@ -11,7 +11,7 @@ from sknbon._blend.fold_vectors import FoldVectors
 from sknbon._blend.folds import choose_folds, find_fair, has_estimate
 from sknbon._blend.members import Recipe, Task
 from sknbon._blend.plan import Tuning, Validation
-from sknbon._blend.training import score_held_out
+from sknbon._blend.training import chance_gain, score_held_out
 from sknbon._encoder.changes import Changes
 from sknbon._encoder.encoder import Encoder
 from sknbon._encoder.tuning import TuningRows, prepare_texts, tune
@@ -19,10 +19,6 @@ from sknbon._runtime.progress import Advance, part_of
 from sknbon._runtime.random import draw_seed
 
 _EFFORT_OF_ENCODING = 0.1  # its part of the progress bar
-
-# Log-odds that tuning helps, before any held-out row has spoken. It nearly always does, and a
-# hundred rows can say otherwise by chance.
-_PRIOR_FOR_TUNING = 2.0
 
 
 class Tuned(NamedTuple):
@@ -41,7 +37,8 @@ def tune_encoder(
     # With random numbers of its own, a tuning that is dropped leaves no trace in the model.
     task = task._replace(generator=task.generator.spawn(1)[0])
     folds = choose_folds(task.folds, validation)
-    if not has_estimate(find_fair(folds, task.targets.labels, task.targets.is_exclusive)):
+    is_fair = find_fair(folds, task.targets.labels, task.targets.is_exclusive)
+    if not has_estimate(is_fair):
         return None
     task = task.running(folds)
 
@@ -60,7 +57,8 @@ def tune_encoder(
     vectors = FoldVectors([own.apply(encoder).encode(texts, step) for own in by_fold], judges)
 
     tuned_loss = _loss(task._replace(tuned=vectors), plan.tuned_blend, validation)
-    if tuned_loss > _loss(task, plan.frozen_blend, validation) + _PRIOR_FOR_TUNING:
+    # Tuning nearly always helps, and the mean of the tunings beats each one that is judged here.
+    if tuned_loss - _loss(task, plan.frozen_blend, validation) > chance_gain(int(is_fair.sum())):
         return None
     final = Changes.average(by_fold)
     return Tuned(final, by_fold, final.apply(encoder).encode(texts, step), vectors)

@@ -78,13 +78,13 @@ def _weigh_models(held_out: HeldOut, members: list[Member]) -> Mix:
     mix = fit(np.ones(len(shares), bool))
     if is_on_trial.any():
         without = fit(~is_on_trial)
-        if loss(without) - loss(mix) <= _chance_gain(scores.shape[1]):
+        if loss(without) - loss(mix) <= chance_gain(scores.shape[1]):
             mix = without
     is_kept = mix.weights >= _LEAST_SHARE * mix.weights.sum()
     is_kept[mix.weights[: len(members[0].shares)].argmax()] = True
     return mix if is_kept[mix.weights > 0].all() else fit(is_kept)
 
 
-def _chance_gain(n_rows: int) -> float:
+def chance_gain(n_rows: int) -> float:
     """Return the fall in the summed loss that proves nothing: BIC's price of two parameters."""
     return math.log(2 + n_rows)

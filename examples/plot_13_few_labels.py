@@ -52,8 +52,8 @@ minilm = "sentence-transformers/all-MiniLM-L6-v2"
 # %%
 # Ten labels a class
 # ------------------
-# The student, from ``distill=True``, holds no transformer. It knows only the words of the
-# pool, so it gains more from a larger one. These classes are topics, which a frozen encoder
+# The student, from ``distill=True``, holds no transformer. It knows the encoder's
+# single words, and gains from a larger pool. These classes are topics, which a frozen encoder
 # knows. For moods or types of question, add ``fine_tune=True``.
 models = {
     "N-grams alone": TextClassifier(random_state=0),

@@ -6,6 +6,14 @@ from sknbon.__main__ import main
 from tests.helpers import CSV
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Leave the user's cache folder alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SKNBON_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Run a command in a folder that holds clean.csv; return its status, output and messages."""

@@ -174,19 +174,20 @@ def test_the_commands_find_a_folder_from_anywhere(folder, tmp_path, monkeypatch,
         assert main([command, "../model", "../few.csv", "--encoder", "moved"]) == 0
 
 
-def test_the_command_line_distils(folder, monkeypatch, capsys):
+@pytest.mark.parametrize("more", [[], ["--unlabeled", "pool.txt"]])
+def test_the_command_line_distils(folder, monkeypatch, capsys, more):
     pd.DataFrame({"text": TEXTS, "label": Y}).to_csv("few.csv")
     Path("pool.txt").write_text("\n".join(synonyms(1500, 2)[0]), encoding="utf-8")
     pd.DataFrame({"text": TEST}).to_csv("new.csv")
     train = ["train", "few.csv", "--encoder", "models/mini", "--distill", "--output", "model"]
-    assert main(train) == 1
+    assert main(["train", "few.csv", "--distill", "--output", "model"]) == 1
     assert "--distill needs --unlabeled" in capsys.readouterr().err
-    assert main([*train, "--unlabeled", "pool.txt"]) == 0
+    assert main([*train, *more]) == 0
     named._loaded.clear()
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     assert main(["predict", "model", "new.csv", "--output", "out.csv"]) == 0
     assert (pd.read_csv("out.csv")["prediction"] == Y_TEST).mean() > 0.85
-    assert main([*train, "--unlabeled", "pool.txt"]) == 1
+    assert main([*train, *more]) == 1
     assert "[encoder]" in capsys.readouterr().err
 
 
@@ -262,6 +263,7 @@ torch.set_num_threads(2)
 model = sknbon.TextClassifier(encoder={str(original)!r}, n_jobs=2).fit(*synonyms(30))
 texts = [text * 7 for text in synonyms(200, 1)[0]]
 expected = model.predict(texts)
+sknbon._encoder.named.load(model.encoder, None, "cpu", 2).recent.clear()
 if not os.fork():
     signal.alarm(60)
     os._exit(int((model.predict(texts) != expected).any()))

@@ -72,6 +72,7 @@ ASPECTS = {
 
 USUAL_LENGTHS, TRIGRAMS, ONE_LENGTH = ((1, 2), (2, 5)), ((1, 3), None), ((1, 2), (3, 3))
 LINEAR, SHORTLIST, ALL_VIEWS = ["Linear"], ["Shortlist"], ["words", "stems", "ends"]
+STUDENT, WITH_WORDS = {"distill": True}, ["Linear", "Lexicon"]
 ACCURATE, ENCODER, POOL = {"preset": "accurate"}, {"has_encoder": True}, {"n_unlabeled": 500}
 LONG, RICH = {"median_tokens": 100}, {"n_tokens": 3 * M}
 TUNED = ENCODER | {"fine_tune": True}
@@ -143,6 +144,9 @@ SWITCHES = [
     ("pool", POOL, "has_encoder", (False, None), (True, 500)),
     ("teacher", ACCURATE | ENCODER | POOL, "distill", (False, ["Linear", "Pretrained"]),
      (True, ["Linear", "Pretrained", "Vector", "CNN"])),
+    ("students", ENCODER | POOL | STUDENT, "has_lexicon", (False, LINEAR), (True, WITH_WORDS)),
+    ("members", ENCODER | STUDENT | {"has_lexicon": True}, "preset", ("fast", WITH_WORDS),
+        ("accurate", WITH_WORDS)),
     ("students", ENCODER | POOL, "distill", (False, ["Linear", "Pretrained"]), (True, LINEAR)),
     ("student's min_df", ENCODER | POOL, "n_tokens", (M - 5001, 1), (M - 5000, 2)),
     ("tgnr", {"n_rows": 50}, "n_unlabeled", (49, recipes.TGNR_FOR_FEW_TEXTS), (50, SMALL_TGNR)),

@@ -182,19 +182,20 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
             groups=None if groups is None else check_groups(groups, len(weights))[rows],
             unlabeled=read_unlabeled(X_unlabeled, analyzer),
             corpus=X_unlabeled,
+            analyzer=analyzer,
         )
         return examples, rows
 
     def _check_distill(self, schema: Schema, X_unlabeled: Any) -> None:
-        if self.distill and X_unlabeled is None:
+        if self.distill and X_unlabeled is None and self.encoder is None:
             raise ValueError(
-                "distill=True needs X_unlabeled: the student learns from the texts that the "
-                "teacher labels for it. Pass X_unlabeled=Corpus(texts)."
+                "distill=True needs X_unlabeled, whose texts a teacher labels for the student, or "
+                "an encoder, whose words it keeps. Pass X_unlabeled=Corpus(texts), or an encoder."
             )
         if self.distill and schema.vectors:
             raise ValueError(
                 f"distill=True cannot use the vectors in column {schema.vectors[0].name!r}, as "
-                "the unlabeled texts have none. Drop it, and pass their source as encoder."
+                "a student reads none. Drop it, and pass their source as encoder."
             )
 
     @abstractmethod

@@ -69,6 +69,11 @@ class Blend:
         total += self.intercept
         return total
 
+    def folded(self) -> Self:
+        """Return a student's blend as one table. Its members are linear, each in its own views."""
+        scorers: list[Any] = self.scorers
+        return replace(self, scorers=[functools.reduce(LinearModel.plus, scorers)])
+
     def with_blanks(self, records: Records, base_scores: np.ndarray) -> Self:
         """Return the blend that gives the training rows, when blank, these scores on average."""
         has_more = records.columns or records.vectors

@@ -52,8 +52,9 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         Train a private copy of a sentence-transformers `encoder` on the labels. If held-out texts
         do better without that, the model is the one that False gives. See :ref:`fine-tuning`.
     distill : bool, default=False
-        Let the whole blend label ``X_unlabeled``, and keep only a fast model of n-grams that is
-        trained on those texts too. That model needs no encoder.
+        Keep only a fast model of n-grams, which needs no encoder. It gets what an `encoder` knows
+        of single words, and learns from the whole blend's labels for any ``X_unlabeled``. It
+        needs at least one of the two. See :ref:`students`.
     ngram_range : tuple (min_n, max_n) or "auto", default="auto"
         The fewest and the most words in an n-gram. "auto" is (1, 2), or (1, 3) for long
         texts with a million words for each class.

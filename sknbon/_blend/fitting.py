@@ -17,6 +17,7 @@ from sknbon._blend.folds import (
     warn_of_no_estimate,
 )
 from sknbon._blend.held_out import HeldOut
+from sknbon._blend.lexicon import Lexicon, learn_lexicon
 from sknbon._blend.members import Member, Task
 from sknbon._blend.parameters import Parameters
 from sknbon._blend.plan import Plan
@@ -31,8 +32,9 @@ from sknbon._encoder.fingerprint import Fingerprint
 from sknbon._encoder.tuning import require_tunable
 from sknbon._frames.records import Records, join_strings
 from sknbon._runtime.parameters import is_number
-from sknbon._runtime.progress import fraction_bar, part_of
+from sknbon._runtime.progress import Advance, fraction_bar, part_of
 from sknbon._supervised.targets import Targets
+from sknbon._text.analyzer import Analyzer
 
 _WORDS_IN_A_PROBE = 20
 _EFFORT_OF_TEACHERS = 0.5  # their part of the progress bar
@@ -46,6 +48,7 @@ class Examples(NamedTuple):
     groups: np.ndarray | None
     unlabeled: Documents | None
     corpus: Any  # the strings of the unlabeled texts
+    analyzer: Analyzer
 
 
 class Fit(NamedTuple):
@@ -67,7 +70,7 @@ def fit_blend(
     verbose: int,
 ) -> Fit:
     """Fit a blend. `title` is that of the progress bar."""
-    records, targets, groups, unlabeled, _ = examples
+    records, targets, groups, unlabeled, *_ = examples
 
     new_texts = find_new_texts(records, unlabeled)
     survey = survey_rows(records, targets, unlabeled, new_texts)
@@ -86,6 +89,7 @@ def fit_blend(
         encoder = Encoder.for_fit(given_encoder, parameters.device, records.joined.n_jobs)
         if plan.tuning:
             require_tunable(encoder)
+    if encoder and plan.encodes_texts:
         with fraction_bar("Encoding", verbose) as advance:
             records = replace(records, encoded=encoder.encode(records.read_strings(), advance))
 
@@ -98,7 +102,12 @@ def fit_blend(
         if tuned:
             task = task._replace(records=replace(records, encoded=tuned.vectors), tuned=tuned.folds)
         else:
-            plan = make_plan(survey, replace(parameters, fine_tune=False))
+            parameters = replace(parameters, fine_tune=False)
+    if encoder and parameters.has_lexicon:
+        with fraction_bar("Encoding words", verbose) as advance:
+            task = task._replace(lexicon=_make_lexicon(task, encoder, examples.analyzer, advance))
+        parameters = replace(parameters, has_lexicon=task.lexicon is not None)
+    plan = make_plan(survey, parameters)  # without what has come to nothing
     task = task.running(choose_folds(folds, plan.validation))
 
     pool = _make_pool(examples, task, pool_rows, encoder, tuned, verbose) if plan.teaching else None
@@ -111,6 +120,8 @@ def fit_blend(
             advance = part_of(advance, 1 - _EFFORT_OF_TEACHERS)
         members += [recipe.start(task) for recipe in plan.members]
         blend, held_out = train_blend(task, members, plan.validation, advance)
+    if parameters.distill:
+        blend = blend.folded()
 
     fingerprint = None
     if encoder and records.encoded is not None and reads_encoder(blend.scorers):
@@ -127,6 +138,21 @@ def fit_blend(
         held_out=held_out,
         is_judged=find_judged([lesson.fold for lesson in task.lessons], classes),
     )
+
+
+def _make_lexicon(
+    task: Task, encoder: Encoder, analyzer: Analyzer, advance: Advance
+) -> Lexicon | None:
+    """With a pool, the student can do without: an object may have vectors for whole texts alone."""
+    if task.unlabeled is None:
+        return learn_lexicon(task.documents, task.find_shared, encoder, analyzer, advance)
+    texts = task.documents.followed_by(task.unlabeled)
+    try:
+        return learn_lexicon(texts, task.find_shared, encoder, analyzer, advance)
+    except (LookupError, ValueError):
+        if encoder.is_transformer:
+            raise
+        return None
 
 
 def _make_probes(blend: Blend) -> list[str]:

@@ -12,6 +12,7 @@ from sknbon._bag.documents import Documents
 from sknbon._bag.sharing import Census
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._blend.fold_vectors import FoldVectors
+from sknbon._blend.lexicon import Lexicon
 from sknbon._blend.survey import Sources
 from sknbon._frames.records import Records, RowTerms
 from sknbon._linear.jobs import Lesson
@@ -40,6 +41,7 @@ class Task(NamedTuple):
     generator: np.random.Generator
     memo: dict[str, Any]  # what has been learnt without labels, for the tasks of one fit to share
     tuned: FoldVectors | None = None  # `records` then has the vectors for the final models alone
+    lexicon: Lexicon | None = None  # for a student of an encoder
 
     @property
     def documents(self) -> Documents:

@@ -20,6 +20,7 @@ class Parameters:
     has_encoder: bool = False
     fine_tune: bool = False
     distill: bool = False
+    has_lexicon: bool = False  # whether a student gets the encoder's vectors of single words
     ngram_range: tuple[int, int] | Literal["auto"] = "auto"
     char_ngram_range: tuple[int, int] | Literal["auto"] | None = "auto"
     device: str = "cpu"
@@ -45,6 +46,7 @@ class Parameters:
             has_encoder=estimator.encoder is not None,
             fine_tune=bool(estimator.fine_tune),
             distill=bool(estimator.distill),
+            has_lexicon=bool(estimator.distill) and estimator.encoder is not None,
             ngram_range=words,
             char_ngram_range=characters,
             device=estimator.device,

@@ -47,6 +47,7 @@ class Plan:
     tuning: Tuning | None
     teaching: Teaching | None
     members: tuple[Recipe, ...]  # that learn from the real labels alone
+    encodes_texts: bool  # or else an encoder gives only the vectors of single words
 
     def describe(self) -> str:
         """Say in plain words what the fit will do."""

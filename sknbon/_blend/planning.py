@@ -12,6 +12,7 @@ from sknbon._blend import recipes
 from sknbon._blend.cnn_member import CNNRecipe, NetworkSettings, RegionSettings
 from sknbon._blend.dense import Heads
 from sknbon._blend.folds import N_FOLDS
+from sknbon._blend.lexicon_member import LexiconRecipe
 from sknbon._blend.linear_member import FeatureRecipe, LinearRecipe, ShortlistRecipe
 from sknbon._blend.members import Recipe
 from sknbon._blend.parameters import Parameters
@@ -61,27 +62,34 @@ MOST_HELD_OUT_SCORES = 2**23
 
 def make_plan(survey: Survey, parameters: Parameters) -> Plan:
     """Make every choice of a fit."""
-    if parameters.distill:
-        _check_distill(survey)
-    if survey.n_rows < FEWEST_TO_TUNE or _is_wide(survey):
+    has_pool = survey.new_texts.n_texts > 0
+    if parameters.distill and not has_pool and not parameters.has_encoder:
+        raise ValueError(
+            "distill=True needs texts for the teacher to label, but every text in X_unlabeled is "
+            "empty or is in X too."
+        )
+    can_tune = survey.n_rows >= FEWEST_TO_TUNE and not _is_wide(survey)
+    if not can_tune or (parameters.distill and not has_pool):  # a tuned encoder would teach nothing
         parameters = replace(parameters, fine_tune=False)
     lengths = _plan_lengths(survey, parameters)
+    if not parameters.distill:
+        members = _plan_members(survey, parameters, lengths)
+    elif has_pool:
+        members = ()
+    else:
+        parameters = replace(parameters, preset="fast")
+        linear = _plan_linear(survey, lengths, _plan_kinds(survey))
+        heads = _plan_heads(survey, recipes.WORD_HEADS_FOR_CLASSES, recipes.WORD_HEADS)
+        members = linear, *_plan_lexicon(survey, parameters, heads)
     return Plan(
         lengths=lengths,
         n_parts=_count_parts(survey, parameters),
         validation=_plan_validation(survey, parameters),
         tuning=_plan_tuning(survey, parameters, lengths),
         teaching=_plan_teaching(survey, parameters, lengths),
-        members=() if parameters.distill else _plan_members(survey, parameters, lengths),
+        members=members,
+        encodes_texts=has_pool or not parameters.distill,
     )
-
-
-def _check_distill(survey: Survey) -> None:
-    if not survey.new_texts.n_texts:
-        raise ValueError(
-            "distill=True needs texts for the teacher to label, but every text in X_unlabeled is "
-            "empty or is in X too."
-        )
 
 
 def _is_wide(survey: Survey) -> bool:
@@ -181,7 +189,10 @@ def _plan_teaching(survey: Survey, parameters: Parameters, lengths: Lengths) -> 
         tokens_by_field=tuple(own + pool_tokens for own in survey.tokens_by_field),
     )
     students = [_plan_linear(with_pool, lengths, recipes.KINDS_FOR_GUESSES)]
-    if not parameters.distill:
+    if parameters.distill:
+        heads = _plan_heads(survey, recipes.WORD_HEADS_FOR_GUESSES, recipes.WORD_HEADS_FOR_GUESSES)
+        students += _plan_lexicon(survey, parameters, heads)
+    else:
         heads = _plan_heads(survey, recipes.HEADS_FOR_GUESSED_CLASSES, recipes.HEADS_FOR_GUESSES)
         students.append(_plan_encoder(parameters, heads))
         parameters = replace(parameters, preset="fast")
@@ -219,6 +230,17 @@ def _plan_members(survey: Survey, parameters: Parameters, lengths: Lengths) -> t
 def _plan_encoder(parameters: Parameters, heads: Heads) -> Recipe:
     frozen = PretrainedRecipe(column=None, heads=heads)
     return TunedRecipe(for_one_encoder=frozen) if parameters.fine_tune else frozen
+
+
+def _plan_lexicon(survey: Survey, parameters: Parameters, heads: Heads) -> list[Recipe]:
+    if not parameters.has_lexicon:
+        return []
+    recipe = LexiconRecipe(
+        heads=heads,
+        most_weights=recipes.MOST_WEIGHTS_OF_WORDS,
+        mutes_columns=survey.n_rows >= ENOUGH_TEXTS,
+    )
+    return [recipe]
 
 
 def _plan_kinds(survey: Survey) -> tuple[Kind, ...]:

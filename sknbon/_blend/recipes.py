@@ -44,6 +44,12 @@ TGNR_HEADS_FOR_CLASSES = Heads(costs=(1.0,), shares=(0.05,), share_of_means=0.3)
 TGNR_HEADS = Heads(costs=(1.0,), shares=(0.5,))
 COST_FACTOR_FOR_NUMBERS = 0.3
 
+# A student's word vectors.
+WORD_HEADS_FOR_CLASSES = Heads(costs=(0.3,), shares=(1.5,), share_of_means=0.7)
+WORD_HEADS = Heads(costs=(0.3,), shares=(1.5,))
+WORD_HEADS_FOR_GUESSES = Heads(costs=(0.1,), shares=(1.5,))
+MOST_WEIGHTS_OF_WORDS = 2**22
+
 # Tuning an encoder.
 TUNING = Schedule(batch_size=16, n_epochs=2, limits_of_steps=(50, 4000), learning_rate=1e-4)
 # N-grams seldom add much to a tuned encoder, so its heads start with three times the share.

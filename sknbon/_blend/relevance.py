@@ -18,7 +18,7 @@ _LEAST_RELEVANCE = 0.02
 
 def scale_columns(task: Task, featurizer: Featurizer, mutes: bool) -> Featurizer:
     """Return the featurizer with a factor on each text field and each other column."""
-    fields = list(featurizer.vocabularies)
+    fields = featurizer.fields
     records = task.records
     relevance = np.ones(len(fields) + len(records.columns))
     if mutes and len(relevance) > 1:
@@ -44,7 +44,7 @@ def _judge_columns(task: Task, featurizer: Featurizer) -> np.ndarray:
     share = _SAMPLE_TOKENS / sum(field.n_tokens for field in records.fields) * len(records)
     rows = np.sort(task.generator.permutation(rows)[: max(int(share), _SAMPLE_ROWS)])
     sample, evidence = replace(records.select(rows), columns=[]), []
-    for field in featurizer.vocabularies:
+    for field in featurizer.fields:
         own = Featurizer([b for b in featurizer.blocks if b.field == field], np.zeros(0))
         evidence.append(_find_evidence(own.transform(sample).tocsr(), labels[rows], sides[rows]))
     return np.array(

@@ -45,7 +45,11 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         "--encoder", metavar="NAME", help="a sentence-transformers model or its folder, to blend in"
     )
     add("--fine-tune", action="store_true", help="train a copy of the --encoder on the labels")
-    add("--distill", action="store_true", help="keep only n-grams, taught on the --unlabeled texts")
+    add(
+        "--distill",
+        action="store_true",
+        help="keep only n-grams, which an --encoder or the --unlabeled texts teach",
+    )
     _add_reporting(parser)
     _add_reading(parser)
 

@@ -19,8 +19,11 @@ from sknbon.inspection._report import findings_of
 
 def run(options: Namespace) -> None:
     """Fit a model, save it, and print how it did on held-out rows."""
-    if options.distill and options.unlabeled is None:
-        raise ValueError("--distill needs --unlabeled FILE, whose texts the teacher labels.")
+    if options.distill and options.unlabeled is None and options.encoder is None:
+        raise ValueError(
+            "--distill needs --unlabeled FILE, whose texts a teacher labels, or --encoder NAME, "
+            "whose words the student keeps."
+        )
     if options.fine_tune and options.encoder is None:
         raise ValueError("--fine-tune needs --encoder NAME, the model to train.")
     outputs = {f"--{name}": getattr(options, name) for name in ("output", "report", "suspects")}
@@ -47,8 +50,10 @@ def run(options: Namespace) -> None:
     report = fit_and_report(model, rows.X, y, rows.groups, params, holds_out)
     if options.fine_tune and not model.fine_tuned_:
         say(
-            "The encoder was left as it is: the rows are too few or the classes too many to tune "
-            "it, or held-out rows did better without that."
+            "The encoder was left as it is: a student gains from tuning only through --unlabeled."
+            if options.distill and options.unlabeled is None
+            else "The encoder was left as it is: the rows are too few or the classes too many to "
+            "tune it, or held-out rows did better without that."
         )
     save_model(model.set_params(verbose=0), options)
     save_report(report, rows, options, options.tags or "|")

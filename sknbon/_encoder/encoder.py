@@ -35,6 +35,11 @@ class Encoder:
             raise RuntimeError("device='cuda' needs a GPU that PyTorch can use, for the encoder.")
         return cls(load(os.fspath(encoder), None, device, n_jobs), n_jobs)
 
+    @property
+    def is_transformer(self) -> bool:
+        """Whether it is a sentence-transformers model, by name or as an object."""
+        return isinstance(self.source, NamedEncoder) or is_transformer(self.source)
+
     def transformer(self) -> tuple[Any, int | None]:
         """Return the sentence-transformers model, and its window."""
         if isinstance(self.source, NamedEncoder):

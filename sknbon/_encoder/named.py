@@ -1,15 +1,20 @@
 """A sentence-transformers model, by its name on the hub or its folder. A process loads it once."""
 
+import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from sknbon._encoder.hub import PROBES, open_any_copy, open_folder, open_from_hub
+from sknbon._encoder.precision import mixed_precision
 from sknbon._encoder.torch_threads import limit_torch, one_at_a_time
 from sknbon._encoder.transformer import embed, find_window
 
 _MOST_LOADED = 2
+_MOST_BYTES_OF_VECTORS = 2**28  # for each of those
+_BYTES_AROUND_A_VECTOR = 500  # its key, and Python's objects
 
 _loaded: dict[tuple[Any, ...], "NamedEncoder"] = {}
 
@@ -22,10 +27,23 @@ class NamedEncoder(NamedTuple):
     window: int | None  # from `find_window`
     probes: np.ndarray  # its vectors of `PROBES`
     is_stand_in: bool  # a cached copy in the place of that commit, which only the probes can judge
+    recent: LRUCache[tuple[bytes, int | None], np.ndarray]  # vectors, by a text's digest and window
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        """Return a vector of length 1 for each text."""
-        return embed(self.model, texts, self.window, normalizes=True)
+        """Return a vector of length 1 for each text. A recent text is not encoded again."""
+        keys = [(_digest(text), self.window) for text in texts]
+        with one_at_a_time():
+            vectors = [self.recent.get(key) for key in keys]
+            if new := [i for i, own in enumerate(vectors) if own is None]:
+                with mixed_precision(self.model.device):
+                    found = embed(self.model, [texts[i] for i in new], self.window, normalizes=True)
+                for i, own in zip(new, found, strict=True):
+                    vectors[i] = self.recent[keys[i]] = own.copy()  # a view would hold them all
+        return np.array(vectors)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
 
 
 def load(
@@ -84,4 +102,5 @@ def _load(
                 model = open_any_copy(name, revision, device)
                 is_stand_in = True
         probes = embed(model, PROBES, None, normalizes=True)
-    return NamedEncoder(model, revision, find_window(model), probes, is_stand_in)
+    recent: Any = LRUCache(_MOST_BYTES_OF_VECTORS, lambda own: own.nbytes + _BYTES_AROUND_A_VECTOR)
+    return NamedEncoder(model, revision, find_window(model), probes, is_stand_in, recent)

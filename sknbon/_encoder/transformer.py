@@ -72,6 +72,20 @@ def count_tokens(model: Any, texts: list[str]) -> np.ndarray:
     return np.array(list(map(len, found["input_ids"])))
 
 
+def find_inputs(model: Any, words: list[str]) -> np.ndarray | None:
+    """Return the sum of each word's rows in the first layer's table, if there is one."""
+    import torch
+
+    if not _has_fast_tokenizer(model) or set(model.modalities) != {"text"}:
+        return None
+    if not isinstance(model.transformers_model, torch.nn.Module):  # as with ONNX
+        return None
+    table = model.transformers_model.get_input_embeddings().weight.detach().cpu().float().numpy()
+    with one_at_a_time():
+        found = model.tokenizer(_without_surrogates(words), add_special_tokens=False, verbose=False)
+    return np.array([table[ids].sum(axis=0) for ids in found["input_ids"]])
+
+
 def _run(model: Any, texts: list[str], normalizes: bool) -> np.ndarray:
     """Encode batches of like length. A processor's hold few tokens, so as to stay in its cache."""
     lengths = count_tokens(model, texts) if len(texts) > 1 else np.ones(1, int)

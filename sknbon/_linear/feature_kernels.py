@@ -17,7 +17,7 @@ from sknbon._runtime.jit import helper, kernel
 from sknbon._runtime.simd import HALF, load_half, prefetch, store
 
 # The columns of `words`: the hash of each of these cuts of a word, and the place of its subwords.
-CUTS = [cut for view in VIEWS.values() for cut in view.cuts]
+CUTS = list(dict.fromkeys(cut for view in VIEWS.values() for cut in view.cuts))
 FIRST_SUBWORD = len(CUTS)
 N_SUBWORDS = len(CUTS) + 1
 

@@ -116,6 +116,11 @@ class Featurizer:
         return {own.field: own.vocabulary for own in self.blocks if own.view == "words"}
 
     @property
+    def fields(self) -> list[int]:
+        """The text fields that have any features."""
+        return list(dict.fromkeys(block.field for block in self.blocks))
+
+    @property
     def n_features(self) -> int:
         """The number of features."""
         return self.firsts[-1] + len(self.column_scales)

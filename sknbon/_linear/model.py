@@ -12,6 +12,7 @@ from sknbon._bag.terms import Terms
 from sknbon._frames.records import Records, RowTerms
 from sknbon._linear.featurizer import Featurizer, cut_rows
 from sknbon._linear.terms import find_terms
+from sknbon._linear.views import PLAIN, VIEWS
 from sknbon._linear.weights import Weights
 from sknbon._runtime.estimator import damaged, require_array
 from sknbon._runtime.packing import round_to_int8
@@ -57,15 +58,14 @@ class LinearModel:
 
     def knows(self, tokens: Tokens, field: int) -> np.ndarray:
         """Tell which tokens are in its vocabulary, or start an n-gram, or have a subword."""
-        vocabulary = self.featurizer.vocabularies.get(field)
-        if vocabulary is None:
-            return np.zeros(len(tokens.ids), bool)
-        is_known = tokens.ids_in(vocabulary.word_ids) != UNKNOWN
+        is_known = np.zeros(len(tokens.ids), bool)
+        if field not in self.featurizer.fields:
+            return is_known
+        if vocabulary := self.featurizer.vocabularies.get(field):
+            is_known = tokens.ids_in(vocabulary.word_ids) != UNKNOWN
         texts = self.featurizer.read_field(tokens, field)
-        found = [texts.locate_subwords()]
-        if "words" in texts.features.ngram_lengths:
-            found.append(texts.locate_ngrams("words"))
-        for own in found:
+        views = (name for name in texts.features.ngram_lengths if VIEWS[name] is PLAIN)
+        for own in texts.locate_subwords(), *map(texts.locate_ngrams, views):
             is_known[tokens.offsets[own.rows] + own.starts] = True
         return is_known
 
@@ -88,6 +88,17 @@ class LinearModel:
         if len(values):
             values *= self.table[indices, outputs.repeat(np.diff(offsets))]
         return make_csr(values, indices, offsets, self.featurizer.n_features).sorted_indices()
+
+    def plus(self, other: Self) -> Self:
+        """Return the sum with a model of other views, and of no column but the texts."""
+        parts = [
+            (block, model.table[first : first + len(block.idf)])
+            for model in (self, other)
+            for block, first in zip(model.featurizer.blocks, model.featurizer.firsts, strict=False)
+        ]
+        blocks, tables = zip(*sorted(parts, key=lambda part: part[0].field), strict=True)
+        table = sparse.vstack([*tables, self.table[self.featurizer.firsts[-1] :]], format="csr")
+        return type(self)(Featurizer(list(blocks), self.featurizer.column_scales), table)
 
     def prune(self, max_features: int) -> Self:
         """Return the model of the n-grams and subwords that move the scores most."""

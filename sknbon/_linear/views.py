@@ -1,12 +1,13 @@
 """Views of texts in which other symbols stand for the words, so that their n-grams generalise.
 
-=========  ==============================  ==================================================
-View       Of "not working"                Its n-grams catch
-=========  ==============================  ==================================================
-``words``  ``not working``                 Phrases
-``stems``  ``<text> not work </text>``     Phrases in any inflection, and a text's edges
-``ends``   ``<text> no- -ot wo- -ng ...``  Grammar: one word's end and the next one's start
-=========  ==============================  ==================================================
+===========  ==============================  ==================================================
+View         Of "not working"                Its n-grams catch
+===========  ==============================  ==================================================
+``words``    ``not working``                 Phrases
+``stems``    ``<text> not work </text>``     Phrases in any inflection, and a text's edges
+``ends``     ``<text> no- -ot wo- -ng ...``  Grammar: one word's end and the next one's start
+``lexicon``  ``not working``                 Single words, whose weights an encoder has given
+===========  ==============================  ==================================================
 """
 
 import itertools
@@ -46,22 +47,23 @@ class View(NamedTuple):
     has_marks: bool
 
 
-WHOLE_WORD = Cut(length=None)
+PLAIN = View(cuts=(Cut(length=None),), has_marks=False)  # its symbols are the tokens
 
 # The kernels and the exporter follow this table. Saved models name its rows, so change none.
 VIEWS = {
-    "words": View(cuts=(WHOLE_WORD,), has_marks=False),
+    "words": PLAIN,
     "stems": View(cuts=(Cut(length=4),), has_marks=True),
     "ends": View(
         cuts=(Cut(length=2, has_hyphen=True), Cut(length=2, has_hyphen=True, is_from_end=True)),
         has_marks=True,
     ),
+    "lexicon": PLAIN,
 }
 
 
 def view(tokens: Tokens, name: str, to_learn: bool = False) -> Tokens:
     """Return the texts in a view. Its symbols may repeat, unless it is `to_learn` a vocabulary."""
-    if name == "words":
+    if VIEWS[name] is PLAIN:
         return tokens
     cuts = VIEWS[name].cuts
     symbols = list(itertools.chain(*(cut.of(tokens.words) for cut in cuts), MARKS))
@@ -97,7 +99,7 @@ def places_of_words(
     starts: np.ndarray, stops: np.ndarray, name: str, n_words: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the words behind places in the view of texts of `n_words`. A mark has none."""
-    if name == "words":
+    if VIEWS[name] is PLAIN:
         return starts, stops
     width = len(VIEWS[name].cuts)
     return np.maximum(starts - 1, 0) // width, np.minimum((stops - 2) // width + 1, n_words)

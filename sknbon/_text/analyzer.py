@@ -1,5 +1,6 @@
 """From the user's input to tokens, under an estimator's text parameters."""
 
+import itertools
 import reprlib
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
@@ -123,12 +124,17 @@ class Analyzer:
     def _staying_stop_words(self) -> dict[str, str]:
         """Read each stop word as a text, and return what is left of those that leave any."""
         given = sorted(self.stop_words.given)
+        pairs = zip(given, self.split_each(given), strict=True)
+        return {word: " ".join(left) for word, left in pairs if left}
+
+    def split_each(self, words: list[str]) -> list[list[str]]:
+        """Return the tokens of each word, when it is a text of its own."""
         try:
-            left = self._split(given)
+            found = self._split(words)
         except WRONG_INPUT:  # the user's callables may need more than a lone word
-            return {}
-        words = np.split(np.array(left.decode(), object), left.offsets[1:-1])
-        return {word: " ".join(own) for word, own in zip(given, words, strict=False) if len(own)}
+            return [[] for _ in words]
+        tokens = found.decode()
+        return [tokens[start:stop] for start, stop in itertools.pairwise(found.offsets.tolist())]
 
     def spans(self, text: str | list[str]) -> list[list[int]]:
         """Return the (start, stop) in a checked text of each token, or [] if they are unknown."""

@@ -51,11 +51,11 @@ class Field:
         )
         return by_token.add_up(self.words.rows, self.n_rows).cast(FLOAT)
 
-    def word_keys(self, lengths: tuple[int, int]) -> Keys:
-        """Return the keys of the n-grams of words, with their first tokens."""
+    def word_keys(self, view: str, lengths: tuple[int, int]) -> Keys:
+        """Return the keys of a plain view's n-grams, with their first tokens."""
         symbols, rows = _enclose(self.hashes, self.words.rows, self._n_tokens, marks=[])
         tokens = symbols.size().arange() - rows
-        return _extend_all(symbols, tokens, "words", lengths)
+        return _extend_all(symbols, tokens, view, lengths)
 
     def view_keys(self, view: str, lengths: tuple[int, int]) -> Keys:
         """Return the keys of another view's n-grams, with their rows."""

@@ -10,6 +10,7 @@ from scipy import sparse
 from sknbon._frames.columns import Column
 from sknbon._linear.blocks import PAGE_SIZE, Block
 from sknbon._linear.model import LinearModel
+from sknbon._linear.views import PLAIN, VIEWS
 from sknbon.export._columns import score_column
 from sknbon.export._fields import Field, FieldScores, Keys
 from sknbon.export._graph import FLOAT, Value
@@ -76,8 +77,9 @@ def _find_features(field: Field, blocks: list[Block]) -> _Found:
         by_token = []
         if block.subword_lengths:
             by_token.append(look_up(field.subword_keys(block.subword_lengths), block.is_subword))
-        if block.ngram_lengths and block.view == "words":
-            by_token.append(look_up(field.word_keys(block.ngram_lengths), ~block.is_subword))
+        if block.ngram_lengths and VIEWS[block.view] is PLAIN:
+            keys = field.word_keys(block.view, block.ngram_lengths)
+            by_token.append(look_up(keys, ~block.is_subword))
         elif block.ngram_lengths:
             columns, rows = look_up(
                 field.view_keys(block.view, block.ngram_lengths), ~block.is_subword

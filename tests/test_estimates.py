@@ -16,7 +16,7 @@ from sknbon._supervised.copies import digest_rows
 from sknbon._supervised.near_copies import find_near_copies
 from sknbon._text.tokens import Tokens
 from sknbon.inspection import explain_each
-from tests.helpers import peak_bytes, real_set, topics
+from tests.helpers import peak_bytes, real_set, synonyms, topics
 
 
 def classifier(**parameters):
@@ -199,3 +199,9 @@ def test_other_columns_still_decide_for_a_blank_text():
     texts, y = faint(400)
     model = classifier().fit(pd.DataFrame({"text": texts, "flag": y > 0}), y)
     assert model.predict(pd.DataFrame({"text": "", "flag": [False, True]})).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("n_texts", [150, 300, 1000])
+def test_texts_whose_words_seldom_recur(n_texts):
+    model = TextClassifier(random_state=0).fit(*synonyms(n_texts))
+    assert model.validation_score_ - 0.05 < model.score(*synonyms(3000, 1))

@@ -52,11 +52,11 @@ def by_counting(block, tokens):
 
 
 @settings(max_examples=60)
-@given(CORPUS, CORPUS, st.sampled_from(LENGTHS), st.sampled_from([0.0, 1.0]))
-def test_features_are_those_of_the_trees(known, new, lengths, rare_share):
+@given(CORPUS, CORPUS, st.sampled_from(LENGTHS), st.booleans())
+def test_features_are_those_of_the_trees(known, new, lengths, keeps_rare):
     fields = records_of([*known, ["a", "b"]]).fields
     featurizer = Featurizer.learn(
-        fields, [], [plan_blocks(Size(len(known), 0), lengths, rare_share)]
+        fields, [], [plan_blocks(Size(len(known), 0), lengths, keeps_rare)]
     )
     records = records_of([*known, *new, ["a", "b"] * 70])
     texts, tokens = featurizer.read(records)[0], records.fields[0].tokens

@@ -50,6 +50,7 @@ TOKENS_OF_A_RICH_CLASS = 1_000_000
 MUCH_WORK = 50_000_000  # tokens times outputs
 LARGE_CORPUS = Size(n_texts=1000, n_tokens=5_000_000)
 MOST_TOKENS_FOR_OWN_REGIONS = 20_000_000  # each takes 128 bytes
+NEW_WORDS = 0.3  # the share of the tokens that are a word's first, from which few words recur
 WORDS_OF_A_LANGUAGE = 1000  # distinct ones; texts with fewer are made of codes
 
 # Held-out rows.
@@ -252,7 +253,7 @@ def _plan_kinds(survey: Survey) -> tuple[Kind, ...]:
 def _plan_linear(survey: Survey, lengths: Lengths, kinds: tuple[Kind, ...]) -> Recipe:
     features = FeatureRecipe(
         fields=tuple(
-            plan_blocks(Size(survey.n_rows, own), lengths, survey.rare_share)
+            plan_blocks(Size(survey.n_rows, own), lengths, _rests_on_single_texts(survey))
             for own in survey.tokens_by_field
         ),
         mutes_columns=survey.n_rows >= ENOUGH_TEXTS,
@@ -265,16 +266,21 @@ def _plan_linear(survey: Survey, lengths: Lengths, kinds: tuple[Kind, ...]) -> R
     return LinearRecipe(features=features, kinds=kinds)
 
 
-def plan_blocks(field: Size, lengths: Lengths, rare_share: float = 0.0) -> tuple[BlockRecipe, ...]:
+def _rests_on_single_texts(survey: Survey) -> bool:
+    """Tell whether classes, or words, are so rare that much is said by one text alone."""
+    return survey.rare_share >= RARE_SHARE or survey.n_words >= NEW_WORDS * survey.n_tokens
+
+
+def plan_blocks(field: Size, lengths: Lengths, keeps_rare: bool = False) -> tuple[BlockRecipe, ...]:
     """Return the blocks of one text field. Stems and ends come with ranges of several lengths.
 
-    Parts of words that only one text has are seldom worth their time. But a class of one text has
-    no others, and its folds would not show the loss: there the held-out text counts as the second.
+    Parts of words that only one text has are seldom worth their time. Where they are, the folds
+    would not show their loss, as the held-out text counts as the second: so the caller must say.
     """
     min_df = _plan_min_df(field)
-    has_rare_classes = rare_share >= RARE_SHARE and min_df == 1
+    keeps_rare = keeps_rare and min_df == 1
     min_df_of_parts = min_df
-    if field.n_texts >= ENOUGH_TEXTS and not has_rare_classes:
+    if field.n_texts >= ENOUGH_TEXTS and not keeps_rare:
         min_df_of_parts = max(min_df, 2)
     characters = lengths.characters
     words = BlockRecipe(
@@ -284,12 +290,12 @@ def plan_blocks(field: Size, lengths: Lengths, rare_share: float = 0.0) -> tuple
         min_subword_df=min_df_of_parts,
         # Without subwords a new word counts for nothing, and so it must in a row's length too.
         counts_unseen_ngrams=characters is not None and min_df == 1,
-        counts_unseen_subwords=characters is not None and has_rare_classes,
+        counts_unseen_subwords=characters is not None and keeps_rare,
     )
     if characters is None or characters[0] == characters[1] or lengths.words[1] == 1:
         return (words,)
     others = (
-        replace(own, min_df=min_df_of_parts, counts_unseen_ngrams=has_rare_classes)
+        replace(own, min_df=min_df_of_parts, counts_unseen_ngrams=keeps_rare)
         for own in (recipes.STEMS, recipes.ENDS)
     )
     return words, *others

@@ -291,10 +291,10 @@ def test_ctrl_c_leaves_the_last_fit_and_torch_as_they_were(fitted, monkeypatch, 
 
 
 @pytest.mark.parametrize(("is_fast", "dtype"), [(False, torch.float32), (True, torch.bfloat16)])
-def test_bfloat16_is_used_only_where_the_processor_has_it(monkeypatch, is_fast, dtype):
+def test_bfloat16_is_used_only_where_the_processor_has_it(folder, monkeypatch, is_fast, dtype):
     monkeypatch.setattr(precision, "_has_instructions", lambda: is_fast)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
-    with precision.mixed_precision("cpu"):
+    with precision.mixed_precision(named.load(folder, None, "cpu", 1).model):
         assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == dtype
 
 

@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+import xml.etree.ElementTree as ET
 
 import numpy as np
 import onnxruntime
@@ -97,9 +98,23 @@ def test_it_explains_by_word_and_exports(student, tmp_path):
         assert_allclose(found, model.predict_proba(texts), atol=1e-4)
 
 
-def test_top_features_lists_the_encoders_words(student):
+def test_top_features_lists_no_word_of_one_text(student):
     listed = str(top_features(student.fit(TEXTS, Y)))
-    assert {own for own in listed if own >= "一"} - set("".join(TEXTS))
+    assert all(str(TEXTS).count(own) > 1 for own in listed if own >= "一")
+
+
+def test_compress_keeps_the_words_that_texts_have_before_those_that_none_has(student):
+    common = [
+        "丁",
+        "丂",
+        "七",
+    ]  # their classes are not their topics
+    y = np.arange(60) // 3 % 3
+    student.fit([text + common[own] for text, own in zip(TEXTS, y, strict=True)], y)
+    assert student.compress("int8", max_features=30).predict(common).tolist() == [0, 1, 2]
+    block = lexicon_of(student)
+    is_unseen = block.idf == block.idf.max()
+    assert block.energy[is_unseen].sum() < block.energy[~is_unseen].sum()
 
 
 def test_a_frame_has_the_words_in_each_field(student, tmp_path):
@@ -155,9 +170,43 @@ def test_only_the_scripts_of_the_texts_are_taken(student):
     assert "notice" in lexicon_of(student.fit(mixed, Y)).vocabulary
 
 
-def test_the_words_are_read_as_the_texts_are(student):
-    student.set_params(tokenizer=lambda text: [f"<{own}>" for own in text])
-    assert student.fit(TEXTS, Y).score(TEST, Y_TEST) > 0.9
+@pytest.mark.parametrize(
+    ("parameters", "write"),
+    [
+        ({"tokenizer": lambda text: [f"<{own}>" for own in text]}, str),
+        ({"preprocessor": lambda text: ET.fromstring(text).text}, "<p>{}</p>".format),
+        ({"tokenizer": lambda tokens: tokens}, list),
+    ],
+    ids=["other tokens", "only whole texts", "lists"],
+)
+def test_the_words_are_read_as_the_texts_are(student, parameters, write):
+    student.set_params(**parameters).fit(list(map(write, TEXTS)), Y)
+    assert student.score(list(map(write, TEST)), Y_TEST) > 0.9
+
+
+def test_lists_of_tokens_are_never_exported(student, tmp_path):
+    small = student.fit(list(map(list, TEXTS)), Y).compress("int8", max_features=1)
+    with pytest.raises(ValueError, match="lists of tokens"):
+        to_onnx(small, tmp_path / "m.onnx")
+
+
+def test_the_encoder_reads_a_token_as_it_was_given():
+    model = TextClassifier(encoder=Thesaurus(), distill=True)
+    model.fit([[*text, "new york"] for text in TEXTS], Y)
+    assert "new york" in model.encoder.seen
+
+
+def test_a_word_that_two_texts_share_does_not_flatter_the_estimate():
+    model = TextClassifier(encoder=Thesaurus(), distill=True, random_state=0).fit(*synonyms(300))
+    assert model.validation_score_ < model.score(*synonyms(3000, 1))
+
+
+def test_an_encoder_that_gives_no_words_is_named():
+    texts = [f"a{i} b{i}" for i in range(60)]
+    with pytest.warns(UserWarning, match="gave the student no words"):
+        TextClassifier(encoder=Thesaurus(), distill=True).fit(texts, Y)
+    with pytest.raises(ZeroDivisionError, match="vectors of single words"):
+        TextClassifier(encoder=FunctionTransformer(lambda texts: 1 / 0), distill=True).fit(TEXTS, Y)
 
 
 def test_another_kind_of_encoder_gives_the_words_that_texts_share():
@@ -189,7 +238,7 @@ def test_the_encoders_words_are_kept_on_disk_and_the_users_are_not(student, cach
     assert "hunter" not in np.load(path)["words"]
     encoded.clear()
     assert_array_equal(student.fit(texts, Y).predict_proba(TEST), cold)
-    assert encoded == []
+    assert len(encoded) <= words._N_PROBES
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "a folder", "no folder"])
@@ -221,6 +270,26 @@ def test_the_cache_tells_encoders_apart_by_what_they_are(folder, cache):
     assert count_files(model) == 2
     model.prompts, model.default_prompt_name = {"query": "notice "}, "query"
     assert count_files(model) == 3
+
+
+def test_the_cache_is_checked_where_the_digest_tells_nothing(folder, cache, tmp_path, monkeypatch):
+    def vectors_of(name):
+        encoder = Encoder.for_fit(name, "cpu", 1)
+        return words.find_own_words(encoder, ["LATIN"], lambda share: None)[0].vectors
+
+    monkeypatch.setattr(words, "_digest", lambda *_: "the same")
+    assert not np.allclose(vectors_of(folder), vectors_of(build(tmp_path / "other", 1)), atol=0.1)
+
+
+def test_a_user_without_a_home_needs_no_cache(student, monkeypatch):
+    monkeypatch.setenv("SKNBON_CACHE", "~no-such-user/cache")
+    assert student.fit(TEXTS, Y).score(TEST, Y_TEST) > 0.9
+
+
+def test_an_encoder_in_float16_stays_in_it(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(precision, "_has_instructions", lambda: True)
+    library.SentenceTransformer(folder, device="cpu").half().save(str(tmp_path))
+    assert TextClassifier(encoder=tmp_path).fit(TEXTS, Y).score(TEST, Y_TEST) > 0.9
 
 
 def test_a_search_encodes_each_text_once(folder, encoded):

@@ -71,8 +71,9 @@ class Blend:
 
     def folded(self) -> Self:
         """Return a student's blend as one table. Its members are linear, each in its own views."""
-        scorers: list[Any] = self.scorers
-        return replace(self, scorers=[functools.reduce(LinearModel.plus, scorers)])
+        models = [own for own in self.scorers if isinstance(own, LinearModel)]
+        assert len(models) == len(self.scorers)
+        return replace(self, scorers=[functools.reduce(LinearModel.plus, models)])
 
     def with_blanks(self, records: Records, base_scores: np.ndarray) -> Self:
         """Return the blend that gives the training rows, when blank, these scores on average."""

@@ -33,6 +33,7 @@ from sknbon._encoder.tuning import require_tunable
 from sknbon._frames.records import Records, join_strings
 from sknbon._runtime.parameters import is_number
 from sknbon._runtime.progress import Advance, fraction_bar, part_of
+from sknbon._runtime.warn import warn
 from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 
@@ -144,15 +145,20 @@ def _make_lexicon(
     task: Task, encoder: Encoder, analyzer: Analyzer, advance: Advance
 ) -> Lexicon | None:
     """With a pool, the student can do without: an object may have vectors for whole texts alone."""
-    if task.unlabeled is None:
-        return learn_lexicon(task.documents, task.find_shared, encoder, analyzer, advance)
-    texts = task.documents.followed_by(task.unlabeled)
+    texts = task.documents if task.unlabeled is None else task.documents.followed_by(task.unlabeled)
     try:
-        return learn_lexicon(texts, task.find_shared, encoder, analyzer, advance)
-    except (LookupError, ValueError):
-        if encoder.is_transformer:
-            raise
-        return None
+        lexicon = learn_lexicon(texts, task.find_shared, encoder, analyzer, advance)
+    except Exception as error:  # the user's object may raise any
+        if task.unlabeled is not None and not encoder.is_transformer:
+            return None
+        error.add_note("With distill=True, the encoder is asked for the vectors of single words.")
+        raise
+    if lexicon is None and task.unlabeled is None:
+        warn(
+            "The encoder gave the student no words, so it is a plain model. Pass X_unlabeled, or "
+            "a sentence-transformers model of the texts' language."
+        )
+    return lexicon
 
 
 def _make_probes(blend: Blend) -> list[str]:

@@ -48,7 +48,7 @@ class LexiconMember(Member):
 
     def __init__(self, task: Task, recipe: LexiconRecipe) -> None:
         assert task.lexicon is not None
-        vocabulary, idf, self._vectors = task.lexicon
+        vocabulary, idf, self._vectors, is_marginal = task.lexicon
         self._most_weights = recipe.most_weights
         self._n_jobs = task.documents.n_jobs
         texts = replace(task.records, columns=[])
@@ -60,7 +60,9 @@ class LexiconMember(Member):
 
         features = self._featurizer.transform(texts).tocsr()
         firsts = self._featurizer.firsts[:-1]
-        by_field = (features[:, first : first + len(idf)] @ self._vectors for first in firsts)
+        # A text that has helped a word into the lexicon must not gain from it, as no new one can.
+        vectors = self._vectors * ~is_marginal[:, np.newaxis]
+        by_field = (features[:, first : first + len(idf)] @ vectors for first in firsts)
         sums = functools.reduce(np.add, by_field)
         task = task._replace(records=replace(texts, encoded=sums))
         self._heads = PretrainedMember(task, PretrainedRecipe(column=None, heads=recipe.heads))

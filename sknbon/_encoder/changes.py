@@ -75,7 +75,7 @@ class _TunedEncoder(NamedTuple):
     window: int | None
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        with mixed_precision(self.model.device):
+        with mixed_precision(self.model):
             return embed(self.model, texts, self.window, normalizes=True)
 
 

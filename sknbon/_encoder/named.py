@@ -35,7 +35,7 @@ class NamedEncoder(NamedTuple):
         with one_at_a_time():
             vectors = [self.recent.get(key) for key in keys]
             if new := [i for i, own in enumerate(vectors) if own is None]:
-                with mixed_precision(self.model.device):
+                with mixed_precision(self.model):
                     found = embed(self.model, [texts[i] for i in new], self.window, normalizes=True)
                 for i, own in zip(new, found, strict=True):
                     vectors[i] = self.recent[keys[i]] = own.copy()  # a view would hold them all

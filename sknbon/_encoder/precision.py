@@ -1,16 +1,19 @@
 """Where PyTorch multiplies in bfloat16. Weights and sums stay in float32."""
 
+import contextlib
 import functools
 from typing import Any
 
 from llvmlite import binding
 
 
-def mixed_precision(device: Any) -> Any:
-    """Return a context in which products on a device use bfloat16, if that is faster."""
+def mixed_precision(model: Any) -> Any:
+    """Return a context in which a float32 model's products use bfloat16, if that is faster."""
     import torch
 
-    kind = torch.device(device).type
+    if any(own.dtype != torch.float32 for own in model.parameters()):
+        return contextlib.nullcontext()
+    kind = model.device.type
     if kind == "cuda":
         is_faster = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.autocast("cuda", torch.bfloat16, enabled=is_faster)

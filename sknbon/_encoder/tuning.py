@@ -150,7 +150,7 @@ class _Trainer:
         """Train on one batch."""
         import torch
 
-        with mixed_precision(self.model.device):
+        with mixed_precision(self.model):
             vectors = run_for_training(self.model, batch.texts.tolist())
         vectors = torch.nn.functional.normalize(vectors.float(), dim=1)
         shares = self._as_tensor(batch.shares.toarray())

@@ -22,6 +22,8 @@ from sknbon._runtime.files import draft_of
 from sknbon._runtime.progress import Advance, part_of
 
 _MOST_WORDS = 60_000  # of one script
+_N_PROBES = 8
+_MOST_DRIFT = 0.01  # of a probe's vector, which float16 and another device round
 _FORMAT = 1  # raise it with any change to what a file holds
 
 
@@ -62,24 +64,36 @@ def find_own_words(encoder: Encoder, scripts: list[str], advance: Advance) -> li
     tokenizer = _find_tokenizer(model)
     if tokenizer is None:
         return []
-    folder = _cache_folder() / "words" / _digest(model, tokenizer)
+    folder = _find_folder(_digest(model, tokenizer))
+    bare = Encoder(model, encoder.n_jobs)  # a named one would keep the vectors in memory too
     found = []
     for script in scripts:
-        path = folder / f"{script.lower()}.npz"
-        if not (own := _read(path)):
+        path = folder and folder / f"{script.lower()}.npz"
+        own = path and _read(path)
+        if not own or not _are_from(bare, own):
             words = _list_whole_words(tokenizer, script)
-            bare = Encoder(model, encoder.n_jobs)  # a named one would keep them in memory too
             vectors = encode_words(bare, words, part_of(advance, 1 / len(scripts)))
             own = WordVectors(words, vectors.astype(np.float16))
-            _write(path, own)
+            if path:
+                _write(path, own)
         found.append(own)
     return found
 
 
-def _cache_folder() -> Path:
-    return Path(
-        os.environ.get("SKNBON_CACHE") or platformdirs.user_cache_dir("sknbon")
-    ).expanduser()
+def _find_folder(digest: str) -> Path | None:
+    """Return that of one model's files, or None if the user has no home."""
+    try:
+        cache = Path(os.environ.get("SKNBON_CACHE") or platformdirs.user_cache_dir("sknbon"))
+        return cache.expanduser() / "words" / digest
+    except RuntimeError:
+        return None
+
+
+def _are_from(encoder: Encoder, saved: WordVectors) -> bool:
+    """Encode a few of the words again. Settings and adapters change a model, and not its digest."""
+    some = slice(None, None, 1 + len(saved.words) // _N_PROBES)
+    gaps = encode_words(encoder, saved.words[some], lambda fraction: None) - saved.vectors[some]
+    return bool((np.linalg.norm(gaps, axis=1) <= _MOST_DRIFT).all())
 
 
 def _find_tokenizer(model: Any) -> Any:

@@ -21,6 +21,7 @@ from sknbon._runtime.estimator import damaged, require_array
 PAGE_SIZE = 256  # code points
 
 _SQUARED_LENGTH = 2  # of a whole row, so that a cost means the same with any views
+_ENERGY_OF_UNSEEN_WORDS = 0.5  # in all, for that of a lexicon's shared words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +113,12 @@ class Block:
     @property
     def energy(self) -> np.ndarray:
         """Each column's mean square over the texts, as its idf tells it, up to a factor."""
-        return np.exp(-self.idf) * self.idf**2
+        energy = np.exp(-self.idf) * self.idf**2
+        is_rarest = self.idf == self.idf.max()
+        if self.view == "lexicon" and not is_rarest.all():  # most of those were in no text at all
+            most = _ENERGY_OF_UNSEEN_WORDS * energy[~is_rarest].sum()
+            energy[is_rarest] *= min(1, most / energy[is_rarest].sum())
+        return energy
 
     def __contains__(self, symbol: object) -> bool:
         """Tell whether a symbol is in the vocabulary, or is a hidden feature on its own."""

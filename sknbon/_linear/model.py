@@ -91,6 +91,7 @@ class LinearModel:
 
     def plus(self, other: Self) -> Self:
         """Return the sum with a model of other views, and of no column but the texts."""
+        assert not len(other.featurizer.column_scales)
         parts = [
             (block, model.table[first : first + len(block.idf)])
             for model in (self, other)

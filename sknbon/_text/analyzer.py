@@ -124,15 +124,15 @@ class Analyzer:
     def _staying_stop_words(self) -> dict[str, str]:
         """Read each stop word as a text, and return what is left of those that leave any."""
         given = sorted(self.stop_words.given)
-        pairs = zip(given, self.split_each(given), strict=True)
+        try:
+            pairs = zip(given, self.split_each(given), strict=True)
+        except WRONG_INPUT:  # the user's callables may need more than a lone word
+            return {}
         return {word: " ".join(left) for word, left in pairs if left}
 
     def split_each(self, words: list[str]) -> list[list[str]]:
         """Return the tokens of each word, when it is a text of its own."""
-        try:
-            found = self._split(words)
-        except WRONG_INPUT:  # the user's callables may need more than a lone word
-            return [[] for _ in words]
+        found = self._split(words)
         tokens = found.decode()
         return [tokens[start:stop] for start, stop in itertools.pairwise(found.offsets.tolist())]
 

@@ -89,13 +89,13 @@ def _find_obstacle(predictor: Predictor) -> str | None:
         return f"reads the vectors in column {vectors[0].name!r}. Fit it without them"
     if nouns := [own.noun for own in predictor.blend.scorers if own.kind not in GRAPHS]:
         return (
-            f"holds {' and '.join(dict.fromkeys(nouns))}. Fit it with distill=True and "
-            "X_unlabeled, which keeps only n-grams"
+            f"holds {' and '.join(dict.fromkeys(nouns))}. Fit it with distill=True, and "
+            "an encoder or X_unlabeled, which keeps only n-grams"
         )
     for name in "tokenizer", "preprocessor":
         if getattr(predictor.reader.analyzer, name):
             return f"has a {name}, which is Python code. Fit it without one"
-    vocabularies = predictor.blend.linear.featurizer.vocabularies.values()
-    if any(own.reading.form not in (None, STRINGS) for own in vocabularies):
+    blocks = predictor.blend.linear.featurizer.blocks
+    if any(own.vocabulary.reading.form not in (None, STRINGS) for own in blocks):
         return "was fitted on lists of tokens, which no tokenizer of ours gives. Fit it on strings"
     return None

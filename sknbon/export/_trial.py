@@ -9,6 +9,7 @@ from sknbon._bag.documents import read
 from sknbon._blend.predictor import Predictor
 from sknbon._frames.columns import Column, NumberColumn
 from sknbon._frames.records import Records, no_strings
+from sknbon._linear.views import PLAIN, VIEWS
 
 _N_ROWS = 64
 _N_WORDS = 6  # in a text
@@ -60,7 +61,8 @@ def _have_same_labels(predictor: Predictor, found: np.ndarray, scores: np.ndarra
 
 def _make_texts(predictor: Predictor, generator: np.random.Generator) -> np.ndarray:
     """Return an empty text, and then others in lower case and in title case."""
-    vocabularies = predictor.blend.linear.featurizer.vocabularies.values()
+    blocks = predictor.blend.linear.featurizer.blocks
+    vocabularies = (own.vocabulary for own in blocks if VIEWS[own.view] is PLAIN)
     words = [word for own in vocabularies for word in own.ngrams.symbols if word.isprintable()]
     words.append(_UNKNOWN_WORD)
     drawn = generator.integers(len(words), size=(_N_ROWS, _N_WORDS))

@@ -21,7 +21,6 @@ from sknbon._cnn.fitted.prediction import pool_features
 from sknbon._embedding.base import NgramVectorizer
 from sknbon._embedding.embedding import Embedding
 from sknbon._embedding.one_hot_concat import OneHotConcat
-from sknbon._linear.views import PLAIN, VIEWS
 from sknbon._runtime.composites import steps_of
 from sknbon._runtime.parameters import check_count
 from sknbon._text.tokens import Tokens, unescape
@@ -140,19 +139,19 @@ class _Finder:
         own = slice(*table.indptr[output : output + 2])
         features = table.indices[own]
         weights = sign * predictor.blend.scale * table.data[own].astype(float)
-        found = []
+        found = _Weights()
         for block, first in zip(featurizer.blocks, featurizer.firsts, strict=False):
-            if VIEWS[block.view] is PLAIN:
+            if block.view == "words":
                 bounds = first + np.cumsum(
                     [0, len(block.vocabulary), len(block.hidden_ngrams.keys)]
                 )
                 start, middle, stop = np.searchsorted(features, bounds)
                 spelt = slice(start, middle)
                 best = self._largest(block.vocabulary, weights[spelt], features[spelt] - first)
-                found.append(_in_field(best, fields[block.field]) if len(fields) > 1 else best)
+                found |= _in_field(best, fields[block.field]) if len(fields) > 1 else best
                 hidden = weights[middle:stop]
                 self.hidden_weights += hidden[self._best(hidden)].tolist()
-        return _merge(found)
+        return found
 
     def _in_steps(self, steps: list[Any], slopes: np.ndarray) -> _Weights:
         *before, step = steps

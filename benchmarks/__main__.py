@@ -28,6 +28,7 @@ from benchmarks import (
     suite_tables,
     tasks,
     tgnr,
+    word_vectors,
 )
 from benchmarks.markup import Sheet
 from benchmarks.measure import THREADS, Result, Row
@@ -45,6 +46,7 @@ _MODULES = (
     cluster,
     cnn,
     encoders,
+    word_vectors,
     fine_tuning,
     exported,
     loop,

@@ -60,6 +60,15 @@ def one_split(name: str) -> Split:
     return Split(train, y_train, test, y_test)
 
 
+def numeric_split(name: str) -> Split:
+    """Return a set with a number for each text."""
+    train, test = (
+        ([row["text"] for row in own], np.array([row["target"] for row in own]))
+        for own in (rows(name, "train"), rows(name, "test"))
+    )
+    return Split(*train, *test)
+
+
 def multilabel_split(name: str) -> Split:
     """Return a set with several labels a text, as indicator matrices."""
     train, test, labels = rows(name, "train"), rows(name, "test"), MultiLabelBinarizer()

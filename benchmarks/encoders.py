@@ -1,6 +1,6 @@
 """Pretrained encoders in the blend, and their students, beside logistic regression on MiniLM.
 
-The scores use vectors that are kept in ``benchmarks/.vectors``. The timings encode afresh.
+The blends' scores use vectors that are kept in ``benchmarks/.vectors``. Students encode afresh.
 """
 
 import pickle
@@ -22,6 +22,7 @@ from benchmarks.measure import Result, Row, median_time, timed
 from benchmarks.sixteen_sets import ENGLISH, SETS
 from benchmarks.tasks import fast
 from sknbon import Corpus
+from sknbon._encoder import named
 
 LABELS_A_CLASS = {"clinc150": 10, "trec": 16, "mr": 50, "cr": 50, "sst5": 20, "pricerunner": 10}
 MINILM, MPNET = "all-MiniLM-L6-v2", "all-mpnet-base-v2"
@@ -55,15 +56,32 @@ def draws(name: str) -> Iterator[tuple[Split, list[str], np.ndarray]]:
         yield split, np.delete(texts, few).tolist(), np.delete(y, few)
 
 
-def _peer(encoder: Remembered) -> Any:
+def student(model: str) -> Any:
+    """Return a student of a sentence-transformers model."""
+    return fast(encoder=f"sentence-transformers/{model}", distill=True)
+
+
+def _peer(model: str, name: str) -> Any:
     head = LogisticRegression(C=20, max_iter=1000)
-    return make_pipeline(FunctionTransformer(encoder.encode), head)
+    return make_pipeline(FunctionTransformer(Remembered(model, name).encode), head)
 
 
-def _few(make: Callable[..., Any], has_pool: bool, model: str = MINILM) -> list[Result]:
+def _plain(model: str, name: str) -> Any:
+    return fast()
+
+
+def _blend(model: str, name: str) -> Any:
+    return fast(encoder=Remembered(model, name))
+
+
+def _student(model: str, name: str) -> Any:
+    return student(model)
+
+
+def _few(make: Callable[[str, str], Any], has_pool: bool, model: str = MINILM) -> list[Result]:
     results = []
     for name in LABELS_A_CLASS if model == MINILM else ["clinc150"]:
-        estimator, scores, gaps = make(encoder=Remembered(model, name)), [], []
+        estimator, scores, gaps = make(model, name), [], []
         for (train, y, test, y_test), pool, _ in draws(name):
             estimator.fit(train, y, **({"X_unlabeled": Corpus(pool)} if has_pool else {}))
             scores.append(100 * estimator.score(test, y_test))
@@ -75,9 +93,9 @@ def _few(make: Callable[..., Any], has_pool: bool, model: str = MINILM) -> list[
 
 def _names_only() -> list[Result]:
     train, y, test, y_test = one_split("clinc150")
-    names, encoder = np.unique(y), Remembered(MINILM, "clinc150")
+    names = np.unique(y)
     with warnings.catch_warnings(action="ignore"):  # there can be no estimate
-        model = fast(encoder=encoder, distill=True).fit(
+        model = student(MINILM).fit(
             [name.replace("_", " ") for name in names], names, X_unlabeled=Corpus(train)
         )
     return [{"part": "clinc150", "score": 100 * model.score(test, y_test)}]
@@ -87,24 +105,25 @@ def _all_labels(model: str, names: list[str]) -> list[Result]:
     results = []
     for name in names:
         train, y, test, y_test = one_split(name)
-        score = fast(encoder=Remembered(model, name)).fit(train, y).score(test, y_test)
+        score = _blend(model, name).fit(train, y).score(test, y_test)
         results.append({"part": name, "score": 100 * score})
     return results
 
 
 def _costs(name: str) -> list[Result]:
     (few, y_few, *_), pool, y_pool = next(draws(name))
-    encode, encoder = peers.minilm(), f"sentence-transformers/{MINILM}"
-    fast(encoder=encoder, distill=True).fit(few, y_few, X_unlabeled=Corpus(pool[:200]))  # loads
+    encode = peers.minilm()
+    student(MINILM).fit(few, y_few, X_unlabeled=Corpus(pool[:200]))  # loads
+    named.load(f"sentence-transformers/{MINILM}", None, "cpu", -1).recent.clear()
     with timed() as encoding:
         encode(list(set(few + pool)))
     with timed() as plain:
         fast().fit(few + pool, np.append(y_few, y_pool))
     with timed() as ours:
-        student = fast(encoder=encoder, distill=True).fit(few, y_few, X_unlabeled=Corpus(pool))
+        model = student(MINILM).fit(few, y_few, X_unlabeled=Corpus(pool))
     ratio = ours["seconds"] / (encoding["seconds"] + plain["seconds"])
     rates = (
-        len(pool) / median_time(lambda: student.predict(pool)),
+        len(pool) / median_time(lambda: model.predict(pool)),
         len(set(few + pool)) / encoding["seconds"],
     )
     notes = {
@@ -114,15 +133,13 @@ def _costs(name: str) -> list[Result]:
     return [{"seconds": ours["seconds"], "note": "; ".join(f"{k}: {v}" for k, v in notes.items())}]
 
 
-_student = partial(fast, distill=True)
-
 SUITES = {
     "few": [
-        Row("No encoder", partial(_few, lambda encoder: fast(), False)),
-        Row("No encoder, with the pool", partial(_few, lambda encoder: fast(), True)),
+        Row("No encoder", partial(_few, _plain, False)),
+        Row("No encoder, with the pool", partial(_few, _plain, True)),
         Row("MiniLM + LR", partial(_few, _peer, False)),
-        Row("With MiniLM", partial(_few, fast, False)),
-        Row("With MiniLM and the pool", partial(_few, fast, True)),
+        Row("With MiniLM", partial(_few, _blend, False)),
+        Row("With MiniLM and the pool", partial(_few, _blend, True)),
         Row("Its student", partial(_few, _student, True)),
         Row("A student of MPNet", partial(_few, _student, True, MPNET)),
         Row("A student of class names", _names_only),

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from benchmarks import peers
-from benchmarks.data import Split, multilabel_split, one_split, rows
+from benchmarks.data import Split, multilabel_split, numeric_split, one_split
 from benchmarks.encoders import LABELS_A_CLASS, MINILM, MULTILINGUAL, draws
 from benchmarks.exported import export
 from benchmarks.measure import Result, Row, timed
@@ -130,10 +130,7 @@ def _other_targets(fine_tune: bool) -> list[Result]:
     train, y_train, test, y_test = _sample(multilabel_split("goemotions"), 500)
     f1 = f1_score(y_test, _model(fine_tune).fit(train, y_train).predict(test), average="micro")
 
-    parts = [rows("emobank", subset) for subset in ("train", "test")]
-    texts = [[row["text"] for row in own] for own in parts]
-    targets = [np.array([row["target"] for row in own]) for own in parts]
-    train, y_train, *held_out = _sample(Split(texts[0], targets[0], texts[1], targets[1]), 500)
+    train, y_train, *held_out = _sample(numeric_split("emobank"), 500)
     r2 = _model(fine_tune, kind=TextRegressor).fit(train, y_train).score(*held_out)
 
     train, y_train, *held_out = _sample(one_split("intents_ru"), 500)

@@ -1,7 +1,7 @@
 """The libraries that we compare with, each run as fast as it is known to go."""
 
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +113,7 @@ def setfit(split: Split) -> Result:
     classes, y = np.unique(y_train, return_inverse=True)
     model = SetFitModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
     body = model.model_body
-    body.forward = mixed_precision("cpu")(body.forward)
+    body.forward = mixed_precision(body)(body.forward)
     with tempfile.TemporaryDirectory() as folder:
         settings = TrainingArguments(
             output_dir=folder,
@@ -129,3 +129,27 @@ def setfit(split: Split) -> Result:
             trainer.train()
     predicted = classes[model.predict(test, as_numpy=True)]
     return result | {"score": 100 * np.mean(predicted == y_test)}
+
+
+def model2vec(split: Split) -> float:
+    """Return the accuracy of model2vec's own classifier, on its distillation of MiniLM."""
+    from model2vec.train import StaticModelForClassification
+
+    train, y_train, test, y_test = split
+    model = StaticModelForClassification.from_static_model(model=_distilled_minilm())
+    predicted = model.fit(train, y_train.astype(str).tolist()).predict(test)
+    return 100 * float(np.mean(predicted == y_test.astype(str)))
+
+
+def model2vec_with_lr(split: Split) -> float:
+    """Return the accuracy of logistic regression on the same vectors, which needs no stopping."""
+    train, test = map(_distilled_minilm().encode, (split.train, split.test))
+    head = LogisticRegression(C=20, max_iter=1000).fit(train, split.y_train)
+    return 100 * head.score(test, split.y_test)
+
+
+@cache
+def _distilled_minilm() -> Any:
+    from model2vec.distill import distill
+
+    return distill("sentence-transformers/all-MiniLM-L6-v2", device="cpu")

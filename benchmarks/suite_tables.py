@@ -128,19 +128,20 @@ def few_labels(sheet: Sheet) -> str:
     """Return the few-label suite: each set's accuracy, their mean, and the estimates' errors."""
     lines = [("Labels a class", *(f"{SETS[name]}, {n}" for name, n in LABELS_A_CLASS.items()))]
     lines[0] += ("Mean", "Estimate off by")
-    for row in sheet.rows("few"):
-        found = [sheet.get("few", row, name) for name in LABELS_A_CLASS]
+    for row in ((suite, row) for suite in ("few", "words") for row in sheet.rows(suite)):
+        found = [sheet.get(*row, name) for name in LABELS_A_CLASS]
         means = (
             f"{fmean(own[key] for own in found):.1f}" if all(key in own for own in found) else ""
             for key in ("score", "estimate_gap")
         )
-        lines.append((row, *(number(own, "score") for own in found), *means))
+        lines.append((row[1], *(number(own, "score") for own in found), *means))
     return sheet.table(*lines)
 
 
 def with_encoders(sheet: Sheet) -> str:
     """Return each set's accuracy with all its labels, and the error ratios."""
-    rows = [("suite", "TextClassifier()"), *(("encoders", row) for row in sheet.rows("encoders"))]
+    rows = [("suite", "TextClassifier()")]
+    rows += [(suite, row) for suite in ("words-all", "encoders") for row in sheet.rows(suite)]
     lines = [("Set", *(row for _, row in rows))]
     lines += [
         (title, *scores(sheet.get(*row, name) for row in rows)) for name, title in SETS.items()

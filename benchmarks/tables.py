@@ -14,7 +14,7 @@ from benchmarks.suite_tables import (
     summary,
     with_encoders,
 )
-from benchmarks.tuning_tables import few_labels_tuned, tuning_times
+from benchmarks.tuning_tables import all_labels_tuned, few_labels_tuned, tuning_times
 
 Table = Callable[[Sheet], str]
 
@@ -143,8 +143,11 @@ TABLES: dict[str, Table] = {
     "few": few_labels,
     "encoders": with_encoders,
     "student": _listing("student", "seconds"),
+    "words_costs": _listing("words-costs", "seconds"),
     "tuned": few_labels_tuned,
     "tuning_times": tuning_times,
+    "tuned_all": all_labels_tuned,
+    "tuned_others": _contest("tuned-others", "500 labelled rows"),
     "tuned_large": _listing("tuned-large", "score", "seconds", "peak_gb"),
     "imdb": _listing("imdb", "score", "seconds", "peak_gb"),
     "sizes": _contest("sizes", "Labelled reviews"),

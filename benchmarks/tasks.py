@@ -23,7 +23,7 @@ from sklearn.utils import resample
 
 from benchmarks import peers
 from benchmarks.cnn import seq
-from benchmarks.data import load, multilabel_split, one_split, rows
+from benchmarks.data import load, multilabel_split, numeric_split, one_split
 from benchmarks.measure import Result, Row, classify, timed, warm_up
 from sknbon import Corpus, TextClassifier, TextRegressor
 from sknbon._runtime.random import make_generator
@@ -102,14 +102,11 @@ def multilabel(model: Any, name: str) -> list[Result]:
 
 def regress(model: Any) -> Result:
     """Return 100 times R² on EmoBank."""
-    train, test = (
-        ([row["text"] for row in own], np.array([row["target"] for row in own]))
-        for own in (rows("emobank", "train"), rows("emobank", "test"))
-    )
-    warm_up(model, *train)
+    train, y_train, test, y_test = numeric_split("emobank")
+    warm_up(model, train, y_train)
     with timed() as result:
-        model.fit(*train)
-    return result | {"score": 100 * model.score(*test)}
+        model.fit(train, y_train)
+    return result | {"score": 100 * model.score(test, y_test)}
 
 
 def misspell(texts: list[str]) -> list[str]:

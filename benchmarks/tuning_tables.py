@@ -1,9 +1,10 @@
 """The manual's tables of fine-tuning."""
 
-from statistics import fmean
+from statistics import fmean, geometric_mean
 
 from benchmarks.encoders import LABELS_A_CLASS
-from benchmarks.markup import Sheet, contest, number
+from benchmarks.fine_tuning import ALL_LABELS
+from benchmarks.markup import Sheet, contest, number, scores
 from benchmarks.sixteen_sets import SETS
 
 # A line's title, the row that it is from, and the case.
@@ -54,3 +55,17 @@ def tuning_times(sheet: Sheet) -> str:
         cells = (number(own, "seconds", 0) for own in found)
         lines.append((title, *cells, f"{total:.0f}", f"{peak:.1f}"))
     return sheet.table(*lines, is_timed=True)
+
+
+def all_labels_tuned(sheet: Sheet) -> str:
+    """Return the accuracy with all the labels, and the errors for each of the frozen encoder's."""
+    frozen = [sheet.get("encoders", "With MiniLM", name) for name in ALL_LABELS]
+    tuned = [sheet.get("tuned-all", "With tuned MiniLM", name) for name in ALL_LABELS]
+    pairs = list(zip(frozen, tuned, strict=True))
+    ratio = geometric_mean((100 - b["score"]) / (100 - a["score"]) for a, b in pairs)
+    frozen_cells, tuned_cells = zip(*map(scores, pairs), strict=True)
+    return sheet.table(
+        ("MiniLM", *map(SETS.get, ALL_LABELS), "Relative errors"),
+        ("Frozen", *frozen_cells, "1.000"),
+        ("Tuned", *tuned_cells, f"{ratio:.3f}"),
+    )

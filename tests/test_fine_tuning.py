@@ -196,6 +196,17 @@ def test_a_tuning_that_does_harm_leaves_the_frozen_model(model, monkeypatch, tmp
     assert_array_equal(model.predict_proba(TEST), expected.predict_proba(TEST))
 
 
+@pytest.mark.parametrize(
+    ("tuned_loss", "frozen_loss", "is_kept"),
+    [(63, 60, True), (23, 20, False), (1003, 1000, True), (1010, 1000, False)],
+)
+def test_a_tuning_may_lose_by_a_little(model, monkeypatch, tuned_loss, frozen_loss, is_kept):
+    losses = iter([tuned_loss, frozen_loss])
+    monkeypatch.setattr(recipes, "TUNING", replace(recipes.TUNING, limits_of_steps=(1, 1)))
+    monkeypatch.setattr(fine_tuning, "_loss", lambda *_: next(losses))
+    assert model.fit(TEXTS, Y).fine_tuned_ == is_kept
+
+
 @pytest.mark.filterwarnings("ignore:validation_score_ is NaN")
 @pytest.mark.parametrize(
     ("y", "groups"),

@@ -20,6 +20,10 @@ from sknbon._runtime.random import draw_seed
 
 _EFFORT_OF_ENCODING = 0.1  # its part of the progress bar
 
+# Of the frozen encoder's loss. The mean of the tunings beats each one that is judged, and the
+# more so the more there is to learn.
+_ALLOWED_EXCESS = 0.06
+
 
 class Tuned(NamedTuple):
     """What the tunings have changed, and the vectors that they give the labelled rows."""
@@ -57,8 +61,9 @@ def tune_encoder(
     vectors = FoldVectors([own.apply(encoder).encode(texts, step) for own in by_fold], judges)
 
     tuned_loss = _loss(task._replace(tuned=vectors), plan.tuned_blend, validation)
-    # Tuning nearly always helps, and the mean of the tunings beats each one that is judged here.
-    if tuned_loss - _loss(task, plan.frozen_blend, validation) > chance_gain(int(is_fair.sum())):
+    frozen_loss = _loss(task, plan.frozen_blend, validation)
+    allowance = min(_ALLOWED_EXCESS * frozen_loss, chance_gain(int(is_fair.sum())))
+    if tuned_loss > frozen_loss + allowance:
         return None
     final = Changes.average(by_fold)
     return Tuned(final, by_fold, final.apply(encoder).encode(texts, step), vectors)

@@ -1,8 +1,10 @@
 """fine_tune=True, on a tiny encoder that is built here; and once on the real MiniLM."""
 
 import copy
+import gc
 import itertools
 import pickle
+import weakref
 from dataclasses import replace
 
 import joblib
@@ -17,7 +19,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sknbon import Corpus, TextClassifier, TextRegressor
 from sknbon.__main__ import main
 from sknbon._blend import fine_tuning, planning, recipes, teaching
-from sknbon._encoder import named, precision, tuning
+from sknbon._encoder import changes, named, precision, tuning
 from sknbon._encoder.batches import draw_batches
 from sknbon._encoder.changes import Changes
 from sknbon._encoder.transformer import cut_middles
@@ -278,6 +280,25 @@ def test_the_changes_go_only_onto_the_encoder_of_the_fit(fitted, tmp_path):
     model.__setstate__(state)
     with pytest.raises(ValueError, match="damaged"):
         model.predict(TEST)
+
+
+def test_no_copy_waits_for_the_garbage_collector(model, monkeypatch):
+    copies, copy_model = weakref.WeakSet(), changes.copy_model
+
+    def copy_and_watch(original):
+        copies.add(copied := copy_model(original))
+        return copied
+
+    for module in changes, tuning:
+        monkeypatch.setattr(module, "copy_model", copy_and_watch)
+    gc.disable()
+    try:
+        assert model.fit(TEXTS, Y).fine_tuned_
+        assert not copies
+        model.predict(TEST)
+        assert len(copies) == 1
+    finally:
+        gc.enable()
 
 
 def test_the_tuned_copy_is_made_once_for_all_predictions(fitted, monkeypatch):

@@ -112,6 +112,8 @@ def copy_model(model: Any) -> Any:
             if id(own) not in tunable
         }
         stand_ins[id(model.tokenizer)] = model.tokenizer
+        # It points back at its model, and a copy in such a cycle would long outlive its use.
+        stand_ins[id(model.model_card_data)] = model.model_card_data
         copied = copy.deepcopy(model, stand_ins).float()
     if copied.device.type == "cpu" and copied.transformers_model is not None:
         # The fused attention is slower there on short texts, and its gradient several times so.

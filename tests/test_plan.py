@@ -99,7 +99,7 @@ SWITCHES = [
     ("min_df", {}, "n_tokens", (M - 1, (1, 2)), (M, (2, 2))),
     ("min_df", {}, "n_tokens", (10 * M - 1, (2, 2)), (10 * M, (3, 3))),
     ("min_df", {}, "rare_share", (0.0199, (1, 2)), (0.02, (1, 1))),
-    ("min_df", {}, "n_words", (2999, (1, 2)), (3000, (1, 1))),
+    ("min_df", {}, "n_words", (4999, (1, 2)), (5000, (1, 1))),
     ("min_df", {"n_tokens": M}, "rare_share", (0, (2, 2)), (1, (2, 2))),
     ("doubt", {}, "n_classes", (9, False), (10, True)),
     ("doubt", {"n_classes": 10}, "target", ("labels", False), ("classes", True)),

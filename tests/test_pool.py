@@ -97,6 +97,7 @@ def test_very_many_classes_are_balanced_and_spread_whatever_a_buffer_holds(monke
             return np.array([table[list(map(ord, text))].sum(axis=0) for text in texts])
 
     calls, spread = [], Pool.spread
+    monkeypatch.setattr("sknbon._blend.training._LEAST_SHARE", 0)  # teachers keep the encoder
     monkeypatch.setattr(teaching, "balance", lambda *own: calls.append("b") or balance(*own))
     monkeypatch.setattr(Pool, "spread", lambda *own: calls.append("s") or spread(*own))
     model = TextClassifier(encoder=Oracle(), distill=True, random_state=0)

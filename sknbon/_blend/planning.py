@@ -50,7 +50,7 @@ TOKENS_OF_A_RICH_CLASS = 1_000_000
 MUCH_WORK = 50_000_000  # tokens times outputs
 LARGE_CORPUS = Size(n_texts=1000, n_tokens=5_000_000)
 MOST_TOKENS_FOR_OWN_REGIONS = 20_000_000  # each takes 128 bytes
-NEW_WORDS = 0.3  # the share of the tokens that are a word's first, from which few words recur
+NEW_WORDS = 0.5  # the share of the tokens that are a word's first, from which few words recur
 WORDS_OF_A_LANGUAGE = 1000  # distinct ones; texts with fewer are made of codes
 
 # Held-out rows.

@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_score
 
 from sknbon import Corpus, TextClassifier
 from sknbon.__main__ import main
-from sknbon._encoder import hub, named
+from sknbon._encoder import hub, named, precision
 from sknbon._encoder.encoder import Encoder
 from tests.helpers import run_python, synonyms
 from tests.tiny_encoder import MINILM, build, edit, library, torch, transformers
@@ -218,7 +218,8 @@ def test_a_prefix_is_added_as_the_manual_says(folder):
     assert prefixed.source.window == plain.source.window - 1
 
 
-def test_a_path_stays_a_text_for_a_model_that_sees_pictures(folder):
+def test_a_path_stays_a_text_for_a_model_that_sees_pictures(folder, monkeypatch):
+    monkeypatch.setattr(precision, "_has_instructions", lambda: False)  # to compare in float32
     image = pytest.importorskip("PIL.Image", reason="needs Pillow")
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
     sizes["num_attention_heads"] = 1

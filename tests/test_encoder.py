@@ -155,7 +155,12 @@ def test_a_frame_with_groups_and_weights_is_distilled():
     ("parameters", "pool", "error", "message"),
     [
         ({"distill": True, "encoder": None}, None, ValueError, "distill=True needs X_unlabeled"),
-        ({"distill": True, "encoder": None}, Corpus(["", *TEXTS]), ValueError, "or is in X too"),
+        (
+            {"distill": True, "encoder": None},
+            Corpus(["", *TEXTS]),
+            ValueError,
+            "empty or is in X too",
+        ),
         ({"distill": "yes"}, None, ValueError, "distill must"),
         ({"encoder": 3}, None, ValueError, "encoder must"),
         ({"encoder": Thesaurus}, None, ValueError, "encoder must"),

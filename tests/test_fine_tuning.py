@@ -26,7 +26,7 @@ from sknbon._encoder.transformer import cut_middles
 from sknbon.export import to_onnx
 from sknbon.inspection import explain
 from tests.helpers import Thesaurus, synonyms
-from tests.tiny_encoder import MINILM, build, library, torch
+from tests.tiny_encoder import MINILM, build, library, require_minilm, torch
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # PyTorch's and the hub's
 
@@ -384,10 +384,7 @@ def test_an_epoch_has_each_row_once_beside_one_of_its_class_and_length():
 
 
 def test_minilm_learns_the_form_of_a_question_whatever_its_topic(monkeypatch):
-    try:
-        named.load(MINILM, None, "cpu", -1)
-    except OSError:
-        pytest.skip("needs all-MiniLM-L6-v2, from the network or the cache")
+    require_minilm()
 
     def ask(topics, *forms):
         pairs = zip(topics.split(), itertools.cycle(forms))

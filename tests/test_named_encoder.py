@@ -17,7 +17,7 @@ from sknbon.__main__ import main
 from sknbon._encoder import hub, named, precision
 from sknbon._encoder.encoder import Encoder
 from tests.helpers import run_python, synonyms
-from tests.tiny_encoder import MINILM, build, edit, library, torch, transformers
+from tests.tiny_encoder import MINILM, build, edit, library, require_minilm, torch, transformers
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # those of PyTorch and the hub's client
 
@@ -274,10 +274,7 @@ print(os.wait()[1])
 
 
 def test_minilm_teaches_words_that_no_labelled_text_has():
-    try:
-        named.load(MINILM, None, "cpu", -1)
-    except OSError:
-        pytest.skip("needs all-MiniLM-L6-v2, from the network or the cache")
+    require_minilm()
     names = ["animal", "fruit"]
     pool = ["a dog", "the horse", "my cat", "a tiger", "a mango", "the apple", "my pear", "a plum"]
     model = pickle.loads(pickle.dumps(TextClassifier(encoder=MINILM).fit(names, names)))

@@ -13,24 +13,19 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import FunctionTransformer
 
-from sknbon import Corpus, TextClassifier, TextRegressor
+from sknbon import Corpus, TextClassifier
 from sknbon._blend import recipes
 from sknbon._encoder import named, precision, words
 from sknbon._encoder.encoder import Encoder
 from sknbon.export import to_onnx
 from sknbon.inspection import explain, top_features
 from tests.helpers import Thesaurus, apply, synonyms
-from tests.tiny_encoder import MINILM, build, library, torch
+from tests.test_encoder import TARGETS
+from tests.tiny_encoder import MINILM, build, library, require_minilm, torch
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # PyTorch's and the hub's
 
 (TEXTS, Y), (TEST, Y_TEST) = synonyms(60), synonyms(300, 1)
-TARGETS = {
-    "classes": (TextClassifier, lambda y: y),
-    "two classes": (TextClassifier, lambda y: y == 1),
-    "labels": (TextClassifier, lambda y: np.column_stack([y > 0, y < 2])),
-    "numbers": (TextRegressor, lambda y: 1000 + 10 * y),
-}
 
 
 @pytest.fixture(scope="module")
@@ -319,10 +314,7 @@ def test_bfloat16_only_rounds_a_named_encoders_vectors(folder, monkeypatch):
 
 
 def test_minilm_gives_a_student_words_for_two_names():
-    try:
-        named.load(MINILM, None, "cpu", -1)
-    except OSError:
-        pytest.skip("needs all-MiniLM-L6-v2, from the network or the cache")
+    require_minilm()
     names = ["animal", "fruit"]
     model = TextClassifier(encoder=MINILM, distill=True).fit(names, names)
     assert model.predict(["Wolves", "a ripe banana"]).tolist() == names

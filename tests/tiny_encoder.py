@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from sknbon._encoder import named
+
 library = pytest.importorskip("sentence_transformers", reason="needs the extra encoder")
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
 
@@ -38,6 +40,14 @@ def build(folder, seed=0, hides_topics=False):
     edit(folder / "sentence_bert_config.json", max_seq_length=40)
     edit(folder / "tokenizer_config.json", model_max_length=64)
     return folder
+
+
+def require_minilm():
+    """Skip the test unless the real model can be loaded."""
+    try:
+        named.load(MINILM, None, "cpu", -1)
+    except OSError:
+        pytest.skip("needs all-MiniLM-L6-v2, from the network or the cache")
 
 
 def edit(path, **changes):

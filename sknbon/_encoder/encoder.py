@@ -85,6 +85,14 @@ class Encoder:
             ) from error
 
 
+def are_alike(ones: np.ndarray, others: np.ndarray, drift: float) -> bool:
+    """Tell whether each vector has moved by at most this share of its length."""
+    if ones.shape != others.shape:
+        return False
+    gaps = np.linalg.norm(ones - others, axis=1)
+    return bool((gaps <= drift * np.linalg.norm(ones, axis=1)).all())
+
+
 def _check_vectors(found: Any, texts: list[str], width: int | None) -> np.ndarray:
     vectors = np.asarray(found.toarray() if sparse.issparse(found) else found, np.float32)
     if vectors.ndim != 2 or vectors.shape != (len(texts), width or max(1, vectors.shape[1])):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sknbon._encoder.changes import Changes
-from sknbon._encoder.encoder import Encoder
+from sknbon._encoder.encoder import Encoder, are_alike
 from sknbon._encoder.hub import PROBES
 from sknbon._encoder.named import has_gpu, load
 from sknbon._encoder.parameter import is_named
@@ -76,7 +76,7 @@ class Fingerprint(NamedTuple):
         if self.name is None:  # the fit had an object, whose probes are others
             is_same = self._has_probes_of(encoder)
         else:
-            is_same = self.probes is None or _are_alike(self.probes, named.probes)
+            is_same = self.probes is None or are_alike(self.probes, named.probes, _MOST_DRIFT)
         if not is_same or self.window not in (None, named.window):
             raise ValueError(
                 f"The encoder {name!r} is not the one that this model was fitted with: it gives "
@@ -86,7 +86,9 @@ class Fingerprint(NamedTuple):
         return encoder
 
     def _has_probes_of(self, encoder: Encoder) -> bool:
-        return self.probes is None or _are_alike(self.probes, encoder.encode([*self.probe_texts]))
+        if self.probes is None:
+            return True
+        return are_alike(self.probes, encoder.encode([*self.probe_texts]), _MOST_DRIFT)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
@@ -102,13 +104,6 @@ class Fingerprint(NamedTuple):
 def _is_repeatable(encoder: Encoder, text: str) -> bool:
     """Tell whether an object gives a text one vector. It may draw them, or look them up."""
     try:
-        return _are_alike(encoder.encode([text]), encoder.encode([text]), _MOST_DRIFT / 10)
+        return are_alike(encoder.encode([text]), encoder.encode([text]), _MOST_DRIFT / 10)
     except (LookupError, ValueError):
         return False
-
-
-def _are_alike(ones: np.ndarray, others: np.ndarray, drift: float = _MOST_DRIFT) -> bool:
-    if ones.shape != others.shape:
-        return False
-    gaps = np.linalg.norm(ones - others, axis=1)
-    return bool((gaps <= drift * np.linalg.norm(ones, axis=1)).all())

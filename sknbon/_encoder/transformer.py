@@ -28,7 +28,7 @@ def find_window(model: Any) -> int | None:
     if not _has_fast_tokenizer(model) or not isinstance(model.max_seq_length, int):
         return None
     with one_at_a_time():
-        return model.max_seq_length - len(model.tokenizer(_prompt_of(model))["input_ids"])
+        return model.max_seq_length - len(model.tokenizer(prompt_of(model))["input_ids"])
 
 
 def embed(model: Any, texts: list[str], window: int | None, normalizes: bool) -> np.ndarray:
@@ -58,7 +58,7 @@ def run_for_training(model: Any, texts: list[str]) -> Any:
     from sentence_transformers.util import batch_to_device
 
     with one_at_a_time():
-        features = model.preprocess(_as_inputs(model, texts), prompt=_prompt_of(model) or None)
+        features = model.preprocess(_as_inputs(model, texts), prompt=prompt_of(model) or None)
     vectors = model(batch_to_device(features, model.device))["sentence_embedding"]
     return vectors[:, : model.truncate_dim]
 
@@ -108,7 +108,8 @@ def _as_inputs(model: Any, texts: list[str]) -> list[Any]:
     return texts
 
 
-def _prompt_of(model: Any) -> str:
+def prompt_of(model: Any) -> str:
+    """Return what the model puts before each text."""
     return model.prompts.get(model.default_prompt_name) or ""
 
 

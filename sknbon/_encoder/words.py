@@ -15,9 +15,9 @@ import numpy as np
 import platformdirs
 from sklearn.preprocessing import normalize
 
-from sknbon._encoder.encoder import Encoder
+from sknbon._encoder.encoder import Encoder, are_alike
 from sknbon._encoder.torch_threads import one_at_a_time
-from sknbon._encoder.transformer import find_inputs
+from sknbon._encoder.transformer import find_inputs, prompt_of
 from sknbon._runtime.files import draft_of
 from sknbon._runtime.progress import Advance, part_of
 
@@ -92,8 +92,8 @@ def _find_folder(digest: str) -> Path | None:
 def _are_from(encoder: Encoder, saved: WordVectors) -> bool:
     """Encode a few of the words again. Settings and adapters change a model, and not its digest."""
     some = slice(None, None, 1 + len(saved.words) // _N_PROBES)
-    gaps = encode_words(encoder, saved.words[some], lambda fraction: None) - saved.vectors[some]
-    return bool((np.linalg.norm(gaps, axis=1) <= _MOST_DRIFT).all())
+    fresh = encode_words(encoder, saved.words[some], lambda fraction: None)
+    return are_alike(fresh, saved.vectors[some], _MOST_DRIFT)
 
 
 def _find_tokenizer(model: Any) -> Any:
@@ -111,7 +111,7 @@ def _digest(model: Any, tokenizer: Any) -> str:
 
     with one_at_a_time():
         vocabulary = sorted(tokenizer.get_vocab().items())
-    prompt = model.prompts.get(model.default_prompt_name)
+    prompt = prompt_of(model)
     digest = hashlib.sha256(repr((_FORMAT, model, prompt, model.truncate_dim, vocabulary)).encode())
     for weights in model.parameters():
         digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy())

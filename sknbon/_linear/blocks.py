@@ -114,8 +114,10 @@ class Block:
     def energy(self) -> np.ndarray:
         """Each column's mean square over the texts, as its idf tells it, up to a factor."""
         energy = np.exp(-self.idf) * self.idf**2
+        if self.view != "lexicon":
+            return energy
         is_rarest = self.idf == self.idf.max()
-        if self.view == "lexicon" and not is_rarest.all():  # most of those were in no text at all
+        if not is_rarest.all():  # most of those were in no text at all
             most = _ENERGY_OF_UNSEEN_WORDS * energy[~is_rarest].sum()
             energy[is_rarest] *= min(1, most / energy[is_rarest].sum())
         return energy

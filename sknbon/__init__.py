@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sknbon._bag.nb_weighter import NBWeighter
     from sknbon._blend.classifier import TextClassifier
     from sknbon._blend.regressor import TextRegressor
+    from sknbon._clustering.clusterer import TextClusterer
     from sknbon._cnn.estimators.bow import BowCNNClassifier
     from sknbon._cnn.estimators.seq import SeqCNNClassifier
     from sknbon._embedding.cgnr import CGNRVectorizer
@@ -29,6 +30,7 @@ __all__ = [
     "SeqCNNClassifier",
     "TGNRVectorizer",
     "TextClassifier",
+    "TextClusterer",
     "TextRegressor",
 ]
 
@@ -44,6 +46,7 @@ _MODULES = {
     "SeqCNNClassifier": "_cnn.estimators.seq",
     "TGNRVectorizer": "_embedding.tgnr",
     "TextClassifier": "_blend.classifier",
+    "TextClusterer": "_clustering.clusterer",
     "TextRegressor": "_blend.regressor",
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_classifier, is_clusterer, is_regressor
 
 from benchmarks.data import load
 from sknbon import (
@@ -20,6 +20,7 @@ from sknbon import (
     OneHotConcat,
     SeqCNNClassifier,
     TextClassifier,
+    TextClusterer,
     TGNRVectorizer,
 )
 from sknbon.datasets._rows import data_folder
@@ -38,7 +39,8 @@ CLASSIFIERS = [
     SeqCNNClassifier(n_filters=40, random_state=0),
     BowCNNClassifier(n_filters=40, random_state=0),
 ]
-TEXT_READERS = [*TRANSFORMERS, *CLASSIFIERS, TextClassifier(random_state=0)]
+PIPELINE_STEPS = [*TRANSFORMERS, *CLASSIFIERS, TextClassifier(random_state=0)]
+TEXT_READERS = [*PIPELINE_STEPS, TextClusterer(random_state=0)]
 
 
 def name_of(estimator):
@@ -50,8 +52,8 @@ def dense(matrix):
 
 
 def apply(estimator, X):
-    """Return a dense row for each text: its features, or its probabilities."""
-    if is_regressor(estimator):
+    """Return a dense row for each text: its features, its probabilities, or its answer."""
+    if is_regressor(estimator) or is_clusterer(estimator):
         return estimator.predict(X)
     return estimator.predict_proba(X) if is_classifier(estimator) else dense(estimator.transform(X))
 

@@ -181,7 +181,7 @@ def test_the_loop_of_commands(run):
     assert read(Path("s.csv").read_text("utf-8")).iloc[:, :3].values.tolist() == [["60", "b", "é"]]
     assert "row 60" in Path("r.html").read_text("utf-8")
     assert "within the noise" in run("evaluate m new.csv --against m")[1]
-    assert len(read(run("suggest m clean.csv --n 3")[1]).drop_duplicates("id")) == 3
+    assert len(read(run("suggest m clean.csv --n 3 --label again")[1]).drop_duplicates("id")) == 3
     found = read(run("predict m clean.csv --top 2")[1])
     assert list(found)[3:] == ["prediction", "confidence", "prediction_2", "confidence_2"]
     assert (found["prediction"] != found["prediction_2"]).all()

@@ -28,6 +28,7 @@ from sknbon import (
     OneHotConcat,
     SeqCNNClassifier,
     TextClassifier,
+    TextClusterer,
     TextRegressor,
     TGNRVectorizer,
     datasets,
@@ -132,6 +133,11 @@ class Regressor(ReadsWeights, TextRegressor):
         return super().predict(self._as_texts(X, False))
 
 
+class Clusterer(ReadsNumbers, TextClusterer):
+    def predict(self, X):
+        return super().predict(self._as_texts(X, False))
+
+
 def because(reason, *checks):
     return dict.fromkeys(checks, reason)
 
@@ -162,6 +168,7 @@ EXPECTED_FAILURES = [
     (BowCNN(n_filters=32, loss="squared_error", pooling="max"), COPIES),
     (Classifier(), COPIES),
     (Regressor(), COPIES),
+    (Clusterer(), {}),
 ]
 
 

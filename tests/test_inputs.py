@@ -15,11 +15,12 @@ from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from sknbon import Corpus, TextClassifier
+from sknbon import Corpus, TextClassifier, TextClusterer
 from sknbon.inspection import explain
 from tests.helpers import (
     CLASSIFIERS,
     LABELS,
+    PIPELINE_STEPS,
     TEXT_READERS,
     TEXTS,
     TRANSFORMERS,
@@ -31,6 +32,12 @@ from tests.helpers import (
 
 @pytest.fixture(params=TEXT_READERS, ids=name_of)
 def model(request):
+    return clone(request.param)
+
+
+@pytest.fixture(params=PIPELINE_STEPS, ids=name_of)
+def step(request):
+    """One that gives each text numbers of its own, as a clusterer does not."""
     return clone(request.param)
 
 
@@ -46,7 +53,7 @@ def configure(model, **parameters):
 
 
 def output(model, X, y=LABELS):
-    if is_classifier(model):
+    if hasattr(model, "predict"):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X holds strings")  # after a fit on their tokens
             return apply(model.fit(X, y), TEXTS)
@@ -133,7 +140,7 @@ def test_an_iterator_is_read_once(model):
     ],
 )
 def test_bad_input_is_explained(model, X, message):
-    if isinstance(model, TextClassifier) and message == "ColumnTransformer":
+    if isinstance(model, TextClassifier | TextClusterer) and message == "ColumnTransformer":
         X = X.to_numpy()  # it takes a frame, but no columns without names
     with pytest.raises(ValueError, match=message):
         model.fit(X, LABELS)
@@ -151,13 +158,13 @@ def test_missing_values(model, missing, split):
     assert_array_equal(output(configure(model, on_missing="empty"), X), expected)
 
 
-def test_token_lists_are_used_as_they_are(model):
-    model.fit([["New York", "x"], ["y"], ["New", "York"], ["z"]], LABELS)
+def test_token_lists_are_used_as_they_are(step):
+    step.fit([["New York", "x"], ["y"], ["New", "York"], ["z"]], LABELS)
     X = [["New York"], ["New", "York"], ["new york"], ["zebra"]]
-    joined, apart, lower, unknown = map(tuple, apply(model, X))
+    joined, apart, lower, unknown = map(tuple, apply(step, X))
     assert len({joined, apart, unknown}) == 3
     assert lower != joined
-    assert lower == unknown or isinstance(model, TextClassifier)  # whose subwords they share
+    assert lower == unknown or isinstance(step, TextClassifier)  # whose subwords they share
 
 
 def test_stop_words_that_cannot_match_give_a_warning(model):
@@ -176,12 +183,12 @@ def test_one_long_text_builds_no_fixed_width_array(model):
     assert peak < 1001 * 99_000 * 4 / 10
 
 
-def test_odd_characters_survive_saving(model):
+def test_odd_characters_survive_saving(step):
     strings = ["cut \ud83d", "a\x00b", "é", "x"], "zebra"
     for X, unknown in strings, ([["\ud83d"], ["a\x00"], ["", "\n"], ["x"]], ["zebra"]):
-        expected = apply(model.fit(X, LABELS), X)
-        assert (expected != apply(model, [unknown])).any(axis=1).all()
-        assert_array_equal(apply(pickle.loads(pickle.dumps(model)), X), expected)
+        expected = apply(step.fit(X, LABELS), X)
+        assert (expected != apply(step, [unknown])).any(axis=1).all()
+        assert_array_equal(apply(pickle.loads(pickle.dumps(step)), X), expected)
 
 
 def test_empty_and_unknown_texts_give_zero_rows(transformer):
@@ -203,9 +210,9 @@ def test_a_row_does_not_depend_on_its_batch(model):
 
 
 @pytest.mark.parametrize("X", [["one", "two", "one two"], ["good film", "bad book"]])
-def test_tiny_corpora_fit_with_the_defaults(model, X):
-    assert np.isfinite(output(model, X, [0, 1, 1][: len(X)])).all()
-    assert len(np.unique(apply(model, [*X, ""]), axis=0)) == len(X) + 1
+def test_tiny_corpora_fit_with_the_defaults(step, X):
+    assert np.isfinite(output(step, X, [0, 1, 1][: len(X)])).all()
+    assert len(np.unique(apply(step, [*X, ""]), axis=0)) == len(X) + 1
 
 
 @pytest.mark.parametrize("parameters", [{"min_df": 2}, {"min_df": 9}, {"max_df": 0.1}])
@@ -311,10 +318,10 @@ def test_phrases_among_tokens_give_no_warning(model):
     assert len(apply(model.fit(ngrams, LABELS), [["new york city"]])) == 1
 
 
-def test_explain_warns_of_several_texts(model):
-    model = model if is_classifier(model) else make_pipeline(model, LogisticRegression())
+def test_explain_warns_of_several_texts(step):
+    step = step if is_classifier(step) else make_pipeline(step, LogisticRegression())
     with pytest.warns(UserWarning, match="whole texts"):
-        explain(model.fit(TEXTS, LABELS), TEXTS[:2])
+        explain(step.fit(TEXTS, LABELS), TEXTS[:2])
 
 
 def test_fasttexts_labels_give_a_warning_at_the_users_line(model):
@@ -325,8 +332,8 @@ def test_fasttexts_labels_give_a_warning_at_the_users_line(model):
     model.fit([*TEXTS[:3], "fastText wants __label__x"], LABELS)
 
 
-def test_accents_can_be_stripped(model):
-    configure(model, strip_accents=True).fit(["Café fine", *TEXTS[1:]], LABELS)
-    accented, plain, unknown = apply(model, ["CAFÉ", "cafe", "zebra"])
+def test_accents_can_be_stripped(step):
+    configure(step, strip_accents=True).fit(["Café fine", *TEXTS[1:]], LABELS)
+    accented, plain, unknown = apply(step, ["CAFÉ", "cafe", "zebra"])
     assert_array_equal(accented, plain)
     assert not np.array_equal(plain, unknown)

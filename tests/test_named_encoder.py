@@ -168,10 +168,20 @@ def test_the_commands_find_a_folder_from_anywhere(folder, tmp_path, monkeypatch,
     assert main(["predict", "../model", "../few.csv"]) == 0
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     Path("mini").rename("moved")
-    for command in "predict", "suggest", "evaluate":
-        assert main([command, "../model", "../few.csv"]) == 1
+    for command, *more in ["predict"], ["suggest", "--label", "new"], ["evaluate"]:
+        assert main([command, "../model", "../few.csv", *more]) == 1
         assert "--encoder" in capsys.readouterr().err
-        assert main([command, "../model", "../few.csv", "--encoder", "moved"]) == 0
+        assert main([command, "../model", "../few.csv", *more, "--encoder", "moved"]) == 0
+
+
+def test_the_commands_cluster_with_an_encoder(folder):
+    texts, y = synonyms(150)
+    pd.DataFrame({"text": texts, "topic": y}).to_csv("pile.csv")
+    options = ["pile.csv", "--encoder", "models/mini", "--n", "3", "--output", "out.csv"]
+    assert main(["cluster", *options]) == 0
+    assert pd.read_csv("out.csv").groupby("cluster")["topic"].nunique().tolist() == [1, 1, 1]
+    assert main(["suggest", *options]) == 0
+    assert sorted(pd.read_csv("out.csv")["topic"]) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("more", [[], ["--unlabeled", "pool.txt"]])

@@ -23,6 +23,7 @@ LAYERS = [
     "_frames",
     "_linear _embedding _cnn _encoder",
     "_blend",
+    "_clustering",
     "datasets distributed export inspection",
     "_cli",
     "__init__ __main__",

@@ -13,7 +13,7 @@ import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -53,7 +53,7 @@ def tgnr(**parameters):
 
 
 def fit(*steps):
-    last = [] if is_classifier(steps[-1]) else [LogisticRegression()]
+    last = [] if hasattr(steps[-1], "predict") else [LogisticRegression()]
     return make_pipeline(*map(clone, steps), *last).fit(TEXTS, LABELS)
 
 

@@ -55,6 +55,7 @@ def fit_models() -> dict[str, tuple[object, object]]:
         "tuned labels": sknbon.TextClassifier(random_state=0).fit(
             [f"{text} {i}" for i, text in enumerate(TEXTS * 5)], [[0, 1], [1, 1], [1, 0]] * 10
         ),
+        "clusterer": sknbon.TextClusterer(2).fit(TEXTS),
         "regressor": sknbon.TextRegressor().fit(TEXTS, range(6)),
         "seq": sknbon.SeqCNNClassifier(**cnn).fit(TEXTS, LABELS),
         "bow": sknbon.BowCNNClassifier(n_pooling_units=2, **cnn).fit(TEXTS, [0, 1, 2, 2, 0, 1]),

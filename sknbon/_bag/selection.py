@@ -37,6 +37,12 @@ def check_range(name: str, value: Any, *others: str | None) -> tuple[int, int]:
     return int(value[0]), int(value[1])
 
 
+def check_lengths(name: str, value: Any, *keywords: str | None) -> Any:
+    """Return one of the `keywords`, or the two lengths."""
+    is_keyword = isinstance(value, str | None) and value in keywords
+    return value if is_keyword else check_range(name, value, *keywords)
+
+
 def check_limits(min_df: Any, max_df: Any, max_features: Any) -> None:
     """Check the parameters, which needs no text."""
     for name, value in ("min_df", min_df), ("max_df", max_df):

@@ -1,6 +1,5 @@
 """What TextClassifier and TextRegressor share: everything but the kind of target."""
 
-import os
 from abc import ABCMeta, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -21,10 +20,11 @@ from sknbon._blend.reader import Reader
 from sknbon._blend.rules import Rule
 from sknbon._blend.survey import read_training
 from sknbon._encoder.fingerprint import Fingerprint
+from sknbon._encoder.holder import EncoderHolder
 from sknbon._encoder.parameter import NOT_SAVED, is_named
 from sknbon._frames.leaks import warn_of_row_numbers
 from sknbon._frames.schema import Schema
-from sknbon._runtime.estimator import Estimator, copy_estimator, damaged, fitting
+from sknbon._runtime.estimator import damaged, fitting
 from sknbon._runtime.frames import column_labels
 from sknbon._runtime.packing import check_compression
 from sknbon._runtime.random import make_generator
@@ -35,7 +35,7 @@ from sknbon._text.corpus import Corpus
 from sknbon._text.validation import is_stream
 
 
-class BlendEstimator(Estimator, metaclass=ABCMeta):
+class BlendEstimator(EncoderHolder, metaclass=ABCMeta):
     """A sum of models, whose weights are fitted on held-out texts."""
 
     __metadata_request__fit: ClassVar = {"X_unlabeled": True, "groups": True}
@@ -48,7 +48,6 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
     _added_parameters: ClassVar = {"encoder": None, "fine_tune": False, "distill": False}
 
     preset: str
-    encoder: Any
     fine_tune: bool
     distill: bool
     device: str
@@ -229,21 +228,11 @@ class BlendEstimator(Estimator, metaclass=ABCMeta):
         if "_blend_" in state:
             state.setdefault("fine_tuned_", False)
 
-    def __sklearn_clone__(self) -> Self:
-        """Share the encoder, which no fit changes. A copy would be large, or would lose its fit."""
-        bare = copy_estimator(self)
-        bare.encoder = None
-        new = super(BlendEstimator, bare).__sklearn_clone__()
-        new.encoder = self.encoder
-        return new
-
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         is_student = self.distill and "_blend_" in vars(self) and self._fingerprint_ is None
         if is_student and self.encoder is not None and not is_named(self.encoder):
             state["encoder"] = NOT_SAVED
-        elif is_named(self.encoder):
-            state["encoder"] = os.fspath(self.encoder)  # a path's class belongs to one system
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -37,7 +37,6 @@ from sknbon._runtime.warn import warn
 from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
 
-_WORDS_IN_A_PROBE = 20
 _EFFORT_OF_TEACHERS = 0.5  # their part of the progress bar
 
 
@@ -127,7 +126,9 @@ def fit_blend(
     fingerprint = None
     if encoder and records.encoded is not None and reads_encoder(blend.scorers):
         width = records.encoded.shape[1]
-        fingerprint = Fingerprint.take(given_encoder, encoder, width, _make_probes(blend))
+        vocabularies = blend.linear.featurizer.vocabularies.values()
+        words = {word for own in vocabularies for word in own.word_ids}
+        fingerprint = Fingerprint.take(given_encoder, encoder, width, words)
         fingerprint = fingerprint._replace(changes=tuned.final if tuned else None)
     if not has_estimate(held_out.is_fair):
         warn_of_no_estimate(copies.digests, targets.labels, groups)
@@ -159,13 +160,6 @@ def _make_lexicon(
             "a sentence-transformers model of the texts' language."
         )
     return lexicon
-
-
-def _make_probes(blend: Blend) -> list[str]:
-    """Return a text of some words that the blend spells anyway, in alphabetical order."""
-    vocabularies = blend.linear.featurizer.vocabularies.values()
-    words = sorted({word for own in vocabularies for word in own.word_ids})
-    return [" ".join(words[:: 1 + len(words) // _WORDS_IN_A_PROBE])] if words else []
 
 
 def _make_pool(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from sknbon._bag.selection import check_range
+from sknbon._bag.selection import check_lengths
 from sknbon._cnn.backends.devices import check_device
 from sknbon._encoder.parameter import check_encoder, check_tunable
 from sknbon._runtime.parameters import check_choice, check_flag
@@ -30,8 +30,8 @@ class Parameters:
     def of(cls, estimator: Any, holds_out: HoldsOut) -> Self:
         """Check and gather an estimator's."""
         check_choice("preset", estimator.preset, "fast", "accurate")
-        words = _check_lengths("ngram_range", estimator.ngram_range, "auto")
-        characters = _check_lengths("char_ngram_range", estimator.char_ngram_range, "auto", None)
+        words = check_lengths("ngram_range", estimator.ngram_range, "auto")
+        characters = check_lengths("char_ngram_range", estimator.char_ngram_range, "auto", None)
         check_encoder(estimator.encoder)
         check_flag("fine_tune", estimator.fine_tune)
         if estimator.fine_tune:
@@ -52,8 +52,3 @@ class Parameters:
             device=estimator.device,
             holds_out=holds_out,
         )
-
-
-def _check_lengths(name: str, value: Any, *keywords: str | None) -> Any:
-    is_keyword = isinstance(value, str | None) and value in keywords
-    return value if is_keyword else check_range(name, value, *keywords)

@@ -6,19 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from sknbon._bag.documents import Documents
 from sknbon._blend.votes import Votes
+from sknbon._embedding.neighbors import link_neighbors
 from sknbon._frames.records import Records
 from sknbon._runtime.jit import kernel
-from sknbon._runtime.sparse import make_csr
-from sknbon._runtime.threads import thread_map
 from sknbon._supervised.copies import find_distinct
 from sknbon._text.tokens import Tokens
 
 _N_NEIGHBOURS = 10
-_SIMILARITIES_PER_TASK = 2**22
 _N_STEPS = 10
 _NEIGHBOURS_SHARE = 0.6
 _TEXTS_FOR_EACH_NEIGHBOUR = 20  # so that in a small pool, they are still near
@@ -63,18 +60,8 @@ class Pool:
         assert self.records.encoded is not None
         vectors = self.records.encoded - self.records.encoded.mean(axis=0)
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-        n = len(vectors)
-        size = 1 + _SIMILARITIES_PER_TASK // n
-        k = 1 + min(_N_NEIGHBOURS, n // _TEXTS_FOR_EACH_NEIGHBOUR)  # with itself
-
-        def nearest(first: int) -> np.ndarray:
-            similarities = vectors[first : first + size] @ vectors.T
-            return np.argpartition(similarities, -k, axis=1)[:, -k:].ravel()
-
-        with threadpool_limits(1):  # BLAS's sums depend on its threads
-            found = thread_map(nearest, range(0, n, size), self.records.fields[0].n_jobs)
-        links = make_csr(np.ones(n * k, np.float32), np.concatenate(found), np.arange(n + 1) * k, n)
-        links = links + links.T
+        n_neighbours = min(_N_NEIGHBOURS, len(vectors) // _TEXTS_FOR_EACH_NEIGHBOUR)
+        links = link_neighbors(vectors, n_neighbours, self.records.fields[0].n_jobs)
         return (sparse.diags_array(1 / links.sum(axis=1)) @ links).tocsr()
 
 

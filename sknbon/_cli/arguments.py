@@ -17,6 +17,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     commands = parser.add_subparsers(dest="command", required=True)
     for name, add_options, summary in (
+        ("cluster", _add_cluster, "see what is in a table of texts that have no labels"),
         ("train", _add_train, "train a model, and report how good it is"),
         ("evaluate", _add_evaluate, "score a model on labelled rows"),
         ("suggest", _add_suggest, "choose the rows to label next"),
@@ -25,6 +26,23 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     ):
         add_options(commands.add_parser(name, help=summary))
     return parser.parse_args(argv)
+
+
+def _add_cluster(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="the table, or - for standard input")
+    add("--output", metavar="FILE", help=f"write the rows with their clusters to {_TABLES}")
+    _add_columns(parser, "--text", "to read (default: text)")
+    add(
+        "--n-clusters",
+        "--n",
+        type=lambda text: text if text == "auto" else _count(text, least=1),
+        default="auto",
+        metavar="N",
+        help="(default: auto, which is at most 40)",
+    )
+    add("--encoder", metavar="NAME", help="a sentence-transformers model or its folder, to add")
+    _add_reading(parser)
 
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +58,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     kinds.add_argument(
         "--tags", metavar="SEPARATOR", help="a cell has several labels, split by this"
     )
+    _add_files(parser, "--corrections", "whose labels replace those of the same texts")
     add("--unlabeled", metavar="FILE", help="more texts: a table like FILE, or a .txt of lines")
     add(
         "--encoder", metavar="NAME", help="a sentence-transformers model or its folder, to blend in"
@@ -69,13 +88,19 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_suggest(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", nargs="?", type=Path, metavar="MODEL", help="if train has saved one already")
     _add_answering(parser)
-    parser.add_argument("--n", type=partial(_count, least=1), default=20, help="rows (default: 20)")
+    add("--n", type=partial(_count, least=1), default=20, help="rows (default: 20)")
+    _add_columns(parser, "--label", "to fill in (default: as in training, or label)")
+    _add_files(parser, "--exclude", "whose texts are not to be suggested")
 
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    _add_model(parser)
     _add_answering(parser)
+    parser.set_defaults(file="-")
     add("--top", type=partial(_count, least=1), metavar="K", help="give the K likeliest answers")
     add("--explain", action="store_true", help="add a column of the words that decided")
 
@@ -98,11 +123,16 @@ def _add_columns(parser: argparse.ArgumentParser, option: str, summary: str) -> 
     parser.add_argument(option, nargs="+", action="extend", metavar="COLUMN", help=summary)
 
 
+def _add_files(parser: argparse.ArgumentParser, option: str, summary: str) -> None:
+    parser.add_argument(
+        option, nargs="+", action="extend", default=[], metavar="FILE", help=f"tables {summary}"
+    )
+
+
 def _add_answering(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    _add_model(parser)
     _add_encoder(parser)
-    add("file", nargs="?", default="-", metavar="FILE", help="the table (default: standard input)")
+    add("file", nargs="?", metavar="FILE", help="the table (default: standard input)")
     add(
         "--output", default="-", metavar="FILE", help=f"{_TABLES} (default: CSV on standard output)"
     )
@@ -114,7 +144,7 @@ def _add_reporting(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--decimal", choices=".,", default=".", metavar="MARK", help="in a number (default: .)")
     add("--report", type=Path, metavar="FILE.html", help="write the report as a page too")
-    add("--suspects", metavar="FILE", help=f"write all the doubtful rows to {_TABLES}")
+    add("--suspects", metavar="FILE", help=f"write the rows whose labels look wrong to {_TABLES}")
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:

@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
         )
     options.text, options.label = saved.text_columns(options.text), options.label or saved.label
     options.tags, kind = options.tags or saved.tags, _kind_of(saved)
-    rows = read_labelled(options, kind == "a number", kind == "tags")
+    rows, _ = read_labelled(options, kind == "a number", kind == "tags").split(options.label[0])
     if not len(rows.X):
         raise ValueError(f"No row has a label in {options.label[0]!r}.")
     report = _evaluate(saved, rows)

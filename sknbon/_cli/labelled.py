@@ -16,23 +16,64 @@ from sknbon._runtime.arrays import offsets_of
 from sknbon._runtime.sparse import make_csr
 from sknbon._supervised.labels import NamedLabels
 from sknbon.inspection import Report
-from sknbon.inspection._report import name_rows
+from sknbon.inspection._report import name_rows, worth_reading
 
 
 class Labelled(NamedTuple):
-    """`targets` has each row's number, or its list of labels."""
+    """`targets` has each row's number or None, or its list of labels."""
 
     X: Any
     targets: list[Any]
     places: list[tuple[InputTable, int]]  # each row's table, and its position there
-    groups: list[Any] | None
+    groups: list[str]  # "" for a row that has none
     has_tags: bool
+
+    @property
+    def has_several_files(self) -> bool:
+        """Whether the rows come from more than one."""
+        return self.places[0][0] is not self.places[-1][0]
+
+    def is_labelled(self, row: int) -> bool:
+        """Tell whether a row has a target. With tags, to have none is one."""
+        return self.has_tags or self.targets[row] not in (None, [])
+
+    def select(self, rows: list[int]) -> "Labelled":
+        """Return some of the rows."""
+        return self._replace(
+            X=self.X.iloc[rows],
+            targets=[self.targets[i] for i in rows],
+            places=[self.places[i] for i in rows],
+            groups=[self.groups[i] for i in rows],
+        )
+
+    def followed_by(self, more: "Labelled") -> "Labelled":
+        """Return these rows and then `more`."""
+        return self._replace(
+            X=pd.concat([self.X, more.X], ignore_index=True),
+            targets=self.targets + more.targets,
+            places=self.places + more.places,
+            groups=self.groups + more.groups,
+        )
+
+    def split(self, column: str) -> tuple["Labelled", Any]:
+        """Return the rows that have a label in `column`, and the texts of the others."""
+        rows = range(len(self.targets))
+        unlabeled = [row for row in rows if not self.is_labelled(row)]
+        if unlabeled:
+            say(f"Left out {count(len(unlabeled), 'row')} whose {column!r} is empty.")
+        return self.select(list(filter(self.is_labelled, rows))), self.X.iloc[unlabeled]
+
+    def require_one_label(self, column: str) -> None:
+        """Refuse a row that has several."""
+        for (table, i), target in zip(self.places, self.targets, strict=True):
+            if isinstance(target, list) and len(target) > 1:
+                fault = "has several labels, but the model gives one"
+                raise table.fault(table.whole.numbers[i], column, fault)
 
     def name_row(self, row: int) -> str:
         """Call a row as its user does."""
         table, position = self.places[row]
-        has_several = self.places[0][0] is not self.places[-1][0]
-        return f"row {table.whole.numbers[position]}" + f" of {table.name}" * has_several
+        return f"row {table.whole.numbers[position]}" + f" of {table.name}" * self.has_several_files
 
     def as_y(self, known: Any = ()) -> Any:
         """Return the target, with labels spelt as the `known` classes are."""
@@ -50,7 +91,7 @@ class Labelled(NamedTuple):
 
 
 def read_labelled(options: Namespace, is_numeric: bool, has_tags: bool | None = None) -> Labelled:
-    """Read the files. A row with an empty label is left out, unless rows have tags."""
+    """Read all the rows of the files, those with an empty label too."""
     wanted = [*options.text, *options.label, *filter(None, [options.group])]
     tables = [read_table(file, options, wanted) for file in options.files]
     if is_numeric and len(options.label) > 1:
@@ -61,28 +102,34 @@ def read_labelled(options: Namespace, is_numeric: bool, has_tags: bool | None = 
             options.text + options.label
         ):
             raise ValueError(f"--text and --label must name different columns; got {wanted}.")
-        if is_numeric:
-            targets += read_numbers(table, options.label[0], options.decimal)
-        else:
-            targets += read_labels(table, options.label, options.tags)
+        targets += read_targets(table, options, is_numeric)
     places = [(table, i) for table in tables for i in range(len(table.whole.numbers))]
-    several = next((i for i, own in enumerate(targets) if not is_numeric and len(own) > 1), None)
-    if has_tags is False and several is not None:
-        table, i = places[several]
-        raise table.fault(
-            table.whole.numbers[i], options.label[0], "has several labels, but the model gives one"
-        )
     if has_tags is None:
-        has_tags = bool(options.tags) or len(options.label) > 1 or several is not None
-    kept = [i for i, own in enumerate(targets) if has_tags or own not in (None, [])]
-    if n_left_out := len(targets) - len(kept):
-        say(f"Left out {count(n_left_out, 'row')} whose {options.label[0]!r} is empty.")
-    X = pd.concat([table.texts(options.text) for table in tables], ignore_index=True).iloc[kept]
-    groups = None
-    if options.group:  # a row without one is a group of its own
-        cells = [as_text(cell).strip() for table in tables for cell in table.cells(options.group)]
-        groups = [cells[i] or i for i in kept]
-    return Labelled(X, [targets[i] for i in kept], [places[i] for i in kept], groups, has_tags)
+        has_several = not is_numeric and any(len(own) > 1 for own in targets)
+        has_tags = bool(options.tags) or len(options.label) > 1 or has_several
+    X = pd.concat([table.texts(options.text) for table in tables], ignore_index=True)
+    groups = [""] * len(X)
+    if options.group:
+        groups = [as_text(cell).strip() for table in tables for cell in table.cells(options.group)]
+    rows = Labelled(X, targets, places, groups, has_tags)
+    if not has_tags:
+        rows.require_one_label(options.label[0])
+    return rows
+
+
+def read_targets(table: InputTable, options: Namespace, is_numeric: bool) -> list[Any]:
+    """Return each row's number, or its labels."""
+    if is_numeric:
+        return read_numbers(table, options.label[0], options.decimal)
+    return read_labels(table, options.label, options.tags)
+
+
+def suspects_header(texts: list[str], has_files: bool) -> list[str]:
+    """Return the columns of a --suspects file."""
+    own = ["row", "label", "prediction", "confidence"]
+    if has_files:
+        own.insert(0, "file")
+    return own + free_names(texts, own)
 
 
 def save_report(report: Report, rows: Labelled, options: Namespace, separator: str) -> None:
@@ -92,19 +139,19 @@ def save_report(report: Report, rows: Labelled, options: Namespace, separator: s
         report.to_html(options.report)
     if not options.suspects:
         return
-    places = [rows.places[row] for row in report.suspects["row"]]
+    suspects = worth_reading(report)
+    places = [rows.places[row] for row in suspects["row"]]
     numbers = [table.whole.numbers[i] for table, i in places]
-    columns = {"file": [table.name for table, _ in places]} if len(options.files) > 1 else {}
-    columns["row"] = numbers
-    for key in "label", "prediction", "confidence":
-        values = report.suspects[key].round(4) if key == "confidence" else report.suspects[key]
-        columns[key] = [
-            separator.join(map(str, own)) if isinstance(own, list) else own
-            for own in values.tolist()
-        ]
-    texts = rows.X.iloc[report.suspects["row"]]
-    header = [*columns, *free_names(list(texts), list(columns))]
-    batches = [RowBatch(numbers, [*columns.values(), *(own.tolist() for _, own in texts.items())])]
+    has_files = len(options.files) > 1 or rows.has_several_files
+    columns: list[Any] = [[table.name for table, _ in places]] if has_files else []
+    columns.append(numbers)
+    for key in "label", "prediction":
+        values = suspects[key].tolist()
+        columns.append([separator.join(map(str, v)) if isinstance(v, list) else v for v in values])
+    columns.append(suspects["confidence"].round(4).tolist())
+    columns += [own.tolist() for _, own in rows.X.iloc[suspects["row"]].items()]
+    header = suspects_header(list(rows.X), has_files)
+    batches = [RowBatch(numbers, columns)]
     writer = TableWriter("--suspects", options.suspects)
     writer.survey(header, batches)
     writer.write(header, batches)

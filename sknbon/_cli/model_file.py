@@ -48,6 +48,14 @@ def save_model(model: Any, options: Namespace) -> None:
         file.write(data.getbuffer())
 
 
+def is_model_file(path: Path) -> bool:
+    """Tell a model from a table, even from a workbook, which is a zip archive too."""
+    if not (path.is_file() and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "schema.json" in archive.namelist()
+
+
 def load_model(path: Path, encoder: str | None = None) -> Saved:
     """Open a model's file. Any `encoder` takes the place of its own."""
     data = path.read_bytes()

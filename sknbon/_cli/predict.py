@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from sknbon._blend.predictor import Predictor
-from sknbon._cli.messages import say
 from sknbon._cli.model_file import Saved, load_model
 from sknbon._cli.reading import read_table
-from sknbon._cli.table import InputTable, RowBatch, free_names
+from sknbon._cli.table import InputTable, RowBatch
 from sknbon._cli.writing import TableWriter, check_outputs
 from sknbon._runtime.progress import fraction_bar
 
@@ -70,10 +69,7 @@ class Answerer:
             raise ValueError("--top ranks classes or tags, but this model predicts a number.")
         if explains:
             names.append("words")
-        self.header = table.header + free_names(names, table.header)
-        for name, free in zip(names, self.header[len(table.header) :], strict=True):
-            if free != name:
-                say(f"{table.name} already has a column {name!r}, so the new one is {free!r}.")
+        self.header = table.header_with(names)
 
     def add_to(self, batch: RowBatch) -> RowBatch:
         """Return a batch with the new columns."""

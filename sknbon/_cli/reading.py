@@ -59,6 +59,20 @@ def read_table(file: str, options: Namespace, wanted: list[str]) -> InputTable:
     return InputTable(name, *read_csv(name, lines, options, wanted), wanted)
 
 
+def read_companion(file: str, options: Namespace, wanted: list[str]) -> InputTable:
+    """Open a file such as our commands write. The options of how to read FILE are not for it."""
+    plain = Namespace(
+        format=None,
+        encoding=None,
+        skip_rows=0,
+        no_header=False,
+        sheet=None,
+        no_quoting=False,
+        files_in_use=options.files_in_use,
+    )
+    return read_table(file, plain, wanted)
+
+
 def _open(file: str, options: Namespace) -> BinaryIO:
     """Copy a pipe to a temporary file, since it can be read only once."""
     keep = options.files_in_use.enter_context
@@ -72,27 +86,26 @@ def _open(file: str, options: Namespace) -> BinaryIO:
 
 
 def _lines_of(name: str, source: BinaryIO, options: Namespace) -> Lines:
+    encoding = options.encoding or "utf-8"
     remedy = "Pass its own, such as --encoding cp1252 or --encoding utf-16, or its --format."
+    if options.encoding is None:
+        remedy = "--encoding is not for this file: save it as UTF-8, or as a workbook."
 
     def lines() -> Iterator[tuple[int, str]]:
         os.lseek(source.fileno(), 0, os.SEEK_SET)
         try:
-            for number, (line, _) in enumerate(decode_lines(source, name, options.encoding), 1):
+            for number, (line, _) in enumerate(decode_lines(source, name, encoding), 1):
                 if "\0" in line:
                     raise ValueError(
-                        f"{name} holds NUL bytes, so its encoding is not {options.encoding}. "
-                        f"{remedy}"
+                        f"{name} holds NUL bytes, so its encoding is not {encoding}. {remedy}"
                     )
                 if number > options.skip_rows:
                     yield number, line
         except LookupError:
-            raise ValueError(
-                f"--encoding {options.encoding} is not a known encoding of text."
-            ) from None
+            raise ValueError(f"--encoding {encoding} is not a known encoding of text.") from None
         except BadLine as error:
             raise ValueError(
-                f"Line {error.args[0]} of {name} is not in the encoding {options.encoding}. "
-                f"{remedy}"
+                f"Line {error.args[0]} of {name} is not in the encoding {encoding}. {remedy}"
             ) from None
 
     return lines

@@ -1,13 +1,18 @@
 """InputTable: a file's rows in batches, and the columns that a command asks for."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from sknbon._cli.messages import say
 from sknbon._supervised.labels import plain_spelling
 from sknbon._text.validation import is_missing
+
+# What a spreadsheet would run. It leaves alone a plain number, and "@name" with no call.
+FORMULA = re.compile(r"\s*(=|[-+](?![\d.,]*([eE][-+]?\d+)?%?\s*\Z)|@.*(\w\s*\(|!))", re.DOTALL)
 
 
 class NoValue(str):
@@ -55,6 +60,17 @@ def as_text(cell: Any) -> str:
     if is_missing(cell) or isinstance(cell, NoValue):
         return ""
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def without_guard(cell: str) -> str:
+    """Take off the quotation mark that keeps a spreadsheet from running a cell of our CSV."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell
+
+
+def keys_of(texts: Any) -> list[str]:
+    """Return for each row of a frame what its copies share, in any file. A blank one has ""."""
+    rows = (map(plain_spelling, map(without_guard, row)) for row in texts.to_numpy())
+    return ["\t".join(row).rstrip("\t") for row in rows]
 
 
 class InputTable:
@@ -108,6 +124,14 @@ class InputTable:
                 cells = list(map(as_text, cells))
             texts.append(cells)
         return pd.DataFrame(dict(enumerate(texts)), dtype=object).set_axis(columns, axis=1)
+
+    def header_with(self, names: list[str]) -> list[str]:
+        """Return the header with more columns, and say so if a name was taken."""
+        free = free_names(names, self.header)
+        for name, own in zip(names, free, strict=True):
+            if own != name:
+                say(f"{self.name} already has a column {name!r}, so the new one is {own!r}.")
+        return self.header + free
 
     def fault(self, row: int, column: str, what: str) -> ValueError:
         """Return the error for a cell."""

@@ -3,14 +3,19 @@
 import copy
 import sys
 from argparse import Namespace
+from typing import Any
+
+import pandas as pd
 
 from sknbon._blend.classifier import TextClassifier
 from sknbon._blend.parameters import HoldsOut
 from sknbon._blend.regressor import TextRegressor
+from sknbon._cli.corrections import correct, note_disagreements
 from sknbon._cli.labelled import read_labelled, save_report
 from sknbon._cli.messages import say
 from sknbon._cli.model_file import save_model
 from sknbon._cli.reading import plain_suffix, read_table
+from sknbon._cli.table import keys_of
 from sknbon._cli.writing import TableWriter, check_outputs, show
 from sknbon._text.corpus import Corpus
 from sknbon.inspection._evaluate import fit_and_report
@@ -27,10 +32,14 @@ def run(options: Namespace) -> None:
     if options.fine_tune and options.encoder is None:
         raise ValueError("--fine-tune needs --encoder NAME, the model to train.")
     outputs = {f"--{name}": getattr(options, name) for name in ("output", "report", "suspects")}
-    check_outputs(outputs, *options.files, options.unlabeled)
+    check_outputs(outputs, *options.files, options.unlabeled, *options.corrections)
     TableWriter("--suspects", options.suspects or "-")
     options.text, options.label = options.text or ["text"], options.label or ["label"]
     rows = read_labelled(options, options.numeric)
+    for file in options.corrections:
+        rows = correct(rows, file, options)
+    rows, without_label = rows.split(options.label[0])
+    note_disagreements(rows)
     y, named = rows.as_y(), " and ".join(map(repr, options.label))
     if rows.has_tags and len(y.names) < 2:
         raise ValueError(f"{named} must hold at least 2 different tags; it has {y.names.tolist()}.")
@@ -46,8 +55,12 @@ def run(options: Namespace) -> None:
         verbose=sys.stderr.isatty(),
     )
     holds_out: HoldsOut = "all" if options.report or options.suspects else "many"
-    params = {"X_unlabeled": _read_unlabeled(options)}
-    report = fit_and_report(model, rows.X, y, rows.groups, params, holds_out)
+    pool = _read_unlabeled(options)
+    params = {"X_unlabeled": None if pool is None else _as_corpus(pool)}
+    # A row without a group is one of its own.
+    groups = [own or i for i, own in enumerate(rows.groups)] if options.group else None
+    unlabeled = _still_unlabeled(rows.X, without_label, pool)
+    report = fit_and_report(model, rows.X, y, groups, params, holds_out, unlabeled)
     if options.fine_tune and not model.fine_tuned_:
         say(
             "The encoder was left as it is: a student gains from tuning only through --unlabeled."
@@ -64,12 +77,24 @@ def run(options: Namespace) -> None:
     show(f"\n{report}\n\nSaved the model in {options.output}.")
 
 
-def _read_unlabeled(options: Namespace) -> Corpus | None:
+def _read_unlabeled(options: Namespace) -> Any:
     if options.unlabeled is None:
         return None
     own = copy.copy(options)
     is_lines = plain_suffix(options.unlabeled) == ".txt"
     own.format, own.skip_rows, own.sheet = "lines" if is_lines else None, 0, None
     columns = options.text[:1] if is_lines else options.text
-    rows = read_table(options.unlabeled, own, columns).texts(columns).to_numpy()
-    return Corpus([text for row in rows if (text := "\n".join(row).strip())])
+    return read_table(options.unlabeled, own, columns).texts(columns)
+
+
+def _as_corpus(X: Any) -> Corpus:
+    return Corpus([text for row in X.to_numpy() if (text := "\n".join(row).strip())])
+
+
+def _still_unlabeled(labelled: Any, *others: Any) -> Any:
+    """Return the rows of some frames whose text is not blank, and has no label."""
+    X = pd.concat([own for own in others if own is not None]).fillna("")
+    if not len(X):
+        return None
+    known = {"", *keys_of(labelled)}
+    return X[[key not in known for key in keys_of(X)]]

@@ -18,12 +18,10 @@ from types import SimpleNamespace
 from typing import Any, BinaryIO, cast
 
 from sknbon._cli.messages import count, say
-from sknbon._cli.table import RowBatch
+from sknbon._cli.table import FORMULA, RowBatch
 from sknbon._runtime.files import write_whole
 from sknbon._text.validation import is_missing
 
-# What a spreadsheet would run. It leaves alone a plain number, and "@name" with no call.
-_FORMULA = re.compile(r"\s*(=|[-+](?![\d.,]*([eE][-+]?\d+)?%?\s*\Z)|@.*(\w\s*\(|!))", re.DOTALL)
 _CONTROL, _NOT_XML = (
     re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]"),
     re.compile("[\ud800-\udfff\ufffe\uffff]"),
@@ -179,7 +177,7 @@ def _to_csv(file: BinaryIO, header: list[str], batches: Iterable[RowBatch], sepa
 
     def disarm(cell: Any) -> Any:
         nonlocal n_formulas
-        if isinstance(cell, str) and _FORMULA.match(cell):
+        if isinstance(cell, str) and FORMULA.match(cell):
             n_formulas += 1
             return f"'{cell}"
         return cell

@@ -1,16 +1,21 @@
-"""Look up an n-gram, and the n-grams nearest to it."""
+"""Look up an n-gram, and find the vectors that are nearest to others."""
 
 import dataclasses
 
 import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from sknbon._bag.table import Table
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._runtime.parameters import require
+from sknbon._runtime.sparse import make_csr
 from sknbon._runtime.threads import thread_map
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.stop_words import StopWords
 from sknbon._text.tokens import escape
+
+_SIMILARITIES_PER_TASK = 2**22
 
 
 def find_rows(vocabulary: NgramVocabulary, analyzer: Analyzer, ngram: object) -> np.ndarray:
@@ -53,3 +58,22 @@ def nearest_rows(
     cosines = np.concatenate(thread_map(cosines_of, runs, n_jobs)).clip(-1, 1)
     order = np.argsort(-cosines, kind="stable")
     return [(int(i), float(cosines[i])) for i in order[is_candidate[order]][:n_rows]]
+
+
+def link_neighbors(vectors: np.ndarray, n_neighbors: int, n_jobs: int | None) -> sparse.csr_array:
+    """Link each vector of length 1 with itself, its nearest others, and those whose nearest it is.
+
+    A link that both ends have chosen has the weight 2, and any other 1.
+    """
+    n = len(vectors)
+    size = 1 + _SIMILARITIES_PER_TASK // n
+    k = 1 + n_neighbors
+
+    def nearest(first: int) -> np.ndarray:
+        similarities = vectors[first : first + size] @ vectors.T
+        return np.argpartition(similarities, -k, axis=1)[:, -k:].ravel()
+
+    with threadpool_limits(1):  # BLAS's sums depend on its threads
+        found = thread_map(nearest, range(0, n, size), n_jobs)
+    links = make_csr(np.ones(n * k, np.float32), np.concatenate(found), np.arange(n + 1) * k, n)
+    return links + links.T

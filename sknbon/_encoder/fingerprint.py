@@ -1,7 +1,7 @@
 """Fingerprint: what a fitted model keeps of its encoder, to find it and to tell it from others."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from sknbon._encoder.named import has_gpu, load
 from sknbon._encoder.parameter import is_named
 from sknbon._runtime.parameters import require
 
+_WORDS_IN_A_PROBE = 20
 _MOST_DRIFT = 0.05  # of a probe's vector, for its length; another device only rounds it
 
 
@@ -30,13 +31,16 @@ class Fingerprint(NamedTuple):
     changes: Changes | None = None  # if it was tuned; the probes are of the model without them
 
     @classmethod
-    def take(cls, given: Any, encoder: Encoder, width: int, more_probes: list[str]) -> Self:
+    def take(cls, given: Any, encoder: Encoder, width: int, words: Collection[str]) -> Self:
         """Return that of the encoder that was `given`.
 
-        An object may know no word of the usual probes, so it gets some in the model's own words.
+        An object may know no word of the usual probes, so it gets one of some `words` that the
+        model spells anyway.
         """
         if not is_named(given):
-            texts = [text for text in PROBES + more_probes if _is_repeatable(encoder, text)]
+            few = sorted(words)[:: 1 + len(words) // _WORDS_IN_A_PROBE]
+            texts = [*PROBES, " ".join(few)] if few else PROBES
+            texts = [text for text in texts if _is_repeatable(encoder, text)]
             probes = encoder.encode(texts) if texts else None
             return cls(width, probes=probes, probe_texts=texts, window=encoder.window)
         name = os.fspath(given)

@@ -52,11 +52,21 @@ class Schema:
             else:
                 fields.append(name)
         if not fields:
-            raise ValueError(
-                f"X has no column of strings among {labels}. Pass the texts too. If "
-                "they are categorical, convert them, as with astype(str)."
-            )
+            raise _no_strings(labels)
         return cls(fields, columns, vectors)
+
+    @classmethod
+    def fit_texts(cls, X: Any) -> Self:
+        """Do as `fit` does for a model that reads only texts, and warn of the other columns."""
+        if not is_frame(X) or X.shape[1] == 1:
+            return cls.fit(X)
+        columns = _by_name(X, list(map(str, column_labels(X))))
+        fields = [name for name, own in columns.items() if _holds_strings(own)]
+        if not fields:
+            raise _no_strings(list(columns))
+        if others := [name for name in columns if name not in fields]:
+            warn(f"Only the columns of strings are read. These are left out: {others}.")
+        return cls(fields, [])
 
     @property
     def names(self) -> list[str]:
@@ -120,6 +130,18 @@ def _by_name(frame: Any, names: list[str]) -> dict[str, Any]:
     if repeated := [name for name in names if counts[name] > 1]:
         raise ValueError(f"X has more than one column named {repeated[0]!r}. Rename or drop one.")
     return {name: column_at(frame, given[name]) for name in names}
+
+
+def _no_strings(labels: list[Any]) -> ValueError:
+    return ValueError(
+        f"X has no column of strings among {labels}. Pass the texts too. If "
+        "they are categorical, convert them, as with astype(str)."
+    )
+
+
+def _holds_strings(series: Any) -> bool:
+    is_category = series.dtype in (nw.Categorical, nw.Enum)
+    return not is_category and any(isinstance(cell, str | bytes) for cell in series.to_list())
 
 
 def _kind_of(name: str, dtype: Any, cells: list[Any]) -> type[Column] | None:

@@ -1,6 +1,7 @@
 """See how good a model is, why it gave a score, what it has learnt, and what to label next."""
 
 from sknbon.inspection._evaluate import cross_evaluate, evaluate
+from sknbon.inspection._expected import expected_score
 from sknbon.inspection._explain import explain, explain_each
 from sknbon.inspection._explanation import Explanation
 from sknbon.inspection._filters import pooled_features, top_regions
@@ -13,6 +14,7 @@ __all__ = [
     "Report",
     "cross_evaluate",
     "evaluate",
+    "expected_score",
     "explain",
     "explain_each",
     "pooled_features",

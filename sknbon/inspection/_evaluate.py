@@ -29,11 +29,13 @@ from sknbon._supervised.labels import (
     read_target,
 )
 from sknbon._supervised.numbers import check_numbers, split_into_classes
+from sknbon.inspection._expected import mean_confidence
 from sknbon.inspection._explain import explain
 from sknbon.inspection._explanation import Explanation
 from sknbon.inspection._measures import Findings, on_classes, on_labels, on_numbers
 from sknbon.inspection._report import N_EXPLAINED, Report
 from sknbon.inspection._rows import answer, as_rows, count_rows, keep_best, texts_of
+from sknbon.inspection._wrong_labels import find_wrong_labels
 
 _NO_ESTIMATE = (
     "Most rows are the only text, or group, of their class. When one is held out, nothing is left "
@@ -101,7 +103,7 @@ def cross_evaluate(
         The source of each row, such as its customer. A group is held out as a whole.
     params : dict, default=None
         More arguments of ``fit``, such as ``X_unlabeled``. Those with an item for each row are cut.
-        A ``sample_weight`` weighs the score too.
+        A ``sample_weight`` weighs the score too, and ``X_unlabeled`` gives an `expected_score`.
 
     Returns
     -------
@@ -117,22 +119,44 @@ def cross_evaluate(
     >>> report.score > 0.8 > report.baseline
     True
     """
-    return fit_and_report(clone(estimator), X, y, groups, params or {}, holds_out="all")
+    params = params or {}
+    unlabeled = None
+    if not is_frame(X) or X.shape[1] == 1:  # a wider frame's model cannot read bare texts
+        unlabeled = _find_parameter(params, "X_unlabeled")
+    return fit_and_report(clone(estimator), X, y, groups, params, "all", unlabeled)
 
 
 def fit_and_report(
-    model: Any, X: Any, y: Any, groups: Any, params: dict[str, Any], holds_out: HoldsOut
+    model: Any,
+    X: Any,
+    y: Any,
+    groups: Any,
+    params: dict[str, Any],
+    holds_out: HoldsOut,
+    unlabeled: Any = None,
 ) -> Report:
-    """Fit the model itself. Only one of ours can hold out fewer rows than all."""
+    """Fit the model itself. Only one of ours can hold out fewer rows than all.
+
+    The report tells what accuracy to expect on any `unlabeled` rows.
+    """
     X = _check(model, X)
     y = list(y) if isinstance(y, Iterator) else y
     if isinstance(model, BlendEstimator):
         found = fit_out_of_fold(model, X, y, holds_out, groups=groups, **params)
     else:
         found = _fit_on_folds(model, X, y, groups, params)
-    given = [own for name, own in params.items() if name.rpartition("__")[2] == "sample_weight"]
-    weights = check_weights(given[-1], count_rows(X)) if given and given[-1] is not None else None
-    return _make_report(model, X, y, found, weights, is_held_out=True)
+    given = _find_parameter(params, "sample_weight")
+    weights = None if given is None else check_weights(given, count_rows(X))
+    expected = np.nan
+    if unlabeled is not None and found.has_estimate:  # without one, nothing is calibrated
+        expected = mean_confidence(model, as_rows(unlabeled))
+    return _make_report(model, X, y, found, weights, is_held_out=True, expected=expected)
+
+
+def _find_parameter(params: dict[str, Any], name: str) -> Any:
+    """Return an argument of ``fit``, which may be for a Pipeline's step; or None."""
+    given = [own for key, own in params.items() if key.rpartition("__")[2] == name]
+    return given[-1] if given else None
 
 
 def _check(model: Any, X: Any) -> Any:
@@ -175,7 +199,13 @@ def _fit_on_folds(model: Any, X: Any, y: Any, groups: Any, params: dict[str, Any
 
 
 def _make_report(
-    model: Any, X: Any, y: Any, found: OutOfFold, weights: np.ndarray | None, is_held_out: bool
+    model: Any,
+    X: Any,
+    y: Any,
+    found: OutOfFold,
+    weights: np.ndarray | None,
+    is_held_out: bool,
+    expected: float = np.nan,
 ) -> Report:
     n_rows = count_rows(X)
     order = np.argsort(found.rows)
@@ -183,6 +213,7 @@ def _make_report(
     predicted = found.predicted[order]
     probabilities = None if found.probabilities is None else keep_best(found.probabilities)[order]
     own_weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].mean()
+    is_judged = np.ones(len(rows), bool) if found.is_judged is None else found.is_judged[order]
     unseen: dict[Any, int] = {}
     if is_regressor(model):
         truth = check_numbers(model, y, n_rows)[rows]
@@ -192,15 +223,17 @@ def _make_report(
         findings, unseen = _on_labels(names, truth[rows], predicted, probabilities, own_weights)
     else:
         truth = read_target(model, y, n_rows, narrow=False)[rows]
-        findings, unseen = _on_classes(model, truth, predicted, probabilities, own_weights)
+        findings, unseen = _on_classes(
+            model, truth, predicted, probabilities, own_weights, is_judged
+        )
 
     notes = []
     if not found.has_estimate:
         findings = findings.without_estimate()
         notes.append(_NO_ESTIMATE)
-    elif found.is_judged is not None and not found.is_judged.all():
-        findings = findings._replace(doubt=findings.doubt * found.is_judged[order])
-        notes.append(_NOT_JUDGED.format(np.count_nonzero(~found.is_judged), len(rows)))
+    elif not is_judged.all():
+        findings = findings._replace(doubt=findings.doubt * is_judged)
+        notes.append(_NOT_JUDGED.format(np.count_nonzero(~is_judged), len(rows)))
     if found.has_estimate and np.ptp(own_weights):
         notes.append(_WEIGHTED)
 
@@ -210,11 +243,18 @@ def _make_report(
         _explain(model, X, rows[i], findings.predictions[i], findings.labels[i])
         for i in doubtful[:N_EXPLAINED]
     ]
-    return Report(model, findings, rows, doubtful, texts, marks, unseen, is_held_out, notes)
+    return Report(
+        model, findings, rows, doubtful, texts, marks, unseen, is_held_out, notes, expected
+    )
 
 
 def _on_classes(
-    model: Any, y: Any, predicted: np.ndarray, probabilities: Any, weights: np.ndarray
+    model: Any,
+    y: Any,
+    predicted: np.ndarray,
+    probabilities: Any,
+    weights: np.ndarray,
+    is_judged: np.ndarray,
 ) -> tuple[Findings, dict[Any, int]]:
     if y.ndim != 1:
         raise ValueError(f"The model gives one class a row, so y must too; got shape {y.shape}.")
@@ -229,8 +269,13 @@ def _on_classes(
     truth, given = (np.array([places[label] for label in own.tolist()]) for own in (y, predicted))
     names = np.fromiter(places, object) if unseen else model.classes_
     findings = on_classes(names, truth, given, probabilities, weights)
-    doubt = findings.doubt * (truth < len(model.classes_))  # the model cannot judge the others
-    return findings._replace(doubt=doubt), dict(unseen.most_common())
+    is_judged = is_judged & (truth < len(model.classes_))
+    findings = findings._replace(doubt=findings.doubt * is_judged)
+    if probabilities is not None and is_judged.any():
+        is_wrong = find_wrong_labels(probabilities[is_judged], truth[is_judged])
+        n_wrong = np.count_nonzero(findings.doubt[is_judged][is_wrong])
+        findings = findings._replace(n_probably_wrong=int(n_wrong))
+    return findings, dict(unseen.most_common())
 
 
 def _read_labels(model: Any, y: Any, n_rows: int, width: int) -> tuple[list[Any], Any]:

@@ -60,6 +60,7 @@ class Findings(NamedTuple):
     confidence: np.ndarray  # NaN where the model tells none
     doubt: np.ndarray  # above 0 for a doubtful label
     is_right: np.ndarray | None
+    n_probably_wrong: int | None = None  # of the labels; None if that cannot be told
 
     def without_estimate(self) -> "Findings":
         """Return the findings of rows that say nothing of how good the model is."""
@@ -69,6 +70,7 @@ class Findings(NamedTuple):
             confusions={key: own[:0] for key, own in self.confusions.items()},
             confidence=np.full(len(self.doubt), np.nan),
             doubt=np.zeros(len(self.doubt)),
+            n_probably_wrong=None,
         )
 
 

@@ -17,6 +17,11 @@ N_EXPLAINED = 20  # of the suspects
 _N_LISTED = 10  # confusions, suspects and unseen labels, in the text
 _MOST_CLASSES = 200  # that are shown
 _LONGEST_TEXT = 1500  # characters, on the page
+_EXPECTED = "Expected accuracy on the unlabeled rows"
+_WHICH_IS_WHICH = (
+    "The held-out figure is measured, on rows like the labelled ones. If suggest chose those, they "
+    "are harder than most, and it reads low. The expected one is the model's mean confidence."
+)
 
 
 class Report:
@@ -39,6 +44,9 @@ class Report:
         Half the width of the score's 95% interval.
     baseline : float
         The score of always guessing the commonest answer, or the mean.
+    expected_score : float
+        The accuracy to expect on the unlabeled texts, as `expected_score` gives it. It is NaN
+        without any, and for numbers or several labels a text.
     by_class : dict
         "class", "precision", "recall", "f1" and "rows". It is empty for numbers.
     confusions : dict
@@ -50,6 +58,10 @@ class Report:
         The rows whose label the model disputes, the likeliest error first: "row" (a position in
         `X`), "label", "prediction", "confidence" and "text". For numbers, the rows that are off
         by about twice the usual error or more.
+    n_probably_wrong : int or None
+        How many of the first `suspects` probably have a wrong label. The rest are mostly the
+        model's own mistakes. It is None for numbers, for several labels a text, and for a model
+        that gives no scores.
     unseen_labels : dict
         The number of rows with each label that the model does not have. They count as wrong.
     model : estimator
@@ -77,6 +89,7 @@ class Report:
             self.unseen_labels,
             is_held_out,
             self._notes,
+            self.expected_score,
         ) = parts
         self._findings: Findings = findings
         self._marks: list[Explanation | None] = marks
@@ -85,6 +98,7 @@ class Report:
         last = self._findings.measures[-1]
         self.score, self.margin, self.baseline = last.value, last.margin, float(last.guess)
         self.by_class, self.confusions = findings.by_class, findings.confusions
+        self.n_probably_wrong = findings.n_probably_wrong
         self.coverage = coverage(findings.confidence, findings.is_right)
         is_probability = hasattr(self.model, "predict_proba")  # or else it only ranks
         self.suspects = {
@@ -129,6 +143,9 @@ class Report:
                 value, margin, guess = figures_of(measure)
                 yield f"{self._title(measure)}: {value} ± {margin}"
                 yield f"Always guessing {printable(measure.guessing, 90)}: {guess}"
+        if not np.isnan(self.expected_score):
+            yield f"{_EXPECTED}: about {self.expected_score:.0%}"
+            yield _WHICH_IS_WHICH
         yield from self._notes
         if self.unseen_labels:
             yield f"\n{printable(self._on_unseen(), 900)}"
@@ -148,8 +165,11 @@ class Report:
         for own in steps:
             shares = (percent(own[key]) for key in ("answered", "accuracy", "confidence"))
             yield "{:>9}{:>10}{:>12}".format(*shares)
-        if suspects := rows_of(self.suspects, _N_LISTED):
-            yield f"\nOf {len(self.suspects['row']):,} doubtful labels, those that look most wrong:"
+        suspects = rows_of(worth_reading(self), _N_LISTED)
+        if len(self.suspects["row"]):
+            yield f"\n{self._on_suspects()}"
+        if suspects:
+            yield "Those that look most wrong:"
         for own in suspects:
             yield f"  {self._name_row(own['row'])}: {printable(_dispute(own), 200)}"
             if own["text"]:
@@ -176,6 +196,9 @@ class Report:
             is_page=is_page,
             n_rows=len(self._rows),
             measures=[(self._title(own), *figures_of(own), own) for own in self._findings.measures],
+            expected=None if np.isnan(self.expected_score) else self.expected_score,
+            expected_title=_EXPECTED,
+            which_is_which=_WHICH_IS_WHICH,
             notes=self._notes,
             unseen=self.unseen_labels and self._on_unseen(),
             classes=classes,
@@ -184,7 +207,8 @@ class Report:
             confusions=rows_of(self.confusions, 2 * _N_LISTED),
             coverage=rows_of(self.coverage),
             suspects=suspects,
-            n_suspects=len(self.suspects["row"]),
+            on_suspects=self._on_suspects(),
+            n_probably_wrong=self.n_probably_wrong or 0,
             percent=percent,
             spell=spell,
         )
@@ -200,6 +224,15 @@ class Report:
             if len(self._findings.measures) > 1
             else "label -> prediction"
         )
+
+    def _on_suspects(self) -> str:
+        disputed = f"The model disputes {len(self.suspects['row']):,} of the labels."
+        if self.n_probably_wrong is None:
+            return f"{disputed} In each row, the model or the label is wrong."
+        if self.n_probably_wrong == 0:
+            return f"{disputed} None is probably wrong: these look like its own mistakes."
+        verb = "is" if self.n_probably_wrong == 1 else "are"
+        return f"{disputed} Of those, {self.n_probably_wrong:,} {verb} probably wrong."
 
     def _on_unseen(self) -> str:
         named = ", ".join(
@@ -225,6 +258,11 @@ class Report:
 def findings_of(report: Report) -> Findings:
     """Return a report's answers for each row, to compare with another's."""
     return vars(report)["_findings"]
+
+
+def worth_reading(report: Report) -> Table:
+    """Return the suspects whose labels are probably wrong; or all, if that cannot be told."""
+    return {key: own[: report.n_probably_wrong] for key, own in report.suspects.items()}
 
 
 def name_rows(report: Report, name: Callable[[int], str]) -> None:

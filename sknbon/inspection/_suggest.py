@@ -1,15 +1,18 @@
 """suggest: the rows that are most worth labelling next."""
 
 import heapq
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.extractor import NgramExtractor
+from sknbon._clustering.centres import MOST_CLUSTERS
+from sknbon._clustering.clusterer import TextClusterer
 from sknbon._runtime.frames import pick_rows
 from sknbon._runtime.parameters import check_count
 from sknbon._supervised.copies import find_distinct
@@ -26,11 +29,13 @@ def suggest(model: Any, X: Any, n: int = 20) -> np.ndarray:
 
     Of the ``10 * n`` rows with the least gap between their two best answers, it takes in turn the
     one that best stands for the others. A regressor tells no doubt, so its rows are drawn evenly.
+    With no model yet, it finds `n` clusters and takes the most typical text of each.
 
     Parameters
     ----------
-    model : estimator
+    model : estimator or None
         A fitted model of texts. A classifier needs ``predict_proba`` or ``decision_function``.
+        For the first labels pass None; or a `TextClusterer`, whose parameters are used.
     X : iterable of str, list of lists of str, or DataFrame
         Rows that have no label yet.
     n : int, default=20
@@ -48,18 +53,34 @@ def suggest(model: Any, X: Any, n: int = 20) -> np.ndarray:
     >>> model = TextClassifier().fit(["a fine film", "a dull film"], ["good", "bad"])
     >>> sorted(suggest(model, ["a long film", "A long film", "", "so dull"], n=3).tolist())
     [0, 3]
+    >>> texts = ["lost my card", "my card is gone", "new card", "refund me", "I want a refund"]
+    >>> ["card" in texts[row] for row in suggest(None, texts, n=2)]
+    [True, False]
     """
-    check_is_fitted(model)
+    model = TextClusterer(random_state=0) if model is None else model
+    if not isinstance(model, TextClusterer):
+        check_is_fitted(model)
     check_count("n", n)
     texts = texts_of(X := as_rows(X), " ")
     rows = np.random.default_rng(0).permutation(find_distinct(tokenize(texts, Rules(), -1)))
     if not len(rows):
         raise ValueError("X holds no text to choose from.")
+    if isinstance(model, TextClusterer):
+        typical = _find_typical(model, texts, min(n, len(rows), MOST_CLUSTERS))
+        return np.append(typical, rows[~np.isin(rows, typical)])[:n]
     if is_classifier(model):
         rows = rows[np.argsort(_find_gaps(model, pick_rows(X, rows)), kind="stable")]
     candidates = rows[: min(_CANDIDATES_PER_ROW * n, _MOST_CANDIDATES)]
     chosen = candidates[_cover([texts[row] for row in candidates], n)]
     return np.append(chosen, rows[len(candidates) :])[:n]
+
+
+def _find_typical(clusterer: TextClusterer, texts: list[str], n: int) -> np.ndarray:
+    """Return a row for each cluster, the largest first. There may be fewer than `n`."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Found only")
+        fitted = clone(clusterer).set_params(n_clusters=n).fit(texts)
+    return np.array([own[0] for own in fitted.cluster_examples_])
 
 
 def _find_gaps(model: Any, X: Any) -> np.ndarray:

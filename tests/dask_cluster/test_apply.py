@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sknbon import BowCNNClassifier, NBWeighter, NgramExtractor, TGNRVectorizer, distributed
 from sknbon._runtime.threads import count_threads
 from tests.dask_cluster.conftest import bag_of
-from tests.helpers import TEXT_READERS, TRANSFORMERS, dense, name_of, topics
+from tests.helpers import PIPELINE_STEPS, TRANSFORMERS, dense, name_of, topics
 
 TEXTS, Y = topics(40, signal=0.1)
 BAG = bag_of(TEXTS[:15], [], TEXTS[15:])
@@ -111,7 +111,7 @@ def test_a_task_takes_one_thread_unless_it_is_told_otherwise(client):
     assert client.gather(client.map(count_threads, [-1, 2])) == [1, 2]
 
 
-@pytest.mark.parametrize("estimator", [*TEXT_READERS, NBWeighter()], ids=name_of)
+@pytest.mark.parametrize("estimator", [*PIPELINE_STEPS, NBWeighter()], ids=name_of)
 def test_a_grid_search_runs_on_the_workers(client, estimator):
     before = [NgramExtractor()] * isinstance(estimator, NBWeighter)
     after = [LogisticRegression()] * (not is_classifier(estimator))

@@ -1,0 +1,1 @@
+"""TextClusterer: groups of like texts, and their names."""

@@ -94,11 +94,32 @@ def test_a_much_repeated_text_is_a_cluster_and_one_example():
 
 
 def test_texts_with_nothing_in_common():
-    model = fit(["apple pie"] * 100 + ["car engine"] * 2, 2)
+    model = fit(["apple pie"] * 100 + ["car engine"] * 10, 2)
     assert model.cluster_names_.tolist() == ["apple pie", "car engine"]
-    assert np.bincount(model.labels_).tolist() == [100, 2]
+    assert np.bincount(model.labels_).tolist() == [100, 10]
     assert fit(["one text"] * 3).labels_.tolist() == [0, 0, 0]
     assert fit(TEXTS, 1).cluster_names_.tolist() == ["all texts"]
+
+
+def test_templates_and_repeated_messages_are_told_apart():
+    templates = [
+        "Your order {} has been shipped and will arrive at home within three days, thanks for it",
+        "Password link was sent for user {} so check the spam folder if nothing shows up soon",
+    ]
+    model = fit([own.format(1000 + i) for own in templates for i in range(30)], 2)
+    assert adjusted_rand_score(np.arange(60) // 30, model.labels_) == 1
+    names = sorted(model.cluster_names_)
+    assert names == ["password link was sent for user", "your order has been shipped and"]
+    messages = ["timed out", "disk is full", "permission denied", "out of memory"]
+    assert sorted(fit(messages * 50, 4).cluster_names_) == sorted(messages)
+
+
+@pytest.mark.parametrize("text", ["unsubscribe", "👍", "спасибо за помощь"])
+@pytest.mark.parametrize("n_clusters", [5, "auto"])
+def test_a_repeated_text_that_shares_nothing_takes_no_topics_place(text, n_clusters):
+    model = fit([*TEXTS, *[text] * 300], n_clusters)
+    assert model.cluster_names_[0] == text
+    assert adjusted_rand_score([*Y, *[4] * 300], model.labels_) > 0.97
 
 
 def test_too_many_clusters():
@@ -106,7 +127,7 @@ def test_too_many_clusters():
         fit(["a", "A", "b", ""], 3)
     with pytest.raises(ValueError, match="at most 2,000"):
         fit(TEXTS, 2001)
-    codes = [f"{chr(0x3B1 + i)} {word}" for i, word in enumerate(["lost", "paid"] * 4)]
+    codes = ["card lost", "lost card", "paid"]
     with pytest.warns(UserWarning, match="only 2 of 3"):
         assert len(fit(codes, 3).cluster_names_) == 2
 
@@ -126,10 +147,13 @@ def test_threads_change_no_bit():
 def test_a_saved_clusterer_spells_no_word_of_one_source():
     secret = f"{TEXTS[0]} my password is zqxjvk"
     model = fit([*TEXTS, secret, secret, f"{secret} thanks"], 4)
-    words = model._space_.vocabulary.names().tolist()
+    words = model._space_.features.vocabulary.names().tolist()
     assert "t0w1" in words
     assert not [own for own in [*words, *model.cluster_names_] if "zqx" in own]
     assert b"zqxjvk" not in pickle.dumps(model)
+    alone = fit([*TEXTS[:30], "zqxjvk", "zqxjvk", "card 4111111111111111"], 32)
+    assert b"zqxjvk" not in pickle.dumps(alone)
+    assert b"4111111111111111" not in pickle.dumps(alone)
 
 
 def test_a_frames_texts_are_joined_and_other_columns_left_out():
@@ -169,6 +193,7 @@ def test_the_first_suggestions_reach_the_small_classes():
 def test_the_first_suggestions_are_distinct_and_never_blank():
     pool = [*TEXTS[:30], *map(str.upper, TEXTS[:30]), "", " ", "ξένο"]
     assert sorted(suggest(None, pool, n=50)) == [*range(30), 62]
+    assert len(suggest(TextClusterer(stop_words=["a", "my"]), ["a card", "my card", "paid"])) == 2
     assert suggest(None, pd.DataFrame({"a": ["", "x"], "n": [1, 2]})).tolist() == [1]
 
 

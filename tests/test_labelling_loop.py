@@ -157,6 +157,7 @@ def test_a_suspect_that_is_left_alone_overrules_no_copy(run):
         ({"y": lambda y: ["a", "a;b", "c"][y]}, "--label y --tags ;"),
         ({"a": lambda y: int(y < 2), "b": lambda y: int(y > 0)}, "--label a b"),
         ({"y": lambda y: y + 0.5}, "--label y --numeric"),
+        ({"prediction": lambda y: f"{y},5"}, "--label prediction --numeric --decimal ,"),
     ],
 )
 def test_suspects_of_tags_and_numbers_can_be_corrected(run, columns, option):
@@ -170,6 +171,26 @@ def test_suspects_of_tags_and_numbers_can_be_corrected(run, columns, option):
     run(f"train t.csv {option} --corrections s.csv --suspects left.csv --output m")
     assert "label of 1 row." in run(f"train t.csv {option} --corrections s.csv --output m")[2]
     assert 61 not in pd.read_csv("left.csv")["row"].tolist()
+
+
+@pytest.mark.parametrize("option", ["--label tags --tags ;", "--label a b"])
+def test_a_row_that_was_passed_over_keeps_its_tags(run, option):
+    table = TABLE.assign(tags=[("a", "a;b", "b")[i] for i in Y], a=1 * (Y < 2), b=1 * (Y > 0))
+    table.to_csv("t.csv", index=False)
+    again = table[:20].assign(tags=["b"] + [""] * 19, a=[0] + [""] * 19, b=[1] + [""] * 19)
+    again.to_csv("again.csv", index=False)
+    notes = run(f"train t.csv {option} --corrections again.csv --output m")[2]
+    assert notes == "again.csv changed the label of 1 row.\n"
+
+
+def test_one_sheet_of_tags(run):
+    table = TABLE.assign(tags=[("a", "a;b", "b")[i] for i in Y], a=1 * (Y < 2), b=1 * (Y > 0))
+    table = table.astype(str)
+    table.loc[np.arange(60) % 3 > 0, ["tags", "a", "b"]] = ""
+    table.to_csv("t.csv", index=False)
+    assert "Trained on 20 rows" in run("train t.csv --label a b --output m")[1]
+    assert len(read(run("suggest m t.csv --n 99")[1])) == 40
+    assert "no tag applies to the 40 rows" in run("train t.csv --label tags --tags ; --output m")[2]
 
 
 def test_corrections_that_disagree_are_refused(run):
@@ -195,6 +216,7 @@ def test_the_expected_score_is_the_pools_where_the_held_out_one_is_not():
     assert report.score < truth - 0.15
     assert report.expected_score == pytest.approx(truth, abs=0.1)
     assert report.expected_score == expected_score(report.model, texts[pool])
+    assert report.expected_score == expected_score(report.model, [*texts[pool], *[" "] * 900])
     assert f"unlabeled rows: about {report.expected_score:.0%}" in str(report)
     assert "Expected accuracy" in report._repr_html_()
     assert "Expected" not in str(cross_evaluate(model, texts[rows], y[rows]))

@@ -144,7 +144,9 @@ class NgramVocabulary(Mapping[str, int]):
     def locate_words(self, words: list[str]) -> np.ndarray:
         """Return the column, or -1, of each word on its own."""
         nodes = np.array([self.word_ids.get(word, -1) for word in words], np.int64)
-        return np.where(nodes >= 0, self.ngrams.column[nodes], -1).astype(np.int32)
+        columns = np.full(len(words), -1, np.int32)
+        columns[nodes >= 0] = self.ngrams.column[nodes[nodes >= 0]]
+        return columns
 
     def names(self) -> np.ndarray:
         """Return the name of every column, as an object array."""

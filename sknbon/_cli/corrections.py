@@ -7,17 +7,16 @@ from typing import Any
 from sknbon._cli.labelled import Labelled, read_targets, suspects_header
 from sknbon._cli.messages import count, say
 from sknbon._cli.reading import read_companion
-from sknbon._cli.table import InputTable, find_columns, keys_of, without_guard
+from sknbon._cli.table import InputTable, as_text, keys_of, without_guard
 from sknbon._cli.targets import read_labels, read_numbers, spelling_of
 
 
 def correct(rows: Labelled, file: str, options: Namespace) -> Labelled:
     """Give every row of a text its label in `file`. A text that no row has is added."""
-    given, is_suspects = _read(file, options, rows.has_tags)
+    given, numbers = _read(file, options, rows.has_tags)
     places = defaultdict(list)
     for row, key in enumerate(keys_of(rows.X)):
         places[key].append(row)
-    numbers = given.places[0][0].cells("row") if is_suspects and given.places else None
 
     targets = list(rows.targets)
     firsts: dict[str, int] = {}
@@ -57,32 +56,37 @@ def note_disagreements(rows: Labelled) -> None:
         )
 
 
-def _read(file: str, options: Namespace, has_tags: bool) -> tuple[Labelled, bool]:
-    """Return the file's rows, and whether --suspects has written it, with columns of its own."""
-    header = read_companion(file, options, []).header
-    has_own_labels = options.label != ["label"] and all(find_columns(header, options.label))
-    is_suspects = all(find_columns(header, ["row", "label"])) and not has_own_labels
-    if is_suspects:
-        texts = suspects_header(options.text, header[0] == "file")[-len(options.text) :]
-        table = read_companion(file, options, ["row", "label", *texts])
+def _read(file: str, options: Namespace, has_tags: bool) -> tuple[Labelled, list[Any] | None]:
+    """Return the file's rows; and if --suspects has written it, the numbers that it gives them."""
+    table = read_companion(file, options)
+    own = suspects_header(options.text, has_files=table.header[:1] == ["file"])
+    numbers = None
+    if table.header[: len(own)] == own:
+        texts, label = own[-len(options.text) :], "label"
+        table = table.with_columns(["row", label, *texts])
         targets = _read_suspects(table, options, has_tags)
+        numbers = table.cells("row")
     else:
-        texts = options.text
-        table = read_companion(file, options, [*texts, *options.label])
+        texts, label = options.text, options.label[0]
+        table = table.with_columns([*texts, *options.label])
         targets = read_targets(table, options, options.numeric)
+        # A row that was passed over must not lose its tags.
+        cells = zip(*map(table.cells, options.label), strict=True)
+        pairs = zip(targets, cells, strict=True)
+        targets = [own if "".join(map(as_text, row)).strip() else None for own, row in pairs]
     X = table.texts(texts).set_axis(options.text, axis=1)
-    places = [(table, i) for i in range(len(X))]
-    given = Labelled(X, targets, places, [""] * len(X), has_tags)
+    given = Labelled(X, targets, [(table, i) for i in range(len(X))], [""] * len(X), has_tags)
     if not has_tags:
-        given.require_one_label("label" if is_suspects else options.label[0])
-    return given, is_suspects
+        given.require_one_label(label)
+    return given, numbers
 
 
 def _read_suspects(table: InputTable, options: Namespace, has_tags: bool) -> list[Any]:
-    if options.numeric:
-        return read_numbers(table, "label", options.decimal)
+    if options.numeric:  # we write a point, which a spreadsheet may have saved as a comma
+        has_comma = any("," in as_text(cell) for cell in table.cells("label"))
+        return read_numbers(table, "label", options.decimal if has_comma else ".")
     found = read_labels(table, ["label"], (options.tags or "|") if has_tags else None)
-    return [list(map(without_guard, labels)) for labels in found]
+    return [list(map(without_guard, labels or ())) for labels in found]
 
 
 def _is_unchanged(rows: Labelled, row: int, number: Any, target: Any) -> bool:

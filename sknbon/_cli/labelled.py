@@ -20,7 +20,7 @@ from sknbon.inspection._report import name_rows, worth_reading
 
 
 class Labelled(NamedTuple):
-    """`targets` has each row's number or None, or its list of labels."""
+    """`targets` has each row's number or its list of labels; or None, if it is not labelled."""
 
     X: Any
     targets: list[Any]
@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
 
     def is_labelled(self, row: int) -> bool:
         """Tell whether a row has a target. With tags, to have none is one."""
-        return self.has_tags or self.targets[row] not in (None, [])
+        return self.targets[row] is not None and (self.has_tags or self.targets[row] != [])
 
     def select(self, rows: list[int]) -> "Labelled":
         """Return some of the rows."""
@@ -105,7 +105,7 @@ def read_labelled(options: Namespace, is_numeric: bool, has_tags: bool | None = 
         targets += read_targets(table, options, is_numeric)
     places = [(table, i) for table in tables for i in range(len(table.whole.numbers))]
     if has_tags is None:
-        has_several = not is_numeric and any(len(own) > 1 for own in targets)
+        has_several = not is_numeric and any(len(own or ()) > 1 for own in targets)
         has_tags = bool(options.tags) or len(options.label) > 1 or has_several
     X = pd.concat([table.texts(options.text) for table in tables], ignore_index=True)
     groups = [""] * len(X)

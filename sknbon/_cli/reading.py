@@ -59,7 +59,7 @@ def read_table(file: str, options: Namespace, wanted: list[str]) -> InputTable:
     return InputTable(name, *read_csv(name, lines, options, wanted), wanted)
 
 
-def read_companion(file: str, options: Namespace, wanted: list[str]) -> InputTable:
+def read_companion(file: str, options: Namespace) -> InputTable:
     """Open a file such as our commands write. The options of how to read FILE are not for it."""
     plain = Namespace(
         format=None,
@@ -70,7 +70,7 @@ def read_companion(file: str, options: Namespace, wanted: list[str]) -> InputTab
         no_quoting=False,
         files_in_use=options.files_in_use,
     )
-    return read_table(file, plain, wanted)
+    return read_table(file, plain, [])
 
 
 def _open(file: str, options: Namespace) -> BinaryIO:

@@ -22,6 +22,8 @@ def run(options: Namespace) -> None:
     """Write the rows that are most worth labelling, with any model's answers beside them."""
     if options.file is None and not (options.model and is_model_file(options.model)):
         options.model, options.file = None, options.model and str(options.model)
+    if options.file is None and options.exclude and sys.stdin.isatty():
+        raise ValueError("Put FILE before --exclude, which takes all the names after it.")
     file = options.file or "-"
     writer = TableWriter("--output", options.output)
     check_outputs({"--output": options.output}, file, options.model, *options.exclude)
@@ -61,7 +63,8 @@ def _find_open(
     }
     excluded: set[str] = set()
     for file in options.exclude:
-        excluded.update(keys_of(read_companion(file, options, list(X)).texts(list(X))))
+        known = read_companion(file, options).with_columns(list(X))
+        excluded.update(keys_of(known.texts(list(X))))
     if n_labelled := sum(key in labelled for key in keys):
         say(f"Skipped {count(n_labelled, 'row')} whose text has a label already.")
     if options.exclude:

@@ -96,6 +96,16 @@ class InputTable:
             raise ValueError(f"{name} has more than one column {repeated[0]!r}. Rename one.")
         self.positions = {own: places[0] for own, places in found.items()}
 
+    def with_columns(self, wanted: list[str]) -> "InputTable":
+        """Return the table with other wanted columns, which no option can help it to have."""
+        for name, places in zip(wanted, find_columns(self.header, wanted), strict=True):
+            if not places:
+                raise ValueError(
+                    f"{self.name} must have the column {name!r} too, named in its first row. That "
+                    f"row is {[own[:40] for own in self.header[:30]]}."
+                )
+        return InputTable(self.name, self.header, self.batches, wanted)
+
     @functools.cached_property
     def whole(self) -> RowBatch:
         """All the rows, as lists."""

@@ -32,14 +32,14 @@ def read_numbers(table: InputTable, column: str, decimal: str) -> list[float | N
     return numbers
 
 
-def read_labels(table: InputTable, columns: list[str], separator: str | None) -> list[list[str]]:
-    """Return each row's labels: those in one column's cell, or the names of its 0/1 columns."""
+def read_labels(table: InputTable, columns: list[str], separator: str | None) -> list[Any]:
+    """Return each row's labels: those in one column's cell, or the names of its 0/1 columns.
+
+    Where those say no outright, a row that has none of them filled in gets None.
+    """
     _warn_of_rejections(table, columns)
     if len(columns) > 1:
-        flags = zip(*(_read_flags(table, column) for column in columns), strict=True)
-        return [
-            [name for name, is_set in zip(columns, row, strict=True) if is_set] for row in flags
-        ]
+        return _read_flags(table, columns)
     rows, cells = [], list(map(_parse_cell, table.cells(columns[0])))
     widths = {len(cell) if isinstance(cell, list) else 0 for cell in cells if cell}
     are_flags = (
@@ -87,15 +87,22 @@ def _is_label(value: Any) -> bool:
     return not (is_share or isinstance(value, list | tuple | dict))
 
 
-def _read_flags(table: InputTable, column: str) -> list[bool]:
-    """Read an empty cell as a no, unless others say no outright: then it is a gap."""
-    words = [spelling_of(as_text(cell)) for cell in table.cells(column)]
-    allowed = {*_YES, *_NO} if set(_NO) & set(words) else {*_YES, ""}
-    for row, word in zip(table.whole.numbers, words, strict=True):
-        if word not in allowed:
-            what = f"holds {word[:40]!r}. With several --label columns, each must hold 0 or 1"
-            raise table.fault(row, column, what)
-    return [word in _YES for word in words]
+def _read_flags(table: InputTable, columns: list[str]) -> list[list[str] | None]:
+    """Read an empty cell as a no, unless others in its column say no outright: then it is a gap."""
+    words = {name: [spelling_of(as_text(cell)) for cell in table.cells(name)] for name in columns}
+    says_no = {name for name, own in words.items() if set(_NO) & set(own)}
+    rows: list[list[str] | None] = []
+    for i, number in enumerate(table.whole.numbers):
+        row = {name: own[i] for name, own in words.items()}
+        if says_no and not any(row.values()):
+            rows.append(None)
+            continue
+        for name, word in row.items():
+            if word not in (*_YES, *(_NO if name in says_no else [""])):
+                what = f"holds {word[:40]!r}. With several --label columns, each must hold 0 or 1"
+                raise table.fault(number, name, what)
+        rows.append([name for name, word in row.items() if word in _YES])
+    return rows
 
 
 def _warn_of_rejections(table: InputTable, columns: list[str]) -> None:

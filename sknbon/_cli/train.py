@@ -40,6 +40,11 @@ def run(options: Namespace) -> None:
         rows = correct(rows, file, options)
     rows, without_label = rows.split(options.label[0])
     note_disagreements(rows)
+    if rows.has_tags and (n_bare := rows.targets.count([])) > len(rows.X) / 2:
+        say(
+            f"Learnt that no tag applies to the {n_bare:,} rows that have none. If they are not "
+            "labelled yet, move them to a file for --unlabeled."
+        )
     y, named = rows.as_y(), " and ".join(map(repr, options.label))
     if rows.has_tags and len(y.names) < 2:
         raise ValueError(f"{named} must hold at least 2 different tags; it has {y.names.tolist()}.")

@@ -28,8 +28,9 @@ _SAME = 1 - 1e-5  # the cosine of a vector with itself, after rounding
 
 # For "auto".
 _COUNTS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)
-_TEXTS_FOR_A_SILHOUETTE = 3000
+_TEXTS_FOR_A_SILHOUETTE = 2000
 _CLEAR_SILHOUETTE = 0.5
+_SHARE_LEFT_OUT = 0.1  # of the texts, which may have less
 _NEARLY_BEST = 0.9
 
 
@@ -55,8 +56,8 @@ def find_centres(
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         n_neighbors = min(_N_NEIGHBORS, len(vectors) // (2 * most))  # well inside a cluster
-        smooth = _smooth(_narrow(vectors), n_neighbors, n_jobs)
-        count = _choose_count(smooth, most, seed) if n_clusters == "auto" else most
+        smooth = _smooth(_narrow(vectors), weights, n_neighbors, n_jobs)
+        count = _choose_count(smooth, weights, most, seed) if n_clusters == "auto" else most
         n_starts = int(np.clip(_MOST_CENTRES_IN_ALL_STARTS // count, 1, _N_STARTS))
         means = KMeans(count, n_init=n_starts, random_state=seed).fit(smooth, sample_weight=weights)
         places = means.labels_, np.arange(len(vectors))
@@ -80,25 +81,31 @@ def _narrow(vectors: np.ndarray) -> np.ndarray:
     return narrow
 
 
-def _smooth(vectors: np.ndarray, n_neighbors: int, n_jobs: int | None) -> np.ndarray:
+def _smooth(
+    vectors: np.ndarray, weights: np.ndarray, n_neighbors: int, n_jobs: int | None
+) -> np.ndarray:
     """Replace each vector with the mean of those around it, which tightens the clusters."""
-    links = link_neighbors(vectors, n_neighbors, n_jobs)
+    copies = sparse.diags_array(2 * (weights - 1), dtype=np.float32)  # are the nearest of all
+    links = link_neighbors(vectors, n_neighbors, n_jobs) + copies
     for _ in range(_N_SMOOTHINGS):
         vectors = links @ vectors
         normalize_rows(vectors)
     return vectors
 
 
-def _choose_count(vectors: np.ndarray, most: int, seed: int) -> int:
+def _choose_count(vectors: np.ndarray, weights: np.ndarray, most: int, seed: int) -> int:
     """Return the fewest clusters that stand well apart; or if none do, the `most`."""
     vectors = vectors[:_TEXTS_FOR_A_SILHOUETTE]
+    n_copies = np.minimum(weights[: len(vectors)], 1 + len(vectors) // 4)  # so that others count
+    vectors = np.repeat(vectors, n_copies, axis=0)
+    vectors = vectors[:: 1 + len(vectors) // (2 * _TEXTS_FOR_A_SILHOUETTE)]
     silhouettes = {}
     for count in [own for own in _COUNTS if own < most] + [most]:
         labels = KMeans(count, n_init=2, random_state=seed).fit_predict(vectors)
         if 1 < len(np.unique(labels)) < len(vectors):
-            # The lower quartile, as one tight cluster beside a mixed rest has a high mean.
+            # Not the mean, which is high for one tight cluster beside a mixed rest.
             found = silhouette_samples(vectors, labels, metric="cosine")
-            silhouettes[count] = np.quantile(found, 0.25)
+            silhouettes[count] = np.quantile(found, _SHARE_LEFT_OUT)
     enough = max(_CLEAR_SILHOUETTE, _NEARLY_BEST * max(silhouettes.values(), default=0))
     return next((count for count, own in silhouettes.items() if own >= enough), most)
 

@@ -180,18 +180,18 @@ class TextClusterer(ClusterMixin, EncoderHolder):
             self._centres_ = found.centres
             self._fingerprint_ = None
             if encoder:
-                known = found.space.vocabulary.word_ids
+                known = found.space.features.vocabulary.word_ids
                 self._fingerprint_ = Fingerprint.take(
                     self.encoder, encoder, encoded.shape[1], known
                 )
             self.labels_ = found.labels
-            self.cluster_names_ = np.array(name_clusters(found, tokens), object)
+            self.cluster_names_ = np.array(name_clusters(found), object)
             self.cluster_examples_ = found.examples
             self.n_clusters_ = len(found.centres)
             if n_clusters not in ("auto", self.n_clusters_):
                 warn(
                     f"Found only {self.n_clusters_} of {n_clusters} clusters: the other texts "
-                    "differ from those only in words that no two of them share."
+                    "differ from those only in the order of their words, or in words of one text."
                 )
         return self
 
@@ -210,7 +210,8 @@ class TextClusterer(ClusterMixin, EncoderHolder):
         """
         check_is_fitted(self)
         require_array("the centres", self._centres_, (None, self._space_.width), [np.float32])
-        analyzer = Analyzer.of(self, vocabulary=self._space_.vocabulary, sorts=False)
+        features = self._space_.features
+        analyzer = Analyzer.of(self, vocabulary=features.vocabulary, sorts=False, known=features)
         reader = Reader(self._schema_, analyzer, self._fingerprint_, self.encoder, self.device)
         return assign(reader.read(X), self._space_, self._centres_)[0]
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from sknbon._bag.selection import Lengths, NoNgramError, Selection
 from sknbon._bag.vocabulary import NgramVocabulary
 from sknbon._clustering.clusters import NO_CLUSTER, Clusters
+from sknbon._text.characters import is_punctuation
 from sknbon._text.tokens import Tokens, unescape
 from sknbon._text.unspaced import is_mostly_unspaced, is_unspaced, join_tokens
 
@@ -17,6 +18,7 @@ _N_PHRASES = 3
 _LONGEST_PHRASE = 3  # words
 _LONGEST_UNSPACED_PHRASE = 10  # characters
 _LONGEST_QUOTE = 6  # words
+_FEWEST_ROWS_TO_QUOTE = 10  # or a tenth of a small pile: a quote spells what is not shared
 _LONGEST_WORD = 30  # characters; more is an address or a code
 _N_CANDIDATES = 300  # for each cluster
 _FLOOR = 0.003  # added to each share of the texts, so that rare phrases have no huge ratios
@@ -49,28 +51,33 @@ class Phrase(NamedTuple):
         return f" {' '.join(part.words)} " in f" {' '.join(self.words)} "
 
 
-def name_clusters(clusters: Clusters, tokens: Tokens) -> list[str]:
-    """Return a name for each, with no two alike. `tokens` are those of the whole pile."""
+def name_clusters(clusters: Clusters) -> list[str]:
+    """Return a name for each, with no two alike."""
     sample = clusters.sample
     labels = clusters.labels[sample.rows]
     rows = np.flatnonzero(labels != NO_CLUSTER)
     shape = len(clusters.centres), len(labels)
     members = sparse.csr_array((sample.n_copies[rows], (labels[rows], rows)), shape, np.float32)
-    is_one_text = 2 * members.max(axis=1).toarray().ravel() > members.sum(axis=1)
-    if len(clusters.centres) == 1 and not is_one_text[0]:
-        return ["all texts"]
+    fewest = min(_FEWEST_ROWS_TO_QUOTE, sample.n_copies.sum() / _FEWEST_ROWS_TO_QUOTE)
 
     names: dict[frozenset[str], str] = {}
     for cluster, phrases in enumerate(_rank_phrases(clusters, members)):
-        if is_one_text[cluster] or not phrases:
-            phrases = [_quote(tokens, clusters.examples[cluster][0])]
-        chosen = next(own for own in _choices(phrases) if frozenset(own) not in names)
+        inside = np.flatnonzero(labels == cluster)
+        by_source = np.bincount(sample.sources[inside], sample.n_copies[inside], minlength=1)
+        if by_source.max() >= fewest and by_source.max() > by_source.sum() / 2:
+            main = inside[sample.sources[inside] == by_source.argmax()]
+            phrases = _quote(sample.records.joined.tokens, main) or phrases
+        plain = Phrase(["all", "texts"] if len(clusters.centres) == 1 else ["other"])
+        chosen = next(own for own in _choices(phrases or [plain]) if frozenset(own) not in names)
         names[frozenset(chosen)] = ", ".join(chosen)
     return list(names.values())
 
 
 def _rank_phrases(clusters: Clusters, members: sparse.csr_array) -> Iterator[list[Phrase]]:
     """Yield each cluster's phrases, the most telling first. Only shared ones may be spelt."""
+    if len(clusters.centres) == 1:  # there is no rest to tell it from
+        yield []
+        return
     texts = clusters.sample.records.joined
     longest = _LONGEST_UNSPACED_PHRASE if is_mostly_unspaced(texts.tokens) else _LONGEST_PHRASE
     try:
@@ -133,12 +140,15 @@ def _is_word(token: str) -> bool:
     return any(map(str.isalpha, token)) and len(token) <= _LONGEST_WORD
 
 
-def _quote(tokens: Tokens, row: int) -> Phrase:
-    """Return the first words of a text. A number may be somebody's secret, so it is left out."""
-    words = [tokens.words[i] for i in tokens.row(row)]
-    words = [own for own in words if _is_word(own) and not any(map(str.isdigit, own))]
-    longest = _LONGEST_QUOTE * (2 if words and is_unspaced(words[0]) else 1)
-    return Phrase(words[:longest] or ["other"])
+def _quote(tokens: Tokens, rows: np.ndarray) -> list[Phrase]:
+    """Return the first words that some variants of a text all have, but for any with a digit."""
+    common = set.intersection(*(set(tokens.row(row)) for row in rows))
+    words = [tokens.words[i] for i in tokens.row(rows[0]) if i in common]
+    words = [own for own in words if not any(map(str.isdigit, own)) and not is_punctuation(own)]
+    words = [own for own in words if len(own) <= _LONGEST_WORD]
+    if not words:
+        return []
+    return [Phrase(words[: _LONGEST_UNSPACED_PHRASE if is_unspaced(words[0]) else _LONGEST_QUOTE])]
 
 
 def _choices(phrases: list[Phrase]) -> Iterator[list[str]]:

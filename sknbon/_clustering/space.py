@@ -1,16 +1,14 @@
 """Space: the vectors in which texts are clustered."""
 
-import contextlib
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from sknbon._bag.documents import Documents
-from sknbon._bag.selection import Lengths, NoNgramError, Selection
+from sknbon._bag.selection import Lengths
 from sknbon._bag.table import Table
-from sknbon._bag.vocabulary import NgramVocabulary
+from sknbon._clustering.features import Features
 from sknbon._clustering.sample import Sample
 from sknbon._embedding.centring import center_rows, mean_of_rows, normalize_rows
 from sknbon._embedding.embedding import Embedding
@@ -21,7 +19,6 @@ from sknbon._runtime.random import draw_seed
 
 N_COMPONENTS = 128
 
-_MOST_FEATURES = 300_000
 _SHARE_OF_ENCODER = 0.65  # of a vector's squared length; the two beat either alone
 
 
@@ -29,7 +26,7 @@ _SHARE_OF_ENCODER = 0.65  # of a vector's squared length; the two beat either al
 class Space:
     """A text's TGNR vector, beside that of any encoder. Both are centred, and the whole 1 long."""
 
-    vocabulary: NgramVocabulary
+    features: Features
     embedding: Embedding
     encoder_mean: np.ndarray | None
 
@@ -39,7 +36,7 @@ class Space:
     ) -> Self:
         """Train TGNR on the sample."""
         texts = sample.records.joined
-        vocabulary, counts = _choose_features(sample, lengths)
+        features = Features.learn(sample, lengths)
         tgnr = TGNRVectorizer(
             n_components=N_COMPONENTS,
             min_df=1,
@@ -48,12 +45,12 @@ class Space:
             random_state=draw_seed(generator) % 2**32,
             verbose=verbose,
         )
-        whole = Embedding.of(tgnr.fit(counts))
+        whole = Embedding.of(tgnr.fit(features.find(texts)))
         embedding = whole.with_rows(*whole.compress(np.int8, None))
         encoded = sample.records.encoded
         if encoded is None:
-            return cls(vocabulary, embedding, None)
-        return cls(vocabulary, embedding, mean_of_rows([_unit(encoded)], encoded.shape[1]))
+            return cls(features, embedding, None)
+        return cls(features, embedding, mean_of_rows([_unit(encoded)], encoded.shape[1]))
 
     @property
     def width(self) -> int:
@@ -64,7 +61,7 @@ class Space:
     def embed(self, records: Records) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's vector, and whether anything is known of the row."""
         texts = records.joined
-        counts = texts.count(self.vocabulary)
+        counts = self.features.find(texts)
         vectors = replace(self.embedding, n_jobs=texts.n_jobs).embed(counts)
         if self.encoder_mean is None:
             return vectors, np.diff(counts.indptr) > 0
@@ -78,7 +75,7 @@ class Space:
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""
         return {
-            "vocabulary": self.vocabulary.to_arrays(),
+            "features": self.features.to_arrays(),
             "vectors": self.embedding.table.values,
             "scales": self.embedding.table.scales,
             "ngram_weights": self.embedding.weights,
@@ -89,28 +86,12 @@ class Space:
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> Self:
         """Open the saved form."""
-        vocabulary = NgramVocabulary.from_arrays(saved["vocabulary"])
+        features = Features.from_arrays(saved["features"])
         table = Table(saved["vectors"], saved["scales"])
         embedding = Embedding(table, saved["ngram_weights"], saved["mean"], True, 1)
         if saved["encoder_mean"] is not None:
             require_array("the encoder's mean", saved["encoder_mean"], (None,))
-        return cls(vocabulary, embedding.check(len(vocabulary)), saved["encoder_mean"])
-
-
-def _choose_features(sample: Sample, lengths: Lengths) -> tuple[NgramVocabulary, sparse.csr_array]:
-    """Return those that two sources share, with their counts: a saved model spells them.
-
-    Where half of the texts would then have none, the texts can be told apart only by all.
-    """
-    texts = sample.records.joined
-    with contextlib.suppress(NoNgramError):
-        vocabulary = texts.learn(lengths, Selection(2, len(texts), _MOST_FEATURES, True))
-        shared = np.flatnonzero(sample.find_shared(vocabulary))
-        counts = texts.count(vocabulary)[:, shared]
-        if np.count_nonzero(np.diff(counts.indptr)) > len(texts) / 2:
-            return vocabulary.select(shared), counts
-    vocabulary = texts.learn(lengths, Selection(1, len(texts), _MOST_FEATURES, True))
-    return vocabulary, texts.count(vocabulary)
+        return cls(features, embedding.check(len(features)), saved["encoder_mean"])
 
 
 def _has_tokens(texts: Documents) -> np.ndarray:

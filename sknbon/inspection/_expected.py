@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._runtime.frames import pick_rows
-from sknbon.inspection._rows import answer, as_rows, count_rows
+from sknbon.inspection._rows import answer, as_rows, count_rows, texts_of
 
 _MOST_ROWS = 2000  # whose mean confidence is within about a point of that of all
 
@@ -24,7 +24,7 @@ def expected_score(model: Any, X: Any) -> float:
     model : estimator
         A fitted classifier with ``predict_proba``, for one class a row.
     X : iterable of str, list of lists of str, or DataFrame
-        The rows. Of over 2,000, a random sample is read.
+        The rows. Blank texts are left out. Of over 2,000, a random sample is read.
 
     Returns
     -------
@@ -56,7 +56,10 @@ def mean_confidence(model: Any, X: Any) -> float:
     """Do as `expected_score` does, but return NaN where there can be no estimate."""
     if not (count_rows(X) and is_classifier(model) and hasattr(model, "predict_proba")):
         return float("nan")
-    rows = np.sort(np.random.default_rng(0).permutation(count_rows(X))[:_MOST_ROWS])
+    rows = np.flatnonzero([bool(text.strip()) for text in texts_of(X, "")])
+    if not len(rows):  # they may be rows of numbers
+        rows = np.arange(count_rows(X))
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
     _, predicted, probabilities, *_ = answer(model, pick_rows(X, rows))
     if predicted.ndim == 2:
         return float("nan")

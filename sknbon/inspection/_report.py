@@ -230,7 +230,7 @@ class Report:
         if self.n_probably_wrong is None:
             return f"{disputed} In each row, the model or the label is wrong."
         if self.n_probably_wrong == 0:
-            return f"{disputed} None is probably wrong: these look like its own mistakes."
+            return f"{disputed} None stands out from its own mistakes as probably wrong."
         verb = "is" if self.n_probably_wrong == 1 else "are"
         return f"{disputed} Of those, {self.n_probably_wrong:,} {verb} probably wrong."
 

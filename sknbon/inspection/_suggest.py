@@ -16,6 +16,7 @@ from sknbon._clustering.clusterer import TextClusterer
 from sknbon._runtime.frames import pick_rows
 from sknbon._runtime.parameters import check_count
 from sknbon._supervised.copies import find_distinct
+from sknbon._text.analyzer import Analyzer
 from sknbon._text.normalization import Rules
 from sknbon._text.tokenizer import tokenize
 from sknbon.inspection._rows import answer, as_rows, find_predictor, texts_of
@@ -62,7 +63,11 @@ def suggest(model: Any, X: Any, n: int = 20) -> np.ndarray:
         check_is_fitted(model)
     check_count("n", n)
     texts = texts_of(X := as_rows(X), " ")
-    rows = np.random.default_rng(0).permutation(find_distinct(tokenize(texts, Rules(), -1)))
+    if isinstance(model, TextClusterer):
+        tokens = Analyzer.of(model).read_quietly(texts)
+    else:
+        tokens = tokenize(texts, Rules(), -1)
+    rows = np.random.default_rng(0).permutation(find_distinct(tokens))
     if not len(rows):
         raise ValueError("X holds no text to choose from.")
     if isinstance(model, TextClusterer):

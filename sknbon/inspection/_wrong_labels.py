@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_expit, logsumexp
 
-# Gaussian priors, under which a few rows prove nothing. The usual rate is 2%.
-_USUAL_LOG_ODDS = -4.0
-_LOG_ODDS_SPREAD = 2.0
+# Gaussian priors, under which a few rows prove nothing. The usual rate is about 4%.
+_USUAL_LOG_ODDS = -3.2
+_LOG_ODDS_SPREAD = 0.6
 _LOG_TEMPERATURE_SPREAD = 0.5
 
 # With this many classes, what even the least likely one gets is a model's allowance for slips.

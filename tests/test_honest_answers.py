@@ -258,7 +258,7 @@ BUFFERS = {
     "_bag.vocabulary._TOKENS_PER_TASK": 300,
     "_blend.blend.SCORES_AT_ONCE": 200,
     "_blend.blend._TOKENS_AT_ONCE": 300,
-    "_blend.pool._SIMILARITIES_PER_TASK": 5000,
+    "_embedding.neighbors._SIMILARITIES_PER_TASK": 5000,
     "_encoder.encoder._TEXTS_PER_CALL": 7,
     "_linear.featurizer._RUNS_AT_ONCE": 2,
     "_linear.featurizer._TOKENS_PER_RUN": 100,

@@ -247,6 +247,12 @@ def test_wrong_labels_are_counted_and_mistakes_are_not(model, n_classes):
     assert f"Of those, {report.n_probably_wrong} are probably wrong" in str(report)
 
 
+def test_a_model_that_nothing_has_calibrated_expects_nothing(run):
+    TABLE[::20].to_csv("names.csv", index=False)
+    assert "Expected" not in run("train names.csv --unlabeled clean.csv --output m")[1]
+    assert "Expected" not in run("suggest m clean.csv --label new")[2]
+
+
 def test_class_weights_make_no_label_wrong():
     texts, y = topics(4000, 8, 2, signal=0.12)
     model = TextClassifier(class_weight="balanced", random_state=0)

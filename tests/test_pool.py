@@ -104,8 +104,12 @@ def test_very_many_classes_are_balanced_and_spread_whatever_a_buffer_holds(monke
     data, pool = titles(1503, 501), titles(2100, 501, seed=1)[0]
     expected = model.fit(*data, X_unlabeled=Corpus(pool)).predict_proba(pool[:50])
     assert "".join(calls) == "bs" * 6
-    for name in "blend.SCORES_AT_ONCE", "held_out.SCORES_AT_ONCE", "pool._SIMILARITIES_PER_TASK":
-        monkeypatch.setattr(f"sknbon._blend.{name}", 30_000)
+    for name in (
+        "_blend.blend.SCORES_AT_ONCE",
+        "held_out.SCORES_AT_ONCE",
+        "_embedding.neighbors._SIMILARITIES_PER_TASK",
+    ):
+        monkeypatch.setattr(f"sknbon.{name}", 30_000)
     assert_array_equal(
         model.fit(*data, X_unlabeled=Corpus(pool)).predict_proba(pool[:50]), expected
     )

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import silhouette_samples
+from sklearn.metrics.pairwise import cosine_distances
 from threadpoolctl import threadpool_limits
 
 from sknbon._clustering.sample import MOST_TEXTS
@@ -99,12 +100,13 @@ def _choose_count(vectors: np.ndarray, weights: np.ndarray, most: int, seed: int
     n_copies = np.minimum(weights[: len(vectors)], 1 + len(vectors) // 4)  # so that others count
     vectors = np.repeat(vectors, n_copies, axis=0)
     vectors = vectors[:: 1 + len(vectors) // (2 * _TEXTS_FOR_A_SILHOUETTE)]
+    distances = cosine_distances(vectors)
     silhouettes = {}
     for count in [own for own in _COUNTS if own < most] + [most]:
         labels = KMeans(count, n_init=2, random_state=seed).fit_predict(vectors)
         if 1 < len(np.unique(labels)) < len(vectors):
             # Not the mean, which is high for one tight cluster beside a mixed rest.
-            found = silhouette_samples(vectors, labels, metric="cosine")
+            found = silhouette_samples(distances, labels, metric="precomputed")
             silhouettes[count] = np.quantile(found, _SHARE_LEFT_OUT)
     enough = max(_CLEAR_SILHOUETTE, _NEARLY_BEST * max(silhouettes.values(), default=0))
     return next((count for count, own in silhouettes.items() if own >= enough), most)

@@ -81,7 +81,7 @@ class TextClusterer(ClusterMixin, EncoderHolder):
     labels_ : ndarray of shape (n_texts,)
         The cluster of each text. Cluster 0 is the largest. A text that is blank, or has nothing in
         common with any other, has -1.
-    cluster_names_ : ndarray of shape (n_clusters_,), dtype=object
+    cluster_names_ : ndarray of shape (n_clusters,), dtype=object
         A few telling words or phrases for each cluster, as one string. No two are alike.
     cluster_examples_ : list of ndarray
         For each cluster, the positions in `X` of up to 10 distinct texts, the most typical first.

@@ -34,8 +34,8 @@ from sknbon.inspection._explain import explain
 from sknbon.inspection._explanation import Explanation
 from sknbon.inspection._measures import Findings, on_classes, on_labels, on_numbers
 from sknbon.inspection._report import N_EXPLAINED, Report
-from sknbon.inspection._rows import answer, as_rows, count_rows, keep_best, texts_of
-from sknbon.inspection._wrong_labels import find_wrong_labels
+from sknbon.inspection._rows import answer, as_rows, count_rows, find_predictor, keep_best, texts_of
+from sknbon.inspection._wrong_labels import find_wrong_labels, without_doubt
 
 _NO_ESTIMATE = (
     "Most rows are the only text, or group, of their class. When one is held out, nothing is left "
@@ -147,9 +147,7 @@ def fit_and_report(
         found = _fit_on_folds(model, X, y, groups, params)
     given = _find_parameter(params, "sample_weight")
     weights = None if given is None else check_weights(given, count_rows(X))
-    expected = np.nan
-    if unlabeled is not None and found.has_estimate:  # without one, nothing is calibrated
-        expected = mean_confidence(model, as_rows(unlabeled))
+    expected = np.nan if unlabeled is None else mean_confidence(model, as_rows(unlabeled))
     return _make_report(model, X, y, found, weights, is_held_out=True, expected=expected)
 
 
@@ -268,11 +266,14 @@ def _on_classes(
     places |= {name: i for i, name in enumerate(unseen, len(places))}
     truth, given = (np.array([places[label] for label in own.tolist()]) for own in (y, predicted))
     names = np.fromiter(places, object) if unseen else model.classes_
-    findings = on_classes(names, truth, given, probabilities, weights)
+    ours = find_predictor(model)
+    has_doubt = ours and ours[0].link and ours[0].link.doubt
+    evidence = without_doubt(probabilities) if has_doubt else probabilities
+    findings = on_classes(names, truth, given, probabilities, evidence, weights)
     is_judged = is_judged & (truth < len(model.classes_))
     findings = findings._replace(doubt=findings.doubt * is_judged)
     if probabilities is not None and is_judged.any():
-        is_wrong = find_wrong_labels(probabilities[is_judged], truth[is_judged])
+        is_wrong = find_wrong_labels(evidence[is_judged], truth[is_judged])
         n_wrong = np.count_nonzero(findings.doubt[is_judged][is_wrong])
         findings = findings._replace(n_probably_wrong=int(n_wrong))
     return findings, dict(unseen.most_common())

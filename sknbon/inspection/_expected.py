@@ -46,8 +46,8 @@ def expected_score(model: Any, X: Any) -> float:
         raise ValueError("X has no rows. If it is an iterator, it may have been read already.")
     if np.isnan(score := mean_confidence(model, X)):
         raise ValueError(
-            "expected_score needs a classifier with predict_proba that gives each row one class; "
-            f"this {type(model).__name__} is not one."
+            "expected_score needs a classifier with predict_proba that gives each row one class, "
+            f"and that had rows to hold out in its fit; this {type(model).__name__} is not one."
         )
     return score
 
@@ -55,6 +55,8 @@ def expected_score(model: Any, X: Any) -> float:
 def mean_confidence(model: Any, X: Any) -> float:
     """Do as `expected_score` does, but return NaN where there can be no estimate."""
     if not (count_rows(X) and is_classifier(model) and hasattr(model, "predict_proba")):
+        return float("nan")
+    if np.isnan(getattr(model, "validation_score_", 0)):  # then nothing has calibrated it
         return float("nan")
     rows = np.flatnonzero([bool(text.strip()) for text in texts_of(X, "")])
     if not len(rows):  # they may be rows of numbers

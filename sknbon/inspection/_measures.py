@@ -79,9 +79,13 @@ def on_classes(
     truth: np.ndarray,
     predicted: np.ndarray,
     probabilities: Any,
+    evidence: Any,
     weights: np.ndarray,
 ) -> Findings:
-    """Take classes by their positions in `names`, of which the probabilities cover the first."""
+    """Take classes by their positions in `names`, of which the probabilities cover the first.
+
+    `evidence` is the form of those by which a label is judged.
+    """
     rows = np.arange(len(truth))
     is_right = truth == predicted
     sizes = np.bincount(truth, weights)
@@ -90,7 +94,7 @@ def on_classes(
     confidence, doubt = np.full(len(rows), np.nan), 1.0 * ~is_right
     if probabilities is not None:
         is_known = truth < probabilities.shape[1]
-        confidence, given = probabilities[rows, predicted], probabilities[rows, truth * is_known]
+        confidence, given = probabilities[rows, predicted], evidence[rows, truth * is_known]
         doubt *= np.log1p((confidence + 1e-4) / (given * is_known + 1e-4))
     wrong = truth[~is_right], predicted[~is_right]
     pairs = contingency_matrix(*wrong, sparse=True)

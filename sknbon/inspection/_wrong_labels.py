@@ -15,12 +15,18 @@ _USUAL_LOG_ODDS = -3.2
 _LOG_ODDS_SPREAD = 0.6
 _LOG_TEMPERATURE_SPREAD = 0.5
 
-# With this many classes, what even the least likely one gets is a model's allowance for slips.
-_FEWEST_CLASSES_WITH_A_FLOOR = 10
-_SHARE_OF_FLOOR = 0.999
+_SHARE_OF_FLOOR = 0.999  # so that the least likely class stays possible
 _TINY = 1e-12
 _N_SCALINGS = 20
 _EXTRA_ROWS = 10  # for each class, so that chance moves no small one
+
+
+def without_doubt(probabilities: sparse.csr_array) -> sparse.csr_array:
+    """Take off the *doubt*, which all classes get evenly. It would excuse any label."""
+    values = probabilities.data.reshape(probabilities.shape[0], -1)
+    values = values - _SHARE_OF_FLOOR * values.min(axis=1, keepdims=True)
+    arrays = values.ravel(), probabilities.indices, probabilities.indptr
+    return sparse.csr_array(arrays, probabilities.shape)
 
 
 def find_wrong_labels(probabilities: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
@@ -30,14 +36,12 @@ def find_wrong_labels(probabilities: sparse.csr_array, labels: np.ndarray) -> np
     """
     n_rows, n_classes = probabilities.shape
     values = probabilities.data.reshape(n_rows, -1).astype(np.float64)
-    lowest = values.min(axis=1)
-    given = np.maximum(probabilities[np.arange(n_rows), labels], lowest)
-    floor = _SHARE_OF_FLOOR * lowest if n_classes >= _FEWEST_CLASSES_WITH_A_FLOOR else 0 * lowest
+    given = np.maximum(probabilities[np.arange(n_rows), labels], values.min(axis=1))
     sizes = np.bincount(labels, minlength=n_classes)
     shifts = _find_shifts(probabilities, sizes)
-    log_values = np.log(values - floor[:, np.newaxis] + _TINY)
+    log_values = np.log(values + _TINY)
     log_values += shifts[probabilities.indices].reshape(values.shape)
-    log_given = np.log(given - floor + _TINY) + shifts[labels]
+    log_given = np.log(given + _TINY) + shifts[labels]
     log_shares = np.log(sizes[labels] / n_rows)
 
     def log_chances(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -32,10 +32,10 @@ MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
 class Remembered:
     """An encoder that keeps the vectors of one set in a file."""
 
-    def __init__(self, model: str, name: str) -> None:
+    def __init__(self, model: str, name: str, texts: list[str] | None = None) -> None:
         self._model, self._path = model, Path(__file__).parent / ".vectors" / f"{model}_{name}.pkl"
         self._vectors = pickle.loads(self._path.read_bytes()) if self._path.exists() else {}
-        self.encode(one_split(name).train + one_split(name).test)
+        self.encode(texts or one_split(name).train + one_split(name).test)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         """Return the vectors of some texts."""

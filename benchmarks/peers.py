@@ -131,6 +131,20 @@ def setfit(split: Split) -> Result:
     return result | {"score": 100 * np.mean(predicted == y_test)}
 
 
+def bertopic(texts: list[str], vectors: np.ndarray, n_topics: int | None) -> np.ndarray:
+    """Return each text's topic, with the outliers given to their nearest.
+
+    It is not seeded, since UMAP would then use one thread.
+    """
+    from bertopic import BERTopic
+
+    model = BERTopic(nr_topics=n_topics and n_topics + 1)  # the outliers count as one
+    topics, _ = model.fit_transform(texts, vectors)
+    if -1 in topics:
+        topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
+    return np.array(topics)
+
+
 def model2vec(split: Split) -> float:
     """Return the accuracy of model2vec's own classifier, on its distillation of MiniLM."""
     from model2vec.train import StaticModelForClassification

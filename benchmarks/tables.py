@@ -27,6 +27,15 @@ _COLUMNS = {
     "peak_gb": ("Peak GB", 1),
     "at_5": ("At 5", 1),
     "predict_us": ("Prediction (µs)", 0),
+    "rows": ("Rows", 0),
+    "disputed_when_clean": ("Clean: disputed", 0),
+    "wrong_when_clean": ("Clean: called wrong", 0),
+    "changed": ("Changed", 0),
+    "wrong": ("Then called wrong", 0),
+    "held_out": ("Held out", 1),
+    "expected": ("Expected", 1),
+    "held_out_gap": ("Held out, off by", 1),
+    "expected_gap": ("Expected, off by", 1),
     "ece_percent": ("Calibration error (%)", 1),
 }
 
@@ -158,7 +167,15 @@ TABLES: dict[str, Table] = {
     "shortlists": _listing("shortlists", "score", "seconds"),
     "large": _listing("large", "seconds", "peak_gb"),
     "cluster": _listing("cluster", "score", "seconds", "peak_gb"),
-    "suspects": _listing("suspects", "score"),
+    "clusters": _contest("clusters", "NMI"),
+    "clusters_costs": _listing("clusters-costs", "seconds", "speed_up", "peak_gb"),
+    "first": _contest("first", "Chosen"),
+    "expected": _listing(
+        "expected", "score", "held_out", "expected", "held_out_gap", "expected_gap"
+    ),
+    "suspects": _listing(
+        "suspects", "rows", "disputed_when_clean", "wrong_when_clean", "changed", "wrong", "score"
+    ),
     "suggest": _contest("suggest", "Chosen"),
     "command": _listing("command", "seconds", "peak_gb"),
     "onnx": _listing("onnx"),

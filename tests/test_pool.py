@@ -106,7 +106,7 @@ def test_very_many_classes_are_balanced_and_spread_whatever_a_buffer_holds(monke
     assert "".join(calls) == "bs" * 6
     for name in (
         "_blend.blend.SCORES_AT_ONCE",
-        "held_out.SCORES_AT_ONCE",
+        "_blend.held_out.SCORES_AT_ONCE",
         "_embedding.neighbors._SIMILARITIES_PER_TASK",
     ):
         monkeypatch.setattr(f"sknbon.{name}", 30_000)

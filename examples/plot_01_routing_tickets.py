@@ -76,18 +76,20 @@ explain(model, pd.DataFrame([ticket]))
 # %%
 # Send the unsure ones to a person
 # --------------------------------
-# We ask for automatic answers that are 98% right. The more tickets the model routes,
+# We ask that each team's tickets be 95% right. The more tickets the model routes,
 # the more of its answers are wrong.
 import matplotlib.pyplot as plt
 import numpy as np
 
 confidence = model.predict_proba(new).max(axis=1)
 is_right = (model.predict(new) == y_new).to_numpy()
-is_sure = confidence >= model.confidence_threshold(0.98)
+careful = model.with_thresholds(precision=0.95, unsure="a person")
+answers = careful.predict(new)
+is_sure = answers != "a person"
 
 routed = np.arange(1, len(new) + 1)
 accuracy = is_right[np.argsort(-confidence)].cumsum() / routed
-share, right = is_sure.mean(), is_right[is_sure].mean()
+share, right = is_sure.mean(), (answers == y_new)[is_sure].mean()
 
 _, ax = plt.subplots(layout="constrained")
 ax.plot(100 * routed / len(new), 100 * accuracy)

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Sequence
 
 from sknbon._cli.arguments import parse_arguments
-from sknbon._cli.messages import say
+from sknbon._cli.messages import in_options, say
 
 _EXTRA = "openpyxl", "pandas", "pyarrow", "skops"
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -24,12 +24,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     try:
         with warnings.catch_warnings(), contextlib.ExitStack() as arguments.files_in_use:
-            warnings.showwarning = lambda message, *_: say(f"Warning: {message}")  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: say(f"Warning: {in_options(message)}")  # type: ignore[assignment]
             importlib.import_module(f"sknbon._cli.{arguments.command}").run(arguments)
     except BrokenPipeError:  # as under `| head`
         sys.stdout = io.StringIO()
     except (ValueError, OSError, MemoryError, ImportError) as error:
-        say(f"Error: {error}")
+        say(f"Error: {in_options(error)}")
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG):
             sys.stdout = io.StringIO()  # or Python would try its rest again, and exit with 120
         return 1

@@ -8,8 +8,11 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from xopen import xopen
 
@@ -199,3 +202,55 @@ def test_evaluate_reads_labels_as_train_did(run, labels, option):
     )
     run("train clean.csv --output classes")
     assert "cannot be compared" in run("evaluate m t.csv --against classes")[2]
+
+
+def test_tags_apart_by_spaces_get_a_note(run):
+    TABLE.assign(label=["acq", "corn", "acq corn", "grain", "corn grain"] * 12).to_csv("t.csv")
+    assert '--tags " "' in run("train t.csv --output m")[2]
+    assert run("train t.csv --output m --tags", " ")[::2] == (0, "")
+    TABLE.assign(label=["good", "very good", "bad", "very bad"] * 15).to_csv("t.csv")
+    assert run("train t.csv --output m")[2] == ""
+
+
+def test_an_error_names_options_and_not_parameters(run):
+    run("train clean.csv --unlabeled clean.csv --output m")
+    errors = run("export m --output m.onnx")[2]
+    assert "with --distill, and an encoder or --unlabeled" in errors
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])
+def test_values_that_python_lacks_pass_through(run, suffix):
+    frame = TABLE.assign(month=pd.Period("2024-01", "M"))
+    far = pa.array([300_000_000_000_000] * 60, pa.timestamp("ms"))
+    table = pa.Table.from_pandas(frame).append_column("end", far)
+    pyarrow.parquet.write_table(
+        table.append_column("ends", pa.ListArray.from_arrays(range(61), far)), "t.parquet"
+    )
+    assert run("train t.parquet --output m")[0] == 0
+    for command in "predict m", "cluster", "suggest m":
+        more = ["--label", "new"] if "suggest" in command else []
+        assert run(f"{command} t.parquet --output out.{suffix}", *more)[0] == 0
+        found = read(run(f"predict m out.{suffix}")[1])
+        assert set(found["month"]) == {"2024-01"}
+        assert all(own.startswith("11476-08-15") for own in found["end"])
+        assert all("11476-08-15" in own for own in found["ends"])
+
+
+def test_infinity_is_valid_json_and_a_workbook_keeps_its_cells(run):
+    cells = ["a\r\nb\rc", "_x000D_", "_x005F_x0041_"]
+    frame = pd.DataFrame({"text": cells, "x": [np.inf, -np.inf, np.nan], "xs": [[np.inf]] * 3})
+    frame.to_parquet("t.parquet")
+    run("train clean.csv --output m")
+    run("predict m t.parquet --output out.jsonl")
+    lines = Path("out.jsonl").read_text().splitlines()
+    rows = [json.loads(line, parse_constant=pytest.fail) for line in lines]
+    assert [(own["x"], own["xs"]) for own in rows] == [(x, ["inf"]) for x in ("inf", "-inf", None)]
+    run("predict m t.parquet --output out.xlsx")
+    run("predict m out.xlsx --output back.parquet")
+    assert pd.read_parquet("back.parquet")["text"].tolist() == cells
+
+
+def test_a_stray_nul_is_read(run):
+    Path("t.csv").write_bytes(CSV.replace("café", "ca\0fé").encode())
+    assert run("train t.csv --output m")[::2] == (0, "")
+    assert "ca\0fé" in run("predict m t.csv")[1]

@@ -242,7 +242,7 @@ def test_dense_output_becomes_a_frame_and_sparse_stays(estimator, library, conta
 
 METHODS = ["fit", "fit_transform", "transform", "get_feature_names_out"]
 METHODS += ["predict", "predict_proba", "decision_function", "compress", "save_word2vec"]
-METHODS += ["confidence_threshold", "inverse_transform"]
+METHODS += ["confidence_threshold", "inverse_transform", "with_thresholds"]
 
 
 def documented(doc):

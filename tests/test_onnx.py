@@ -14,11 +14,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import sknbon
 from sknbon import Corpus, SeqCNNClassifier, TextClassifier, TextRegressor
 from sknbon.export import _to_onnx, to_onnx
-from tests.helpers import Thesaurus, apply, synonyms, topics
+from tests.helpers import Thesaurus, apply, run_python, synonyms, topics
 from tests.test_many_classes import titles
 from tests.test_saving import SAVED, load_saved
 from tests.test_tokenizer import TRICKY
@@ -187,6 +190,15 @@ def test_released_models_are_exported(export, name):
             lambda: TextClassifier(encoder=Thesaurus()).fit(*synonyms(30)),
             "an encoder.*distill=True",
         ),
+        (
+            lambda: make_pipeline(FunctionTransformer(list), TextClassifier()).fit(TEXTS, Y),
+            "a FunctionTransformer before its last step",
+        ),
+        (
+            lambda: FixedThresholdClassifier(SeqCNNClassifier()),
+            "SeqCNNClassifier cannot be exported: only a TextClassifier or a TextRegressor can.$",
+        ),
+        (lambda: TextClassifier().fit(TEXTS, Y.astype(np.uint64) + 2**63), "too large"),
         (SeqCNNClassifier, "SeqCNNClassifier cannot be exported"),
     ],
 )
@@ -211,6 +223,23 @@ def test_a_failure_leaves_the_old_file(monkeypatch, tmp_path):
     assert path.read_text() == "old"
 
 
+def test_the_size_guard_counts_the_tables_of_nodes(tmp_path):
+    to_onnx(TextClassifier().fit(TEXTS, Y), path := tmp_path / "model.onnx")
+    assert _to_onnx._count_bytes(onnx.load(path).graph) > path.stat().st_size
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux gives it")
+def test_one_long_text_does_not_pad_the_whole_batch(tmp_path):
+    to_onnx(TextClassifier().fit(TEXTS, Y), path := tmp_path / "model.onnx")
+    code = f"""
+import onnxruntime
+texts = ["t0w1"] * 639 + ["t1w1 " * 20000]
+onnxruntime.InferenceSession({str(path)!r}).run(None, {{"text": texts}})
+print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+"""
+    assert int(run_python(code)) < 500_000  # kB
+
+
 def test_node_gives_the_same_answers(tmp_path):
     if not (
         shutil.which("node") and Path(os.environ.get("NODE_PATH", ""), "onnxruntime-node").is_dir()
@@ -220,9 +249,10 @@ def test_node_gives_the_same_answers(tmp_path):
         TextClassifier().fit(TEXTS, np.array(["a", "b", "c"])[Y]),
         [*NEW, "T0W1 é²Σ 👍🏽"],
     )
-    to_onnx(model, tmp_path / "model.onnx")
+    to_onnx(model, tmp_path / "model.onnx", with_classes=True)
     script = Path(__file__).parents[1] / "examples" / "predict.js"
     printed = subprocess.check_output(["node", script, tmp_path / "model.onnx", *texts], timeout=60)
     found = json.loads(printed)
+    assert found["classes"] == ["a", "b", "c"]
     assert found["labels"][3:] == model.predict(texts).tolist()[3:]
     assert_allclose(found["probabilities"], model.predict_proba(texts).ravel(), atol=1e-4)

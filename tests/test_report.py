@@ -1,5 +1,6 @@
 """evaluate, cross_evaluate, their Report, and suggest."""
 
+import json
 import re
 from html.parser import HTMLParser
 
@@ -10,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import f1_score, precision_score, recall_score
+from sklearn.metrics import f1_score, precision_score, recall_score, top_k_accuracy_score
 from sklearn.multiclass import OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -139,3 +140,29 @@ def test_suggestions_are_unsure_and_unlike_each_other():
     assert sorted(rows // 10) == [0, 1]
     with pytest.raises(ValueError, match="n must"):
         suggest(model, unsure, n=0)
+
+
+@pytest.mark.parametrize(("model", "turn"), CASES)
+def test_a_report_is_plain_json(model, turn):
+    report = cross_evaluate(model, TEXTS, turn(Y))
+    found = json.loads(json.dumps(report.to_dict(), allow_nan=False))
+    assert found == report.to_dict()
+    assert (found["score"], found["rows"], found["answered"]) == (report.score, 300, None)
+    assert found["suspects"]["row"] == report.suspects["row"].tolist()
+    assert found["by_class"]["rows"] == report.by_class["rows"].tolist()
+
+
+def test_curves_and_top_accuracy_are_scikit_learns():
+    (texts, y), (new, y_new) = topics(600, 6, 12), topics(600, 6, 12, seed=1)
+    model = TextClassifier(random_state=0).fit(texts, y)
+    report, probabilities = evaluate(model, new, y_new), model.predict_proba(new)
+    expected = {k: top_k_accuracy_score(y_new, probabilities, k=k) for k in (3, 5)}
+    assert report.top_accuracy == pytest.approx(expected)
+    assert f"within the top 5: {expected[5]:.1%}" in str(report)
+    points = pd.DataFrame(report.precision_recall)
+    assert len(points) == 12 * 20
+    for label, threshold, precision, recall in points[::7].itertuples(index=False):
+        pair = y_new == label, probabilities[:, label] >= threshold
+        assert (precision, recall) == pytest.approx((precision_score(*pair), recall_score(*pair)))
+    assert report._repr_html_().count("<figure>") == 12
+    assert evaluate(TextClassifier().fit(TEXTS, Y), TEST, Y_TEST).top_accuracy == {}

@@ -63,6 +63,7 @@ def fit_models() -> dict[str, tuple[object, object]]:
     for name, distill in ("encoder", False), ("student", True):
         model = sknbon.TextClassifier(encoder=on_texts["cgnr"], distill=distill)
         on_texts[name] = model.fit(TEXTS, LABELS, X_unlabeled=sknbon.Corpus(NEW))
+    on_texts["rule"] = on_texts["classifier"].with_thresholds(0.6, unsure="?")
     on_texts["packed blend"] = on_texts["accurate"].compress("int8", max_features=9)
     on_texts["packed labels"] = on_texts["tuned labels"].compress("int8")
     on_texts["packed CNN"] = on_texts["side inputs"].compress("float16")

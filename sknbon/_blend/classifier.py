@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,18 +14,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
 from sknbon._blend.fitting import Fit
+from sknbon._blend.folds import has_estimate
+from sknbon._blend.goals import Goals, check_unsure, choose_thresholds, score_under
 from sknbon._blend.links import Link
 from sknbon._blend.out_of_fold import OutOfFold
 from sknbon._blend.parameters import HoldsOut, Parameters
-from sknbon._blend.rules import BestClass, LabelThresholds, Rule
+from sknbon._blend.predictor import Predictor
+from sknbon._blend.rules import BestClass, ClassThresholds, LabelThresholds, Rule
 from sknbon._frames.label_columns import label_names, score_labels
-from sknbon._runtime.estimator import require_array
+from sknbon._runtime.estimator import copy_estimator, require_array
 from sknbon._runtime.parameters import check_count, is_number, require
 from sknbon._runtime.sparse import as_output
 from sknbon._supervised.class_weights import check_class_weight, weigh_classes
 from sknbon._supervised.confidence import accuracy_by_confidence, least_confidence
-from sknbon._supervised.labels import check_labels
+from sknbon._supervised.labels import check_labels, read_target
 from sknbon._supervised.targets import ClassTargets
+from sknbon._supervised.track_record import TrackRecord
 
 _FEWEST_SPARSE_LABELS = 5000
 
@@ -46,8 +50,9 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     encoder : str, path or object, default=None
         A pretrained model whose vectors join the blend: the name or the folder of a
         sentence-transformers model, which needs the extra ``encoder``; a fitted transformer; or
-        any object with ``encode``. It reads the texts as they were given, and must not have learnt
-        from their labels. Its own rounding may depend on the batch. See :ref:`encoders`.
+        any object with ``encode``. It reads the texts as they were given, or as a named
+        `preprocessor` leaves them, and must not have learnt from their labels. Its own rounding may
+        depend on the batch. See :ref:`encoders`.
     fine_tune : bool, default=False
         Train a private copy of a sentence-transformers `encoder` on the labels. If held-out texts
         do better without that, the model is the one that False gives. See :ref:`fine-tuning`.
@@ -76,8 +81,9 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     strip_accents : bool or {"unicode", "ascii"}, default=False
         True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
         outside ASCII.
-    preprocessor : callable, default=None
-        Maps a text to a text before it is split, in place of lower-casing.
+    preprocessor : {"html", "mail"} or callable, default=None
+        "html" keeps the visible text, and "mail" also drops quoted replies: see :ref:`cleaning`.
+        A callable maps a text to a text before it is split, in place of lower-casing.
     tokenizer : callable, default=None
         Maps a text to its tokens, in place of the default tokenizer and its Unicode
         normalisation.
@@ -100,8 +106,11 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
     validation_score_ : float
         An estimate of `score` on new texts, from held-out ones.
     thresholds_ : ndarray of shape (n_labels,)
-        The probability above which each label applies, tuned for F1. Only for a multi-label `y`.
-        Changing them changes the labels, and no probability.
+        For a multi-label `y`, the probability above which each label applies, tuned for F1.
+        Otherwise only after `with_thresholds`, with NaN for a class that has none. Changing them
+        changes the answers, and no probability.
+    unsure_ : object
+        The answer where no class reaches its threshold. Only after `with_thresholds`.
     fine_tuned_ : bool
         Whether the encoder was tuned, for the blend or for its teacher.
     ngram_range_ : tuple (min_n, max_n)
@@ -127,7 +136,10 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
 
     __module__ = "sknbon"
 
+    _parts: ClassVar = BlendEstimator._parts | {"_record_": TrackRecord}  # noqa: SLF001  # our base
+
     _link_: Link
+    _record_: TrackRecord | None
 
     def __init__(
         self,
@@ -142,7 +154,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         device: str = "cpu",
         lowercase: bool = True,
         strip_accents: bool | str | None = False,
-        preprocessor: Callable[[str], str] | None = None,
+        preprocessor: str | Callable[[str], str] | None = None,
         tokenizer: Callable[[str], list[str]] | None = None,
         stop_words: str | Collection[str] | None = None,
         on_missing: str = "error",
@@ -180,7 +192,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         -------
         scores : ndarray of shape (n_texts,) or (n_texts, n_classes), dtype=float64
             With two classes, one score, which is above 0 for ``classes_[1]``. With more, the
-            highest wins. A label's score is shifted so that it applies above 0.
+            highest wins. That holds until `with_thresholds` gives classes a rule. A label's score
+            is shifted so that it applies above 0.
         """
         margins = self._predictor().margins(X)
         return margins[:, 0] if margins.shape[1] == 1 else margins
@@ -196,7 +209,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         Returns
         -------
         y : ndarray of shape (n_texts,) or (n_texts, n_labels)
-            Members of `classes_`, or an indicator matrix. From 5,000 labels on, that is sparse.
+            Members of `classes_` or any `unsure_`; or an indicator matrix. From 5,000 labels on,
+            that is sparse.
         """
         predictor = self._predictor()
         if not predictor.is_multilabel:
@@ -267,19 +281,108 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         Returns
         -------
         score : float
-            The share of the texts that get the right answer.
+            The share of the texts that get the right answer. An unsure one is not right.
         """
         predictor = self._predictor()
         predicted = predictor.predict(X)
         if predictor.is_multilabel:
             return score_labels(y, predicted, self.classes_, sample_weight)
+        if (
+            predicted.dtype == object and self.classes_.dtype != object
+        ):  # unsure_ is of another type
+            is_right = read_target(self, y, len(predicted), narrow=False) == predicted
+            return float(np.average(is_right, weights=sample_weight))
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def with_thresholds(
+        self,
+        thresholds: Any = None,
+        *,
+        precision: Any = None,
+        recall: Any = None,
+        unsure: Any = None,
+    ) -> Self:
+        """Return a copy that decides by a threshold on each class's probability.
+
+        `predict`, `score`, reports, `compress` and ONNX all follow that rule, and no probability
+        changes. A new fit forgets it. See :ref:`thresholds` for how it decides.
+
+        Each of the first three is a dict by class, or a number for all the classes that no dict
+        names. Any other class has no threshold; with several labels a text, it keeps its own.
+
+        Parameters
+        ----------
+        thresholds : float or dict, default=None
+            The probability from which a class is given.
+        precision : float or dict, default=None
+            The share of a class's answers that should be right. It gets the lowest threshold at
+            which the fit's held-out rows had that.
+        recall : float or dict, default=None
+            The share of a class's texts that should be found. It gets the highest threshold at
+            which the held-out rows had that.
+        unsure : str or number, default=None
+            The answer where the likeliest class misses its threshold, and no other reaches its
+            own. It is needed if every class has one, and is not for several labels a text.
+
+        Returns
+        -------
+        estimator : object
+            A fitted copy. Its `validation_score_` is that under the rule.
+
+        Raises
+        ------
+        ValueError
+            If the held-out rows cannot support a target. It says what they do support.
+
+        Examples
+        --------
+        >>> from sknbon import TextClassifier
+        >>> from sknbon.datasets import load_docstrings
+        >>> model = TextClassifier(random_state=0).fit(*load_docstrings(return_X_y=True))
+        >>> careful = model.with_thresholds(precision=0.9, unsure="ask a person")
+        >>> careful.predict(["Hello"]).tolist()
+        ['ask a person']
+        """
+        check_is_fitted(self)
+        is_multilabel, classes = self._link_.is_multilabel, self.classes_.tolist()
+        unsure = check_unsure(unsure, is_multilabel)
+        given = {"thresholds": thresholds, "precision": precision, "recall": recall}
+        goals = Goals.of(classes, given, exempt=[unsure])
+        found = goals.thresholds
+        if not is_multilabel:  # a missing `unsure` comes before a target that is out of reach
+            ClassThresholds.of(
+                self.classes_, np.where(goals.has_target, 1, found), unsure, self._link_
+            )
+        if goals.has_target.any():
+            if self._record_ is None:
+                raise ValueError(
+                    "This model has no held-out rows to choose a threshold by: each class had one "
+                    "text, or version 0.3.0 or earlier fitted it. Fit it again, or pass thresholds."
+                )
+            found = choose_thresholds(
+                goals, self._record_, classes, is_multilabel, unsure is not None
+            )
+
+        ruled = copy_estimator(self)
+        ruled.thresholds_ = found
+        if is_multilabel:
+            ruled.thresholds_ = np.where(np.isnan(found), self.thresholds_, found)
+        else:
+            ruled.unsure_ = unsure
+        # In pairs, since a saved dict's keys may be turned into strings.
+        ruled._request_ = {"unsure": unsure} | {
+            kind: [[classes[i], own[i].item()] for i in np.flatnonzero(~np.isnan(own))]
+            for kind, own in goals._asdict().items()
+        }
+        ruled.validation_score_ = score_under(Predictor.of(ruled).rule, self._record_)
+        return ruled
 
     def confidence_threshold(self, accuracy: float) -> float:
         """Return the top probability from which held-out answers were this accurate.
 
         Accept an answer if ``predict_proba(X).max(axis=1)`` is at least this, and send the
-        other texts to a person. It is not for a multi-label target.
+        other texts to a person. It is not for a multi-label target. The accuracy is that of all
+        classes together, so a rare one may be mostly wrong: `with_thresholds` has one for each.
 
         Parameters
         ----------
@@ -340,15 +443,43 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             confidence = probabilities[np.arange(len(best)), best]
             self._confidence_curve_ = accuracy_by_confidence(confidence, is_right, labels.weights)
         self.validation_score_ = float(np.average(is_right, weights=labels.weights))
+        self._record_ = None
+        if has_estimate(held_out.is_fair):
+            fair = np.flatnonzero(held_out.is_fair)
+            truth = (
+                labels.y
+                if labels.is_multilabel
+                else sparse.eye_array(len(self.classes_), format="csr")[labels.y]
+            )
+            self._record_ = TrackRecord.of(probabilities[fair], truth[fair], labels.weights[fair])
         return OutOfFold(held_out.rows, predicted, probabilities)
 
     def _rule(self) -> Rule:
         require_array("classes_", self.classes_, (max(2, self._blend_.n_outputs),))
         if self._link_.is_multilabel:
             return LabelThresholds.of(self.classes_, self.thresholds_)
+        if hasattr(self, "unsure_"):
+            return ClassThresholds.of(self.classes_, self.thresholds_, self.unsure_, self._link_)
         return BestClass(self.classes_)
+
+    def _migrate(self, state: dict[str, Any], version: int) -> None:
+        super()._migrate(state, version)
+        if "_blend_" in state:
+            state.setdefault("_record_", None)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def request_of(model: Any) -> dict[str, Any] | None:
+    """Return the arguments of `with_thresholds` that give a new fit a model's rule, if any."""
+    if (request := getattr(model, "_request_", None)) is None:
+        return None
+    return {kind: own if kind == "unsure" else dict(own) for kind, own in request.items()}
+
+
+def record_of(model: Any) -> TrackRecord | None:
+    """Return what a model has kept of its held-out rows, if anything."""
+    return getattr(model, "_record_", None)

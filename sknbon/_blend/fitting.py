@@ -178,7 +178,9 @@ def _make_pool(
     if encoder:
         assert task.records.encoded is not None
         is_chosen = np.bincount(rows).tolist()
-        texts = join_strings([list(itertools.compress(examples.corpus, is_chosen))])
+        texts = join_strings(
+            [list(itertools.compress(examples.corpus, is_chosen))], examples.analyzer.cleaner
+        )
         with fraction_bar("Encoding the pool", verbose) as advance:
             if tuned:
                 step = part_of(advance, 1 / (1 + len(tuned.by_fold)))

@@ -1,6 +1,7 @@
 """The commands and their options. Nothing here imports an estimator."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -42,6 +43,7 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
         help="(default: auto, which is at most 40)",
     )
     add("--encoder", metavar="NAME", help="a sentence-transformers model or its folder, to add")
+    _add_preprocessor(parser)
     _add_reading(parser)
 
 
@@ -69,6 +71,15 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="keep only n-grams, which an --encoder or the --unlabeled texts teach",
     )
+    add("--class-weight", choices=["balanced"], help="give all classes the same total weight")
+    _add_preprocessor(parser)
+    add = parser.add_argument_group("how to decide").add_argument
+    for option, summary in (
+        ("--precision", "the share of a class's answers that should be right"),
+        ("--recall", "the share of a class's rows that should be found"),
+    ):
+        add(option, type=_target, action="append", default=[], metavar="[CLASS=]P", help=summary)
+    add("--unsure", metavar="LABEL", help="the answer for a row that reaches no threshold")
     _add_reporting(parser)
     _add_reading(parser)
 
@@ -94,6 +105,7 @@ def _add_suggest(parser: argparse.ArgumentParser) -> None:
     add("--n", type=partial(_count, least=1), default=20, help="rows (default: 20)")
     _add_columns(parser, "--label", "to fill in (default: as in training, or label)")
     _add_files(parser, "--exclude", "whose texts are not to be suggested")
+    _add_preprocessor(parser)
 
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:
@@ -107,7 +119,16 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
 
 def _add_export(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
-    parser.add_argument("--output", required=True, type=Path, metavar="FILE.onnx", help="to write")
+    add = parser.add_argument
+    add("--output", required=True, type=Path, metavar="FILE.onnx", help="to write")
+    add("--compress", choices=["int8", "float16", "float32"], help="the type of the weights")
+    add(
+        "--max-features",
+        type=partial(_count, least=1),
+        metavar="N",
+        help="keep those that matter most",
+    )
+    add("--with-classes", action="store_true", help="add an output with the classes' names")
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
@@ -117,6 +138,11 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
 def _add_encoder(parser: argparse.ArgumentParser) -> None:
     summary = "the folder or the name of the model's encoder (default: as in training)"
     parser.add_argument("--encoder", metavar="NAME", help=summary)
+
+
+def _add_preprocessor(parser: argparse.ArgumentParser) -> None:
+    summary = "read only the visible text of HTML; for mail, without quoted replies"
+    parser.add_argument("--preprocessor", choices=["html", "mail"], help=summary)
 
 
 def _add_columns(parser: argparse.ArgumentParser, option: str, summary: str) -> None:
@@ -144,6 +170,7 @@ def _add_reporting(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--decimal", choices=".,", default=".", metavar="MARK", help="in a number (default: .)")
     add("--report", type=Path, metavar="FILE.html", help="write the report as a page too")
+    add("--json", type=Path, metavar="FILE", help="write the report as JSON too")
     add("--suspects", metavar="FILE", help=f"write the rows whose labels look wrong to {_TABLES}")
 
 
@@ -155,6 +182,15 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--no-header", action="store_true", help="the columns are named 1, 2 and so on")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
     add("--no-quoting", action="store_true", help="a quotation mark is a character like any other")
+
+
+def _target(text: str) -> tuple[str | None, float]:
+    name, equals, number = text.rpartition("=")
+    if not re.fullmatch(r"\d*\.?\d+", number) or not 0 < float(number) <= 1:
+        raise argparse.ArgumentTypeError(
+            f"must be a share such as 0.9, or a class and a share, as in spam=0.9; got {text!r}"
+        )
+    return name if equals else None, float(number)
 
 
 def _count(text: str, least: int = 0) -> int:

@@ -12,14 +12,17 @@ from sknbon._cli.table import NoValue, RowBatch
 from sknbon._cli.text_formats import parse
 
 _ROWS_PER_BATCH = 10_000
-_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # as Excel writes a carriage return
+# As Excel writes a carriage return, and the underscore of what only looks like one.
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 
 
 def read_parquet(name: str, source: BinaryIO) -> Source:
     """Put first an index that pandas has saved, or leave it out if it has no name."""
+    import pandas as pd
     import pyarrow as pa
     import pyarrow.parquet
 
+    pa.array(pd.array([], "period[D]"))  # which makes pandas tell Arrow of its types
     file = parse(
         name, "Parquet", pyarrow.parquet.ParquetFile, source, buffer_size=2**20, pre_buffer=False
     )

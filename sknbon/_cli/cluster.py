@@ -29,7 +29,11 @@ def run(options: Namespace) -> None:
         raise ValueError(f"{table.name} has no rows under its header.")
     writer.survey(table.header, table.batches())
     model = TextClusterer(
-        options.n_clusters, encoder=options.encoder, random_state=0, verbose=sys.stderr.isatty()
+        options.n_clusters,
+        encoder=options.encoder,
+        preprocessor=options.preprocessor,
+        random_state=0,
+        verbose=sys.stderr.isatty(),
     ).fit(X)
     if options.output:
         header = table.header_with(["cluster", "cluster_name"])

@@ -3,10 +3,12 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from sknbon._blend.predictor import Predictor
+from sknbon._cli.drift import note_drift
 from sknbon._cli.labelled import Labelled, read_labelled, save_report
 from sknbon._cli.messages import count
 from sknbon._cli.model_file import Saved, load_model
@@ -22,7 +24,7 @@ _N_CLASSES, _N_ROWS = 30, 10  # that a comparison lists
 
 def run(options: Namespace) -> None:
     """Print how a model does on labelled rows, and how that differs from an older one."""
-    outputs = {"--report": options.report, "--suspects": options.suspects}
+    outputs = {"--report": options.report, "--json": options.json, "--suspects": options.suspects}
     check_outputs(outputs, *options.files, options.model, options.against)
     TableWriter("--suspects", options.suspects or "-")
     saved = load_model(options.model, options.encoder)
@@ -38,6 +40,7 @@ def run(options: Namespace) -> None:
     if not len(rows.X):
         raise ValueError(f"No row has a label in {options.label[0]!r}.")
     report = _evaluate(saved, rows)
+    note_drift(saved.model, _as_input(saved, rows))
     save_report(report, rows, options, options.tags or "|")
     show(f"Scored {count(len(rows.X), 'row')}.\n\n{report}")
     if old:
@@ -55,13 +58,15 @@ def _kind_of(saved: Saved) -> str:
     return "tags" if predictor.is_multilabel else "a class"
 
 
+def _as_input(saved: Saved, rows: Labelled) -> Any:
+    """Return the texts under a model's names. Two models may have them in another order."""
+    if set(rows.X) == set(saved.fields):
+        return rows.X[saved.fields]
+    return rows.X.set_axis(saved.fields, axis=1)
+
+
 def _evaluate(saved: Saved, rows: Labelled) -> Report:
-    # The two models may have the same columns in another order.
-    X = (
-        rows.X[saved.fields]
-        if set(rows.X) == set(saved.fields)
-        else rows.X.set_axis(saved.fields, axis=1)
-    )
+    X = _as_input(saved, rows)
     y = rows.as_y(getattr(saved.model, "classes_", np.zeros(0)).tolist())
     with watch_rows("Scoring", len(X), sys.stderr.isatty()):
         return evaluate(saved.model, X, y)

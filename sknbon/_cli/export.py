@@ -10,5 +10,8 @@ from sknbon.export import to_onnx
 def run(options: Namespace) -> None:
     """Write a model as an ONNX file."""
     check_outputs({"--output": options.output}, options.model)
-    to_onnx(load_model(options.model).model, options.output)
+    model = load_model(options.model).model
+    if options.compress or options.max_features:
+        model = model.compress(options.compress or "float32", options.max_features)
+    to_onnx(model, options.output, with_classes=options.with_classes)
     show(f"Saved {options.output}, of {options.output.stat().st_size / 1e6:.1f} MB.")

@@ -1,5 +1,6 @@
 """The labelled rows of one or more files, as `train` and `evaluate` need them."""
 
+import json
 from argparse import Namespace
 from collections import Counter
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from sknbon._cli.table import InputTable, RowBatch, as_text, free_names
 from sknbon._cli.targets import merge_spellings, read_labels, read_numbers
 from sknbon._cli.writing import TableWriter
 from sknbon._runtime.arrays import offsets_of
+from sknbon._runtime.files import write_whole
 from sknbon._runtime.sparse import make_csr
 from sknbon._supervised.labels import NamedLabels
 from sknbon.inspection import Report
@@ -133,10 +135,15 @@ def suspects_header(texts: list[str], has_files: bool) -> list[str]:
 
 
 def save_report(report: Report, rows: Labelled, options: Namespace, separator: str) -> None:
-    """Call a report's rows as the files do, and write any page and table that are asked for."""
+    """Call a report's rows as the files do, and write the files that are asked for."""
     name_rows(report, rows.name_row)
     if options.report:
         report.to_html(options.report)
+    if options.json:
+        found = report.to_dict()
+        found["suspects"]["name"] = list(map(rows.name_row, report.suspects["row"]))
+        with write_whole(options.json) as file:
+            file.write(json.dumps(found, indent=1).encode())
     if not options.suspects:
         return
     suspects = worth_reading(report)

@@ -6,15 +6,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sknbon._blend.predictor import Predictor
+from sknbon._blend.rules import ClassThresholds
+from sknbon._cli.drift import note_drift
 from sknbon._cli.model_file import Saved, load_model
 from sknbon._cli.reading import read_table
 from sknbon._cli.table import InputTable, RowBatch
 from sknbon._cli.writing import TableWriter, check_outputs
 from sknbon._runtime.progress import fraction_bar
+from sknbon._supervised.candidates import N_BEST
 
 _N_WORDS = 5
+_ROWS_SAMPLED = 200  # of each batch
 _ROWS_EXPLAINED_AT_ONCE = 500
 
 
@@ -27,13 +32,18 @@ def run(options: Namespace) -> None:
     table = read_table(options.file, options, columns)
     answerer = Answerer(saved, table, columns, options.top, options.explain)
 
+    samples = []
+
     def checked() -> Iterator[RowBatch]:
         """Read it all first, so that a fault deep in the file leaves no part of an answer."""
         for batch in table.batches():
-            table.texts(columns, batch)
+            X = table.texts(columns, batch)
+            samples.append(X.iloc[:: 1 + len(X) // _ROWS_SAMPLED].copy())
             yield batch
 
     n_rows = writer.survey(table.header, checked())
+    if samples:
+        note_drift(saved.model, pd.concat(samples).set_axis(saved.fields, axis=1))
     shows_bar = (
         sys.stderr.isatty()
         and n_rows > 1000
@@ -82,13 +92,37 @@ class Answerer:
         elif self._predictor.is_multilabel and not self._top:
             added, targets = self._tags(X)
         else:
-            labels, probabilities = model.predict_top(X, self._top or 1)
-            pairs = zip(labels.T.tolist(), probabilities.round(4).T.tolist(), strict=True)
-            added = [column for pair in pairs for column in pair]
-            targets = labels[:, 0]
+            added, targets = self._classes(X)
         if self._explains:
             added.append(_deciding_words(model, X, targets))
         return RowBatch(batch.numbers, batch.columns + added)
+
+    def _classes(self, X: Any) -> tuple[list[list[Any]], np.ndarray]:
+        """Return two columns for each of the top answers, the rule's first; and a class to explain.
+
+        An unsure answer has the likeliest class's probability, and that class comes after it.
+        """
+        classes = self._saved.model.classes_
+        n_ranks = min(self._top or 1, len(classes))
+        rule = self._predictor.rule
+        has_rule = isinstance(rule, ClassThresholds)
+        predicted, best, probabilities = self._predictor.answer(
+            X, N_BEST + n_ranks if has_rule else n_ranks
+        )
+        labels = classes[best]
+        explained = labels[:, 0]
+        if has_rule:
+            is_answer = labels == predicted[:, np.newaxis]
+            places = is_answer.argmax(axis=1)[:, np.newaxis]
+            explained = np.take_along_axis(labels, places, axis=1)[:, 0]
+            order = np.hstack([places, np.argsort(is_answer, axis=1, kind="stable")])
+            labels = np.take_along_axis(labels, order, axis=1).astype(object)
+            labels[:, 0] = predicted
+            probabilities = np.take_along_axis(probabilities, order, axis=1)
+        columns = (
+            own[:, i].tolist() for i in range(n_ranks) for own in (labels, probabilities.round(4))
+        )
+        return list(columns), explained
 
     def _tags(self, X: Any) -> tuple[list[list[Any]], np.ndarray]:
         """Return two columns: the tags that apply, and the probability of the least sure decision.

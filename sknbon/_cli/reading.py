@@ -95,9 +95,11 @@ def _lines_of(name: str, source: BinaryIO, options: Namespace) -> Lines:
         os.lseek(source.fileno(), 0, os.SEEK_SET)
         try:
             for number, (line, _) in enumerate(decode_lines(source, name, encoding), 1):
-                if "\0" in line:
+                # UTF-16 has one in or after its first line break. A later one is part of a cell.
+                if (number == 1 and "\0" in line) or (number == 2 and line.startswith("\0")):
                     raise ValueError(
-                        f"{name} holds NUL bytes, so its encoding is not {encoding}. {remedy}"
+                        f"{name} has a NUL byte in its first line. Remove that, if it is a stray "
+                        f"one. Otherwise its encoding is not {encoding}. {remedy}"
                     )
                 if number > options.skip_rows:
                     yield number, line

@@ -28,6 +28,8 @@ def run(options: Namespace) -> None:
     writer = TableWriter("--output", options.output)
     check_outputs({"--output": options.output}, file, options.model, *options.exclude)
     saved = load_model(options.model, options.encoder) if options.model else None
+    if saved and options.preprocessor not in (None, saved.model.preprocessor):
+        raise ValueError("A model reads texts as it did in training. Give --preprocessor to train.")
     columns = saved.text_columns(options.text) if saved else options.text or ["text"]
     labels = options.label or (saved.label if saved else ["label"])
     table = read_table(file, options, columns)
@@ -80,7 +82,12 @@ def _find_open(
 def _choose(saved: Saved | None, X: Any, options: Namespace) -> np.ndarray:
     is_watched = sys.stderr.isatty()
     if saved is None:
-        clusterer = TextClusterer(encoder=options.encoder, random_state=0, verbose=is_watched)
+        clusterer = TextClusterer(
+            encoder=options.encoder,
+            preprocessor=options.preprocessor,
+            random_state=0,
+            verbose=is_watched,
+        )
         return suggest(clusterer, X, options.n)
     X = X.set_axis(saved.fields, axis=1)
     with watch_rows("Scoring", len(X), is_watched):

@@ -30,7 +30,28 @@ class RowBatch(NamedTuple):
     def cells(self, position: int) -> list[Any]:
         """Return one column as a list."""
         column = self.columns[position]
-        return column if isinstance(column, list) else column.to_pylist()
+        return column if isinstance(column, list) else _as_list(column)
+
+
+def _as_list(column: Any) -> list[Any]:
+    """Return an Arrow array's values; as strings, if Python has no type that holds them."""
+    if getattr(column.type, "extension_name", None) == "pandas.period":
+        return [None if own is pd.NaT else str(own) for own in column.to_pandas()]
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError):  # such as a date past the year 9999
+        return list(map(_as_value, column))
+
+
+def _as_value(scalar: Any) -> Any:
+    try:
+        return scalar.as_py()
+    except (OverflowError, ValueError):
+        if isinstance(getattr(scalar, "value", None), int):
+            return scalar.cast("string").as_py()
+        if hasattr(scalar, "items") and hasattr(scalar, "keys"):
+            return {name: _as_value(own) for name, own in scalar.items()}
+        return list(map(_as_value, scalar.values))
 
 
 def find_columns(header: Sequence[Any], wanted: list[str]) -> list[list[int]]:

@@ -126,6 +126,10 @@ def _suggest_tags(labels: set[str]) -> None:
                 return say(
                     f"{label!r} is read as one class. For several tags, pass --tags '{separator}'."
                 )
+    # Many a class has a space in its name, so here several must be made of other labels.
+    spaced = [own for own in sorted(labels) if len(labels.intersection(own.split()) - {own}) > 1]
+    if len(spaced) > 1:
+        say(f'{spaced[0]!r} is read as one class. For several tags, pass --tags " ".')
     return None
 
 

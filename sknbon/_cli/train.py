@@ -15,6 +15,7 @@ from sknbon._cli.labelled import read_labelled, save_report
 from sknbon._cli.messages import say
 from sknbon._cli.model_file import save_model
 from sknbon._cli.reading import plain_suffix, read_table
+from sknbon._cli.rule import read_rule
 from sknbon._cli.table import keys_of
 from sknbon._cli.writing import TableWriter, check_outputs, show
 from sknbon._text.corpus import Corpus
@@ -29,9 +30,13 @@ def run(options: Namespace) -> None:
             "--distill needs --unlabeled FILE, whose texts a teacher labels, or --encoder NAME, "
             "whose words the student keeps."
         )
+    if options.class_weight and options.numeric:
+        raise ValueError("--class-weight is for classes or tags, not for --numeric.")
     if options.fine_tune and options.encoder is None:
         raise ValueError("--fine-tune needs --encoder NAME, the model to train.")
-    outputs = {f"--{name}": getattr(options, name) for name in ("output", "report", "suspects")}
+    outputs = {
+        f"--{name}": getattr(options, name) for name in ("output", "report", "json", "suspects")
+    }
     check_outputs(outputs, *options.files, options.unlabeled, *options.corrections)
     TableWriter("--suspects", options.suspects or "-")
     options.text, options.label = options.text or ["text"], options.label or ["label"]
@@ -50,22 +55,29 @@ def run(options: Namespace) -> None:
         raise ValueError(f"{named} must hold at least 2 different tags; it has {y.names.tolist()}.")
     if not rows.has_tags and len(set(y)) < 2:
         raise ValueError(f"The column {named} must hold at least 2 different values.")
+    classes = y.names.tolist() if rows.has_tags else sorted(set(map(str, y)))
+    request = read_rule(options, classes, rows.has_tags)
     model = (TextRegressor if options.numeric else TextClassifier)(
         preset=options.preset,
         encoder=options.encoder,
         fine_tune=options.fine_tune,
         distill=options.distill,
+        preprocessor=options.preprocessor,
         on_missing="empty",
         random_state=0,
         verbose=sys.stderr.isatty(),
     )
-    holds_out: HoldsOut = "all" if options.report or options.suspects else "many"
+    if options.class_weight:
+        model.set_params(class_weight=options.class_weight)
+    needs_all = options.report or options.json or options.suspects or request
+    holds_out: HoldsOut = "all" if needs_all else "many"
     pool = _read_unlabeled(options)
     params = {"X_unlabeled": None if pool is None else _as_corpus(pool)}
     # A row without a group is one of its own.
     groups = [own or i for i, own in enumerate(rows.groups)] if options.group else None
     unlabeled = _still_unlabeled(rows.X, without_label, pool)
-    report = fit_and_report(model, rows.X, y, groups, params, holds_out, unlabeled)
+    report = fit_and_report(model, rows.X, y, groups, params, holds_out, unlabeled, request)
+    model = report.model
     if options.fine_tune and not model.fine_tuned_:
         say(
             "The encoder was left as it is: a student gains from tuning only through --unlabeled."

@@ -116,7 +116,9 @@ class TableWriter:
 
     def _check_cells(self, where: str, cells: Iterable[Any]) -> None:
         for cell in map(_flatten, cells):
-            if isinstance(cell, str) and (len(cell) > _LONGEST_CELL or _CONTROL.search(cell)):
+            if isinstance(cell, str) and (
+                len(_escape(cell)) > _LONGEST_CELL or _CONTROL.search(cell)
+            ):
                 raise self._refusal(
                     f"a cell in {where} has a control character, or over {_LONGEST_CELL:,} "
                     "characters. Write .csv or .parquet."
@@ -205,7 +207,7 @@ def _to_xlsx(file: BinaryIO, header: list[str], batches: Iterable[RowBatch]) -> 
         text = _NOT_XML.sub("\ufffd", _CONTROL.sub("\ufffd", value))
         if text != value:
             note("Wrote U+FFFD for characters that a workbook cannot hold, such as half an emoji.")
-        cell = openpyxl.cell.WriteOnlyCell(sheet, text)
+        cell = openpyxl.cell.WriteOnlyCell(sheet, _escape(text))
         cell.data_type = "s"  # not a formula, whatever it starts with
         return cell
 
@@ -214,6 +216,11 @@ def _to_xlsx(file: BinaryIO, header: list[str], batches: Iterable[RowBatch]) -> 
             sheet.append(list(map(as_cell, row)))
     finally:
         book.save(file)  # which also removes its temporary file
+
+
+def _escape(text: str) -> str:
+    """Write a carriage return as a workbook must, and keep what looks like such an escape."""
+    return re.sub(r"\r|_(?=x[0-9A-Fa-f]{4}_)", lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 def _flatten(cell: Any) -> Any:
@@ -231,8 +238,19 @@ def _flatten(cell: Any) -> Any:
 def _to_jsonl(file: BinaryIO, header: list[str], batches: Iterable[RowBatch]) -> None:
     for batch in batches:
         rows = (dict(zip(header, row, strict=True)) for row in _rows_of(batch))
-        lines = (json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in rows)
+        lines = (json.dumps(_finite(row), ensure_ascii=False, default=str) + "\n" for row in rows)
         file.write("".join(lines).encode(errors="backslashreplace"))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN, which becomes null, and no infinity, which becomes a string."""
+    if isinstance(value, dict):
+        return {key: _finite(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
 
 
 def _rows_of(batch: RowBatch) -> Iterator[Any]:

@@ -59,8 +59,9 @@ class TextClusterer(ClusterMixin, EncoderHolder):
     strip_accents : bool or {"unicode", "ascii"}, default=False
         True, or "unicode", reads "café" as "cafe". "ascii" also drops what is left
         outside ASCII.
-    preprocessor : callable, default=None
-        Maps a text to a text before it is split, in place of lower-casing.
+    preprocessor : {"html", "mail"} or callable, default=None
+        "html" keeps the visible text, and "mail" also drops quoted replies: see :ref:`cleaning`.
+        A callable maps a text to a text before it is split, in place of lower-casing.
     tokenizer : callable, default=None
         Maps a text to its tokens, in place of the default tokenizer and its Unicode
         normalisation.
@@ -118,7 +119,7 @@ class TextClusterer(ClusterMixin, EncoderHolder):
         device: str = "cpu",
         lowercase: bool = True,
         strip_accents: bool | str | None = False,
-        preprocessor: Callable[[str], str] | None = None,
+        preprocessor: str | Callable[[str], str] | None = None,
         tokenizer: Callable[[str], list[str]] | None = None,
         stop_words: str | Collection[str] | None = None,
         on_missing: str = "error",

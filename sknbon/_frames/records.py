@@ -138,7 +138,11 @@ def no_strings() -> list[str]:
     raise NotImplementedError("These rows have only their tokens and vectors.")
 
 
-def join_strings(fields: Iterable[Any]) -> list[str]:
-    """Return each row's fields, as the user wrote them, in one string. Tokens get spaces."""
+def join_strings(fields: Iterable[Any], cleaner: Callable[[str], str] | None) -> list[str]:
+    """Return each row's fields, as written or as cleaned, in one string. Tokens get spaces."""
     rows = zip(*(check_texts(field, "empty") for field in fields), strict=True)
-    return ["\n".join(own if isinstance(own, str) else " ".join(own) for own in r) for r in rows]
+    clean = cleaner or str
+    return [
+        "\n".join(clean(own) if isinstance(own, str) else " ".join(own) for own in row)
+        for row in rows
+    ]

@@ -102,7 +102,9 @@ class Schema:
             read(own, analyzer, f"column {name!r}" if len(parts) > 1 else "X")
             for name, own in texts.items()
         ]
-        return Records(fields, columns, lambda: join_strings(texts.values()), vectors)
+        return Records(
+            fields, columns, lambda: join_strings(texts.values(), analyzer.cleaner), vectors
+        )
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the saved form."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from sknbon._runtime.parameters import check_choice, check_flag, is_integer, require
 from sknbon._runtime.warn import warn
+from sknbon._text.cleaners import CLEANERS, find_cleaner
 from sknbon._text.forms import STRINGS, find_labels, form_of_lists, warn_of_form, warn_of_labels
 from sknbon._text.normalization import LATEST_RULES, Rules, fold
 from sknbon._text.stop_words import StopWords, check_stop_words, find_punctuation
@@ -50,9 +51,11 @@ class Analyzer:
         check_flag("lowercase", estimator.lowercase)
         keep_punctuation = getattr(estimator, "keep_punctuation", True)
         check_flag("keep_punctuation", keep_punctuation)
-        for name in ("preprocessor", "tokenizer"):
-            value = getattr(estimator, name)
-            require(value is None or callable(value), name, value, "a callable or None")
+        tokenizer = estimator.tokenizer
+        require(
+            tokenizer is None or callable(tokenizer), "tokenizer", tokenizer, "a callable or None"
+        )
+        preprocessor = _check_preprocessor(estimator.preprocessor)
         check_choice("on_missing", estimator.on_missing, "error", "empty")
         n_jobs = estimator.n_jobs
         is_valid = n_jobs is None or (is_integer(n_jobs) and n_jobs != 0)
@@ -61,14 +64,14 @@ class Analyzer:
         reading = Reading(unfitted_rules) if vocabulary is None else vocabulary.reading
         if known is None:
             known = () if vocabulary is None else vocabulary.word_ids
-        # As in scikit-learn, a preprocessor takes the place of lower-casing.
-        lowercase = bool(estimator.lowercase) and estimator.preprocessor is None
+        # As in scikit-learn, the user's own preprocessor takes the place of lower-casing.
+        lowercase = bool(estimator.lowercase) and not callable(estimator.preprocessor)
         rules = Rules(reading.rules, lowercase, _check_strip_accents(estimator.strip_accents))
         return cls(
             rules,
-            estimator.preprocessor,
-            estimator.tokenizer,
-            check_stop_words(estimator.stop_words, rules, estimator.tokenizer is None),
+            preprocessor,
+            tokenizer,
+            check_stop_words(estimator.stop_words, rules, tokenizer is None),
             bool(keep_punctuation),
             estimator.on_missing,
             n_jobs,
@@ -76,6 +79,11 @@ class Analyzer:
             known,
             sorts,
         )
+
+    @property
+    def cleaner(self) -> Callable[[str], str] | None:
+        """The preprocessor, if it is a named one. An encoder reads the result of such a one too."""
+        return self.preprocessor if self.preprocessor in CLEANERS.values() else None
 
     def read_for_fit(self, X: Any) -> Tokens:
         """Read `X`, and check it as `check_training` does."""
@@ -166,6 +174,14 @@ class Analyzer:
             folded = (fold(text, self.rules) for text in texts)
             return Tokens.from_lists(map(_check_split, map(self.tokenizer, folded)))
         return tokenize(texts, self.rules, self.n_jobs, self.sorts)
+
+
+def _check_preprocessor(value: Any) -> Callable[[str], str] | None:
+    if isinstance(value, str) and value in CLEANERS:
+        return find_cleaner(value)
+    expected = "'html', 'mail', a callable or None"
+    require(value is None or callable(value), "preprocessor", value, expected)
+    return value
 
 
 def _check_strip_accents(value: Any) -> str | None:

@@ -18,6 +18,7 @@ from sknbon.export._graph import BOOL, INT, Graph, Value, expand
 # The numbers that are no character. Each text starts with a break, which is a space.
 PADDING, BREAK, UNKNOWN = range(3)
 _STAND_INS = ["\0", " ", "\U0010fffd"]  # characters that behave as those do
+_TEXTS_AT_ONCE = 8  # the runtime's tokenizer pads them to the longest
 _MOST_COMPOSED = 3  # marks in one character
 _SIGMA, _FINAL_SIGMA, _DOT = "\u03a3", "\u03c2", "\u0307"
 
@@ -96,14 +97,19 @@ class Alphabet:
         One more text is added, so that no array is ever empty.
         """
         options = {"mark": 0, "mincharnum": 1, "pad_value": "<padding>", "separators": [""]}
-        characters = strings.join(np.array(["a'a"], object)).op("Tokenizer", **options)
-        self.graph.declare(characters, TensorProto.STRING, 2)
         keys = {c: i for c, i in self.numbers.items() if unicodedata.category(c) != "Cs"}
         keys["<padding>"] = PADDING
         table = {"keys_strings": list(keys), "values_int64s": list(keys.values())}
-        padded = characters.op("LabelEncoder", **table, default_int64=UNKNOWN)
-        flat = padded.op("Pad", [0, 1, 0, 0], BREAK).reshape([-1]).join([BREAK])
-        return flat.keep(flat > PADDING)
+
+        def read_run(run: Value) -> Value:
+            characters = run.join(np.array(["a"], object)).op("Tokenizer", **options)
+            self.graph.declare(characters, TensorProto.STRING, 2)
+            padded = characters.op("LabelEncoder", **table, default_int64=UNKNOWN)
+            flat = padded.op("Pad", [0, 1, 0, 0], BREAK).cut([0], [-1]).reshape([-1])
+            return flat.keep(flat > PADDING)
+
+        added = [BREAK, *(self.numbers[c] for c in "a'a"), BREAK]
+        return self.graph.map_runs(strings, _TEXTS_AT_ONCE, read_run).join(added)
 
 
 class Normalizer:

@@ -73,6 +73,32 @@ class Graph:
         graphs = self._subgraph(then), self._subgraph(otherwise)
         return self.op("If", condition, then_branch=graphs[0], else_branch=graphs[1])
 
+    def map_runs(self, rows: "Value", size: int, function: Callable[["Value"], "Value"]) -> "Value":
+        """Join a function's flat int64 results for runs of some rows, with at least one run."""
+        n_runs = ((rows.size() + (size - 1)) // size).at_least(1).op("Squeeze")
+        step, goes_on, found = (self._new_value() for _ in range(3))
+        outer, self.nodes = self.nodes, []
+        n_declared = len(self.declared)
+        start = step.reshape([1]) * size
+        more = found.op("SequenceInsert", function(rows.cut(start, start + size)))
+        still_goes_on = goes_on.op("Identity")
+        scalar, sequence = helper.make_tensor_value_info, helper.make_tensor_sequence_value_info
+        body = helper.make_graph(
+            self.nodes,
+            self._new_value().name,
+            [
+                scalar(step.name, INT, []),
+                scalar(goes_on.name, BOOL, []),
+                sequence(found.name, INT, [None]),
+            ],
+            [scalar(still_goes_on.name, BOOL, []), sequence(more.name, INT, [None])],
+            value_info=self.declared[n_declared:],
+        )
+        self.nodes = outer
+        del self.declared[n_declared:]
+        runs = self.op("Loop", n_runs, True, self.op("SequenceEmpty", dtype=INT), body=body)
+        return runs.op("ConcatFromSequence", axis=0)
+
     def _subgraph(self, build: Callable[[], "Value"]) -> GraphProto:
         outer, self.nodes = self.nodes, []
         output = helper.make_tensor_value_info(self.op("Identity", build()).name, INT, [None])

@@ -20,7 +20,7 @@ from sknbon.export._tokens import Tokenizer, are_among
 _IR_VERSION = 8  # the first with these operators, so that old runtimes open the file
 
 
-def build_model(predictor: Predictor, title: str) -> ModelProto:
+def build_model(predictor: Predictor, title: str, with_classes: bool) -> ModelProto:
     """Return the model of a predictor whose scorers are all in `GRAPHS`."""
     graph = Graph()
     blend = predictor.blend
@@ -37,7 +37,7 @@ def build_model(predictor: Predictor, title: str) -> ModelProto:
     columns = [(column, Value(graph, column.name)) for column in schema.columns]
     scores = _score(blend, pieces, fields, columns)
 
-    model = _assemble(graph, title, inputs, answer(predictor, scores))
+    model = _assemble(graph, title, inputs, answer(predictor, scores, with_classes))
     helper.set_model_props(model, {"sknbon_version": __version__} | describe(predictor.rule))
     return model
 
@@ -107,7 +107,7 @@ def _assemble(
         graph.nodes,
         title,
         inputs=[declare(name, kind, ["n"]) for name, kind in inputs.items()],
-        outputs=[declare(name, own.kind, ["n", *own.shape]) for name, own in outputs.items()],
+        outputs=[declare(name, own.kind, own.shape) for name, own in outputs.items()],
         initializer=graph.constants,
         value_info=graph.declared,
     )

@@ -4,17 +4,17 @@ import importlib.util
 import os
 from typing import Any
 
-from sknbon._blend.base import BlendEstimator
 from sknbon._blend.predictor import Predictor
-from sknbon._runtime.composites import steps_of
 from sknbon._runtime.files import write_whole
+from sknbon._runtime.parameters import check_flag
 from sknbon._text.forms import STRINGS
+from sknbon.export._wrappers import find_ours
 
 _MOST_BYTES = 2**31 - 2**24  # of a protocol buffer, less room for what is not counted
-_BYTES_PER_INTEGER = 11  # at most, in a node's attribute
+_BYTES_PER_ITEM = 11  # at most, in a node's attribute
 
 
-def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
+def to_onnx(model: Any, path: str | os.PathLike[str], *, with_classes: bool = False) -> None:
     """Write a model as one ONNX file that takes raw strings, and runs on stock ONNX Runtime.
 
     The file holds the normalisation and the tokenizer too. If ONNX Runtime is installed, it is
@@ -23,9 +23,13 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : TextClassifier or TextRegressor
-        A fitted one that is linear: of the fast preset, or distilled. It may be compressed.
+        A fitted one that is linear: of the fast preset, or distilled. It may be compressed, have
+        thresholds, or be inside ``FixedThresholdClassifier`` or ``TunedThresholdClassifierCV``.
     path : str or path
         The file. It is written whole or not at all.
+    with_classes : bool, default=False
+        Add the output ``classes``, with their names as strings, for a runtime that cannot read the
+        file's metadata, as in JavaScript.
 
     Raises
     ------
@@ -44,14 +48,11 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     >>> session.run(["label"], {"text": ["So DULL!"]})[0].tolist()
     ['bad']
     """
-    steps = steps_of(model, keeps_thresholds=True)
-    if len(steps) != 1 or not isinstance(steps[0], BlendEstimator):
-        raise ValueError(
-            f"A {type(model).__name__} cannot be exported: only a TextClassifier or a "
-            "TextRegressor can. With distill=True, those turn a CNN or an encoder into a model "
-            "that can be."
-        )
-    predictor = Predictor.of(steps[0])
+    check_flag("with_classes", with_classes)
+    estimator = find_ours(model)
+    predictor = Predictor.of(estimator)
+    if with_classes and predictor.link is None:
+        raise ValueError("with_classes=True is for a classifier, but this model predicts a number.")
     if not importlib.util.find_spec("onnx"):
         raise ImportError("to_onnx needs the package onnx. Install sknbon with its extra, [onnx].")
     import onnx
@@ -60,8 +61,8 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
 
     if reason := _find_obstacle(predictor):
         raise ValueError(f"This model cannot be exported, as it {reason}.")
-    built = build_model(predictor, type(steps[0]).__name__)
-    if _count_bytes(built) > _MOST_BYTES:
+    built = build_model(predictor, type(estimator).__name__, with_classes)
+    if _count_bytes(built.graph) > _MOST_BYTES:
         raise ValueError("An ONNX file holds 2 GB at most. Export model.compress('int8', ...).")
     data = built.SerializeToString()
     onnx.checker.check_model(data)
@@ -73,12 +74,14 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
         file.write(data)
 
 
-def _count_bytes(built: Any) -> int:
-    """Return about the size of a model, which protobuf would fail to measure from 2 GB on."""
-    n_integers = sum(len(own.ints) for node in built.graph.node for own in node.attribute)
-    return _BYTES_PER_INTEGER * n_integers + sum(
-        len(own.raw_data) for own in built.graph.initializer
-    )
+def _count_bytes(graph: Any) -> int:
+    """Return about the size of a graph, which protobuf would fail to measure from 2 GB on."""
+    total = sum(len(own.raw_data) + sum(map(len, own.string_data)) for own in graph.initializer)
+    for own in (own for node in graph.node for own in node.attribute):
+        total += _BYTES_PER_ITEM * (len(own.ints) + len(own.strings)) + sum(map(len, own.strings))
+        if own.HasField("g"):
+            total += _count_bytes(own.g)
+    return total
 
 
 def _find_obstacle(predictor: Predictor) -> str | None:
@@ -91,6 +94,11 @@ def _find_obstacle(predictor: Predictor) -> str | None:
         return (
             f"holds {' and '.join(dict.fromkeys(nouns))}. Fit it with distill=True, and "
             "an encoder or X_unlabeled, which keeps only n-grams"
+        )
+    if predictor.reader.analyzer.cleaner:
+        return (
+            "cleans its texts of HTML, which ONNX cannot. Clean the texts first, both to fit a "
+            "model without a preprocessor and before you pass them to its file"
         )
     for name in "tokenizer", "preprocessor":
         if getattr(predictor.reader.analyzer, name):

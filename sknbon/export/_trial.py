@@ -7,9 +7,11 @@ import onnxruntime
 
 from sknbon._bag.documents import read
 from sknbon._blend.predictor import Predictor
+from sknbon._blend.rules import ClassThresholds
 from sknbon._frames.columns import Column, NumberColumn
 from sknbon._frames.records import Records, no_strings
 from sknbon._linear.views import PLAIN, VIEWS
+from sknbon.export._answers import as_labels
 
 _N_ROWS = 64
 _N_WORDS = 6  # in a text
@@ -47,16 +49,20 @@ def try_out(predictor: Predictor, data: bytes) -> None:
 
 def _have_same_labels(predictor: Predictor, found: np.ndarray, scores: np.ndarray) -> bool:
     """Excuse a near tie, which rounding may decide. The empty text's scores are rounded alike."""
-    margins = scores - predictor.rule.cuts
+    rule = predictor.rule
     if predictor.is_multilabel or scores.shape[1] == 1:
-        gaps = abs(margins).min(axis=1)
-    else:
-        gaps = np.diff(np.sort(margins)[:, -2:])[:, 0]
+        gaps = abs(scores - rule.cuts).min(axis=1)
+    else:  # a rule may choose among the runners-up too
+        n_rivals = 3 if isinstance(rule, ClassThresholds) else 2
+        gaps = np.diff(np.sort(scores)[:, -n_rivals:]).min(axis=1)
     is_clear = gaps > _TOLERANCE
     is_clear[0] = True
-    expected = predictor.rule.decide(scores)
-    expected = expected.toarray() if predictor.is_multilabel else expected
-    return np.array_equal(found[is_clear].astype(expected.dtype), expected[is_clear])
+    if isinstance(rule, ClassThresholds):
+        is_near = np.isclose(rule.link.probabilities(scores), rule.thresholds, _TOLERANCE, 0)
+        is_clear &= ~is_near.any(axis=1)
+    expected = rule.decide(scores)
+    expected = expected.toarray() if predictor.is_multilabel else as_labels(expected)
+    return np.array_equal(found[is_clear], expected[is_clear])
 
 
 def _make_texts(predictor: Predictor, generator: np.random.Generator) -> np.ndarray:

@@ -12,9 +12,12 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._blend.base import BlendEstimator
+from sknbon._blend.classifier import request_of
 from sknbon._blend.folds import find_fair, find_judged, has_estimate, make_blend_folds
 from sknbon._blend.out_of_fold import OutOfFold, fit_out_of_fold
 from sknbon._blend.parameters import HoldsOut
+from sknbon._blend.predictor import Predictor
+from sknbon._blend.rules import ClassThresholds, LabelThresholds
 from sknbon._frames.label_columns import label_names, order_labels
 from sknbon._runtime.composites import steps_of
 from sknbon._runtime.frames import is_frame, pick_rows
@@ -45,6 +48,10 @@ _NOT_JUDGED = (
     "{:,} of the {:,} rows could not be judged: each has a label that no row had while it was held "
     "out. They count as wrong, and are no suspects. The model has learnt those labels since, so on "
     "new rows it may do better."
+)
+_CHOSEN_HERE = (
+    "The thresholds were chosen on these same rows. On new ones, expect each precision and recall "
+    "to differ by a few points."
 )
 _WEIGHTED = "The score is weighted by sample_weight. The tables count every row alike."
 
@@ -94,7 +101,8 @@ def cross_evaluate(
     Parameters
     ----------
     estimator : estimator
-        Any scikit-learn classifier or regressor. It is left as it is.
+        Any scikit-learn classifier or regressor. It is left as it is. If `with_thresholds` has
+        made it, the new fit is asked for the same.
     X : iterable of str, DataFrame or array-like
         The rows.
     y : array-like of shape (n_rows,) or (n_rows, n_labels)
@@ -123,7 +131,9 @@ def cross_evaluate(
     unlabeled = None
     if not is_frame(X) or X.shape[1] == 1:  # a wider frame's model cannot read bare texts
         unlabeled = _find_parameter(params, "X_unlabeled")
-    return fit_and_report(clone(estimator), X, y, groups, params, "all", unlabeled)
+    return fit_and_report(
+        clone(estimator), X, y, groups, params, "all", unlabeled, request_of(estimator)
+    )
 
 
 def fit_and_report(
@@ -134,10 +144,12 @@ def fit_and_report(
     params: dict[str, Any],
     holds_out: HoldsOut,
     unlabeled: Any = None,
+    request: dict[str, Any] | None = None,
 ) -> Report:
     """Fit the model itself. Only one of ours can hold out fewer rows than all.
 
-    The report tells what accuracy to expect on any `unlabeled` rows.
+    The report tells what accuracy to expect on any `unlabeled` rows. With a `request`, it and its
+    model are under the rule that `with_thresholds` makes of that.
     """
     X = _check(model, X)
     y = list(y) if isinstance(y, Iterator) else y
@@ -145,6 +157,11 @@ def fit_and_report(
         found = fit_out_of_fold(model, X, y, holds_out, groups=groups, **params)
     else:
         found = _fit_on_folds(model, X, y, groups, params)
+    if request is not None:
+        model = model.with_thresholds(**request)
+        rule = Predictor.of(model).rule
+        assert isinstance(rule, ClassThresholds | LabelThresholds)
+        found = found._replace(predicted=rule.apply(keep_best(found.probabilities)))
     given = _find_parameter(params, "sample_weight")
     weights = None if given is None else check_weights(given, count_rows(X))
     expected = np.nan if unlabeled is None else mean_confidence(model, as_rows(unlabeled))
@@ -232,13 +249,15 @@ def _make_report(
     elif not is_judged.all():
         findings = findings._replace(doubt=findings.doubt * is_judged)
         notes.append(_NOT_JUDGED.format(np.count_nonzero(~is_judged), len(rows)))
+    if is_held_out and any((request_of(model) or {}).get(own) for own in ("precision", "recall")):
+        notes.append(_CHOSEN_HERE)
     if found.has_estimate and np.ptp(own_weights):
         notes.append(_WEIGHTED)
 
     doubtful = np.argsort(-findings.doubt, kind="stable")[: np.count_nonzero(findings.doubt)]
     texts = texts_of(pick_rows(X, rows[doubtful]))
     marks = [
-        _explain(model, X, rows[i], findings.predictions[i], findings.labels[i])
+        _explain(model, X, rows[i], findings.rivals[i], findings.labels[i])
         for i in doubtful[:N_EXPLAINED]
     ]
     return Report(
@@ -264,12 +283,16 @@ def _on_classes(
             f"model {reprlib.repr(list(places))}. Give them the same type and spelling."
         )
     places |= {name: i for i, name in enumerate(unseen, len(places))}
-    truth, given = (np.array([places[label] for label in own.tolist()]) for own in (y, predicted))
-    names = np.fromiter(places, object) if unseen else model.classes_
+    truth = np.array([places[label] for label in y.tolist()])
     ours = find_predictor(model)
+    unsure = getattr(ours[0].rule, "unsure", None) if ours else None
+    if unsure is not None and unsure in model.classes_.tolist():
+        unsure = None  # it is an answer like any other
+    given = np.array([-1 if own == unsure else places[own] for own in predicted.tolist()])
+    names = np.fromiter(places, object) if unseen else model.classes_
     has_doubt = ours and ours[0].link and ours[0].link.doubt
     evidence = without_doubt(probabilities) if has_doubt else probabilities
-    findings = on_classes(names, truth, given, probabilities, evidence, weights)
+    findings = on_classes(names, truth, given, probabilities, evidence, weights, unsure)
     is_judged = is_judged & (truth < len(model.classes_))
     findings = findings._replace(doubt=findings.doubt * is_judged)
     if probabilities is not None and is_judged.any():

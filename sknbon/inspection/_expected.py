@@ -66,5 +66,7 @@ def mean_confidence(model: Any, X: Any) -> float:
     if predicted.ndim == 2:
         return float("nan")
     places = {name: i for i, name in enumerate(model.classes_.tolist())}
-    columns = [places[own] for own in predicted.tolist()]
-    return float(probabilities[np.arange(len(rows)), columns].mean())
+    columns = np.array([places.get(own, -1) for own in predicted.tolist()])
+    return float(
+        np.mean(probabilities[np.arange(len(rows)), columns] * (columns >= 0))
+    )  # or unsure

@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,9 @@ from scipy import sparse
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.metrics.cluster import contingency_matrix
 
-Table = dict[str, np.ndarray]
+from sknbon.inspection._curves import Table, coverage, empty_table, precision_recall, top_accuracy
 
 _Z = 1.96  # standard errors, for 95%
-_N_SHARES = 20
 
 
 class Measure(NamedTuple):
@@ -49,28 +49,41 @@ class Measure(NamedTuple):
         )
 
 
+class Answered(NamedTuple):
+    """Under a rule that may be unsure: the share of rows that get a class, and their accuracy."""
+
+    share: float
+    accuracy: float
+
+
 class Findings(NamedTuple):
     """All that a report is made of. The arrays have an item for each row."""
 
     measures: list[Measure]  # the last is what ``score`` gives
-    by_class: Table
-    confusions: Table
     labels: np.ndarray
     predictions: np.ndarray
-    confidence: np.ndarray  # NaN where the model tells none
+    rivals: np.ndarray  # the predictions; but where a rule is unsure, the likeliest class
+    confidence: np.ndarray  # in those; NaN where the model tells none
     doubt: np.ndarray  # above 0 for a doubtful label
-    is_right: np.ndarray | None
+    is_right: np.ndarray | None = None
+    by_class: Table = empty_table("class", "precision", "recall", "f1", "rows")
+    confusions: Table = empty_table("label", "prediction", "rows")
+    coverage: Table = empty_table("confidence", "answered", "accuracy")
+    curves: Table = empty_table("class", "threshold", "precision", "recall")
+    top_accuracy: Mapping[int, float] = {}
+    answered: Answered | None = None
     n_probably_wrong: int | None = None  # of the labels; None if that cannot be told
 
     def without_estimate(self) -> "Findings":
         """Return the findings of rows that say nothing of how good the model is."""
-        return self._replace(
+        return Findings(
             measures=[own._replace(below=0 * own.below) for own in self.measures],
-            by_class={key: own[:0] for key, own in self.by_class.items()},
-            confusions={key: own[:0] for key, own in self.confusions.items()},
+            labels=self.labels,
+            predictions=self.predictions,
+            rivals=self.rivals,
             confidence=np.full(len(self.doubt), np.nan),
             doubt=np.zeros(len(self.doubt)),
-            n_probably_wrong=None,
+            is_right=self.is_right,
         )
 
 
@@ -81,34 +94,53 @@ def on_classes(
     probabilities: Any,
     evidence: Any,
     weights: np.ndarray,
+    unsure: Any,
 ) -> Findings:
     """Take classes by their positions in `names`, of which the probabilities cover the first.
 
-    `evidence` is the form of those by which a label is judged.
+    `evidence` is the form of those by which a label is judged. An `unsure` answer is -1.
     """
     rows = np.arange(len(truth))
     is_right = truth == predicted
     sizes = np.bincount(truth, weights)
     guessing = f"the commonest class, {names[sizes.argmax()]}"
     accuracy = Measure("accuracy", weights * is_right, weights, guessing, sizes.max() / len(rows))
-    confidence, doubt = np.full(len(rows), np.nan), 1.0 * ~is_right
-    if probabilities is not None:
-        is_known = truth < probabilities.shape[1]
-        confidence, given = probabilities[rows, predicted], evidence[rows, truth * is_known]
-        doubt *= np.log1p((confidence + 1e-4) / (given * is_known + 1e-4))
-    wrong = truth[~is_right], predicted[~is_right]
+    is_answered = predicted >= 0
+    wrong = truth[is_answered & ~is_right], predicted[is_answered & ~is_right]
     pairs = contingency_matrix(*wrong, sparse=True)
-    confusions = _confusions(pairs, *(names[np.unique(own)] for own in wrong))
-    by_class = _by_class(names, truth, predicted, np.arange(len(names)))
-    return Findings(
-        [accuracy],
-        by_class,
-        confusions,
-        names[truth],
-        names[predicted],
-        confidence,
-        doubt,
-        is_right,
+    findings = Findings(
+        measures=[accuracy],
+        labels=names[truth],
+        predictions=names[predicted],
+        rivals=names[predicted],
+        confidence=np.full(len(rows), np.nan),
+        doubt=1.0 * ~is_right,
+        is_right=is_right,
+        by_class=_by_class(names, truth, predicted, np.arange(len(names))),
+        confusions=_confusions(pairs, *(names[np.unique(own)] for own in wrong)),
+    )
+    if probabilities is None:
+        return findings
+
+    rivals = predicted
+    if unsure is not None:
+        rivals = np.where(is_answered, predicted, probabilities.argmax(axis=1).ravel())
+        answered = weights @ is_answered
+        findings = findings._replace(
+            predictions=np.where(is_answered, names[predicted].astype(object), unsure),
+            answered=Answered(answered / len(rows), weights @ is_right / (answered or np.nan)),
+        )
+    is_known = truth < probabilities.shape[1]
+    confidence = probabilities[rows, rivals]
+    given = evidence[rows, truth * is_known] * is_known
+    indicators = sparse.eye_array(len(names), format="csr")[truth]
+    return findings._replace(
+        rivals=names[rivals],
+        confidence=confidence,
+        doubt=(truth != rivals) * np.log1p((confidence + 1e-4) / (given + 1e-4)),
+        coverage=coverage(confidence, truth == rivals),
+        curves=precision_recall(names, indicators, probabilities),
+        top_accuracy=top_accuracy(truth, probabilities, weights),
     )
 
 
@@ -142,17 +174,28 @@ def on_labels(
             commonest,
         ),
     ]
-    confidence, doubt = np.full(n_rows, np.nan), 1.0 * ~is_right
-    if probabilities is not None:
-        probabilities = probabilities.copy()
-        probabilities.resize(truth.shape)
-        errors = abs(probabilities - truth).multiply(missed + extra)
-        doubt *= errors.max(axis=1).toarray().ravel() + 1e-9
-        confidence = 1 - abs(probabilities - predicted).max(axis=1).toarray().ravel()
-    confusions = _confusions(missed.T.astype(int) @ extra.astype(int), names, names)
-    by_class = _by_class(names, truth.astype(int), predicted.astype(int), None)
-    return Findings(
-        measures, by_class, confusions, labels, predictions, confidence, doubt, is_right
+    findings = Findings(
+        measures=measures,
+        labels=labels,
+        predictions=predictions,
+        rivals=predictions,
+        confidence=np.full(n_rows, np.nan),
+        doubt=1.0 * ~is_right,
+        is_right=is_right,
+        by_class=_by_class(names, truth.astype(int), predicted.astype(int), None),
+        confusions=_confusions(missed.T.astype(int) @ extra.astype(int), names, names),
+    )
+    if probabilities is None:
+        return findings
+    probabilities = probabilities.copy()
+    probabilities.resize(truth.shape)
+    errors = abs(probabilities - truth).multiply(missed + extra)
+    confidence = 1 - abs(probabilities - predicted).max(axis=1).toarray().ravel()
+    return findings._replace(
+        confidence=confidence,
+        doubt=~is_right * (errors.max(axis=1).toarray().ravel() + 1e-9),
+        coverage=coverage(confidence, is_right),
+        curves=precision_recall(names, truth, probabilities),
     )
 
 
@@ -169,30 +212,11 @@ def on_numbers(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) ->
             "R2", squares - weights * np.square(errors / unit), squares, "the mean", 0.0, False
         ),
     ]
-    by_class = {own: np.zeros(0) for own in ("class", "precision", "recall", "f1", "rows")}
-    confusions = {own: np.zeros(0) for own in ("label", "prediction", "rows")}
     # A number is never quite right, so only the unusually large errors are doubted.
     doubt = errors * (
         errors >= min(_Z * unit * np.sqrt(np.square(errors / unit).mean()), errors.max())
     )
-    return Findings(
-        measures, by_class, confusions, truth, predicted, np.full(len(truth), np.nan), doubt, None
-    )
-
-
-def coverage(confidence: np.ndarray, is_right: np.ndarray | None) -> Table:
-    """Return the accuracy of the rows from each of some confidences up."""
-    if is_right is None or np.isnan(confidence).any():
-        return {own: np.zeros(0) for own in ("confidence", "answered", "accuracy")}
-    order = np.argsort(-confidence, kind="stable")
-    places = np.ceil(np.arange(1, _N_SHARES + 1) * len(order) / _N_SHARES).astype(int) - 1
-    counts = np.unique(np.searchsorted(-confidence[order], -confidence[order[places]], "right"))
-    accuracy = np.cumsum(is_right[order])[counts - 1] / counts
-    return {
-        "confidence": confidence[order[counts - 1]],
-        "answered": counts / len(order),
-        "accuracy": accuracy,
-    }
+    return Findings(measures, truth, predicted, predicted, np.full(len(truth), np.nan), doubt)
 
 
 def _by_class(names: np.ndarray, truth: Any, predicted: Any, labels: Any) -> Table:

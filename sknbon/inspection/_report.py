@@ -1,6 +1,8 @@
 """Report: how good a model is, as tables, as text and as a page."""
 
+import math
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from importlib import resources
 from typing import Any
@@ -9,8 +11,9 @@ import numpy as np
 
 from sknbon._runtime.files import write_whole
 from sknbon._text.display import printable
+from sknbon.inspection._curves import Table
 from sknbon.inspection._explanation import Explanation, mark_words
-from sknbon.inspection._measures import Findings, Measure, Table, coverage
+from sknbon.inspection._measures import Findings, Measure
 
 N_EXPLAINED = 20  # of the suspects
 
@@ -47,8 +50,15 @@ class Report:
     expected_score : float
         The accuracy to expect on the unlabeled texts, as `expected_score` gives it. It is NaN
         without any, and for numbers or several labels a text.
+    top_accuracy : dict
+        From ten classes on, the share of rows whose class is among the 3, and the 5, likeliest.
+    answered, answered_accuracy : float
+        Under a rule with an unsure answer, the share of the rows that get a class, and how many of
+        those are right. The `score` counts the others as wrong. Without such a rule they are NaN.
     by_class : dict
         "class", "precision", "recall", "f1" and "rows". It is empty for numbers.
+    precision_recall : dict
+        "class", "threshold", "precision" and "recall": up to 20 points of each class's curve.
     confusions : dict
         "label", "prediction" and "rows", the commonest first. For several labels, a pair is a
         missed label and one that was given instead.
@@ -97,18 +107,40 @@ class Report:
         self._name_row: Callable[[int], str] = "row {}".format
         last = self._findings.measures[-1]
         self.score, self.margin, self.baseline = last.value, last.margin, float(last.guess)
-        self.by_class, self.confusions = findings.by_class, findings.confusions
+        self.by_class, self.confusions = dict(findings.by_class), dict(findings.confusions)
         self.n_probably_wrong = findings.n_probably_wrong
-        self.coverage = coverage(findings.confidence, findings.is_right)
+        self.top_accuracy = dict(findings.top_accuracy)
+        self.answered, self.answered_accuracy = map(float, findings.answered or (np.nan, np.nan))
         is_probability = hasattr(self.model, "predict_proba")  # or else it only ranks
         self.suspects = {
             "row": self._rows[doubtful],
             "label": findings.labels[doubtful],
-            "prediction": findings.predictions[doubtful],
+            "prediction": findings.rivals[doubtful],
             "confidence": findings.confidence[doubtful] * (1 if is_probability else np.nan),
             "text": np.array(texts, object),
         }
-        self.coverage["confidence"] *= 1 if is_probability else np.nan
+        self.coverage, self.precision_recall = dict(findings.coverage), dict(findings.curves)
+        if not is_probability:
+            for table, key in (self.coverage, "confidence"), (self.precision_recall, "threshold"):
+                table[key] = np.full(len(table[key]), np.nan)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as plain values, ready for ``json.dump``.
+
+        Returns
+        -------
+        report : dict
+            Every attribute but `model`, with each table as a dict of lists and NaN as None. It
+            also has "rows", their number; "measures", which for several labels has the F1 and for
+            numbers the mean error; and "notes".
+        """
+        measures = {
+            own.name: {"value": own.value, "margin": own.margin, "baseline": own.guess}
+            for own in self._findings.measures
+        }
+        attributes = {k: own for k, own in vars(self).items() if k != "model" and k[0] != "_"}
+        more = {"rows": len(self._rows), "measures": measures, "notes": self._notes}
+        return _as_plain(more | attributes)
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report as one page, which needs no network.
@@ -143,6 +175,7 @@ class Report:
                 value, margin, guess = figures_of(measure)
                 yield f"{self._title(measure)}: {value} ± {margin}"
                 yield f"Always guessing {printable(measure.guessing, 90)}: {guess}"
+        yield from self._more_scores()
         if not np.isnan(self.expected_score):
             yield f"{_EXPECTED}: about {self.expected_score:.0%}"
             yield _WHICH_IS_WHICH
@@ -175,6 +208,17 @@ class Report:
             if own["text"]:
                 yield f"      {printable(' '.join(own['text'].split()), 90)}"
 
+    def _more_scores(self) -> Iterator[str]:
+        if not np.isnan(self.answered):
+            yield (
+                f"Answered: {percent(self.answered)} of the rows, of which "
+                f"{percent(self.answered_accuracy)} are right. The accuracy counts the rest as "
+                "wrong."
+            )
+        if self.top_accuracy:
+            tops = (f"top {k}: {percent(own)}" for k, own in self.top_accuracy.items())
+            yield f"Accuracy within the {'; within the '.join(tops)}"
+
     def _render(self, is_page: bool) -> str:
         import jinja2
 
@@ -201,7 +245,9 @@ class Report:
             which_is_which=_WHICH_IS_WHICH,
             notes=self._notes,
             unseen=self.unseen_labels and self._on_unseen(),
+            more_scores=list(self._more_scores()),
             classes=classes,
+            curves=self._curves_of(classes),
             classes_note=note,
             pair=self._pair(),
             confusions=rows_of(self.confusions, 2 * _N_LISTED),
@@ -213,6 +259,13 @@ class Report:
             spell=spell,
         )
         return page.encode("utf-8", "replace").decode()  # half a surrogate pair is not UTF-8
+
+    def _curves_of(self, classes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Return those of some classes that have a curve, each with its points."""
+        points = defaultdict(list)
+        for own in rows_of(self.precision_recall):
+            points[own["class"]].append(own)
+        return [own | {"points": points[own["class"]]} for own in classes if own["class"] in points]
 
     def _title(self, measure: Measure) -> str:
         title = self._prefix + measure.name
@@ -292,6 +345,19 @@ def spell(label: Any) -> str:
     if isinstance(label, list):
         return ", ".join(map(str, label)) or "no tag"
     return f"{label:.6g}" if isinstance(label, float) else str(label)
+
+
+def _as_plain(value: Any) -> Any:
+    """Return what JSON can hold. A label of another type, such as a date, becomes a string."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _as_plain(own) for key, own in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def _dispute(suspect: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from sknbon._bag.extractor import NgramExtractor
+from sknbon._blend.rules import ClassThresholds
 from sknbon._clustering.centres import MOST_CLUSTERS
 from sknbon._clustering.clusterer import TextClusterer
 from sknbon._runtime.frames import pick_rows
@@ -21,6 +22,7 @@ from sknbon._text.normalization import Rules
 from sknbon._text.tokenizer import tokenize
 from sknbon.inspection._rows import answer, as_rows, find_predictor, texts_of
 
+_TINY = 1e-12
 _CANDIDATES_PER_ROW = 10
 _MOST_CANDIDATES = 4000  # whose similarities are all held
 
@@ -97,11 +99,24 @@ def _find_gaps(model: Any, X: Any) -> np.ndarray:
         )
     shape = probabilities.shape[0], -1
     values, columns = probabilities.data.reshape(shape), probabilities.indices.reshape(shape)
+    ours = find_predictor(model)
+    rule = ours[0].rule if ours else None
+    if isinstance(rule, ClassThresholds):
+        return _find_gaps_under(rule.thresholds[columns], values)
     if predicted.ndim == 2:
-        ours = find_predictor(model)
-        cuts = np.broadcast_to(ours[0].rule.cuts if ours else 0.0, probabilities.shape[1])
+        cuts = np.broadcast_to(rule.cuts if rule else 0.0, probabilities.shape[1])
         return abs(logit(values) - cuts[columns]).min(axis=1)
     return np.diff(np.sort(values)[:, -2:])[:, 0]
+
+
+def _find_gaps_under(thresholds: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Return the log-odds to the nearest threshold, or between two rivals that are judged alike."""
+    log_odds, cuts = (logit(np.clip(own, _TINY, 1 - _TINY)) for own in (probabilities, thresholds))
+    gaps = np.nanmin(abs(log_odds - cuts), axis=1, initial=np.inf)
+    best_two = np.argsort(probabilities, axis=1)[:, -2:]
+    are_alike = np.diff(np.take_along_axis(np.isnan(cuts), best_two, axis=1))[:, 0] == 0
+    between = np.diff(np.take_along_axis(log_odds, best_two, axis=1))[:, 0]
+    return np.where(are_alike, np.minimum(gaps, between), gaps)
 
 
 def _cover(texts: list[str], n: int) -> list[int]:

@@ -10,6 +10,7 @@ import sys
 from benchmarks import (
     cluster,
     cnn,
+    decisions,
     encoders,
     exported,
     fine_tuning,
@@ -50,6 +51,7 @@ _MODULES = (
     word_vectors,
     fine_tuning,
     exported,
+    decisions,
     no_labels,
     loop,
     serving,

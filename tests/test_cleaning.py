@@ -29,9 +29,12 @@ def words(text, preprocessor):
         ('<meta charset="koi8-r">привет', "привет"),
         ("<div>" * 3000 + "deep", "deep"),
         ("half \ud83d a pair", "half a pair"),
+        ("<p>a\ud800b", "a b"),
+        ("<html hidden><p>a", "a"),
+        ("price<limit, my <style> is <a@b>", "price < limit , my < style > is < a @ b >"),
         ("", ""),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_html_gives_the_visible_text(html, expected):
     assert words(html, "html") == words(html, "mail") == expected
@@ -44,6 +47,8 @@ def test_html_gives_the_visible_text(html, expected):
         "New\n-----Original Message-----\nFrom: Support\nSent: Monday\n\nold",
         "New\n\nAm 03.06.2024 um 10:00 schrieb Support:\n> alt",
         "On Monday, Support wrote:\n> old\n\nNew",
+        "<p>On Monday, Support wrote:</p><blockquote>old<blockquote>x</blockquote></blockquote>New",
+        "<p>New</p><blockquote type=cite>an older request</blockquote>",
         "<div>New</div><p>On Mon, S &lt;<a>h@example.com</a>&gt; wrote:<br></p><blockquote>old",
         "<p>New</p><p><b>From:</b> Support<br>\n<b>Sent:</b> Monday<br>\n<b>Subject:</b> Re</p>old",
     ],
@@ -96,4 +101,7 @@ def test_the_commands_say_when_rows_are_unlike_the_training_ones(run):
     for command in "predict", "evaluate":
         assert run(f"{command} plain new.csv")[2] == run(f"{command} cleaning escaped.csv")[2] == ""
         assert "far less sure" in run(f"{command} plain escaped.csv")[2]
+    mixed = [f"{text} {texts[i - 100]}" for i, text in enumerate(texts)]
+    pd.DataFrame({"text": mixed}).to_csv("mixed.csv")
+    assert "far less sure" in run("predict plain mixed.csv")[2]
     assert "t0w" in run("cluster escaped.csv --preprocessor html")[1]

@@ -108,12 +108,12 @@ def test_a_precision_with_room_to_spare_gives_no_runner_up_the_doubtful_rows(mod
 def test_a_target_out_of_reach_says_what_is_not():
     texts, y = skewed(0, tilt=0.15)
     model = TextClassifier(random_state=0).fit(texts[:3000], y[:3000])
-    with pytest.raises(ValueError, match=r"a precision of at most 0\.\d+ for 1") as error:
+    with pytest.raises(ValueError, match=r"a precision of at most 0\.\d+ for the class 1") as error:
         model.with_thresholds(precision={1: 0.99})
     model.with_thresholds(precision={1: float(str(error.value).split("most ")[1].split()[0])})
     with pytest.raises(ValueError, match="a recall of at most"):
         model.with_thresholds(recall=0.9, unsure=-1)
-    with pytest.raises(ValueError, match=r"at most 0\.\d+ at a recall of 0\.9 for 1"):
+    with pytest.raises(ValueError, match=r"at most 0\.\d+ at a recall of 0\.9 for the class 1"):
         model.with_thresholds(precision={1: 0.9}, recall={1: 0.9})
 
 
@@ -126,7 +126,7 @@ def test_small_classes_share_a_threshold_or_are_refused(n_classes):
     report = evaluate(ruled, new, y_new)
     assert model.score(new, y_new) < 0.9 < report.answered_accuracy
     assert report.answered > 0.3
-    with pytest.raises(ValueError, match=r"30 held-out rows to measure, and 7 had \d+"):
+    with pytest.raises(ValueError, match=r"30 held-out rows to measure, and the class 7 had \d+"):
         model.with_thresholds(recall={7: 0.9})
 
 
@@ -138,6 +138,8 @@ def test_small_classes_share_a_threshold_or_are_refused(n_classes):
         ({"recall": {"a": 90}}, "above 0 and at most 1"),
         ({"thresholds": [0.1, 0.2, 0.3], "unsure": "?"}, "or a dict"),
         ({"thresholds": {"a": 0.5}, "recall": {"a": 0.9}}, "one or the other"),
+        ({"precision": {"a": 0.9, "b": 0.9}, "unsure": "a"}, "no target or threshold of its own"),
+        ({"unsure": "?"}, "unsure needs"),
         ({"thresholds": 0.5, "unsure": ["?"]}, "unsure must be"),
     ],
 )
@@ -160,7 +162,15 @@ def test_a_released_model_takes_thresholds_but_no_target():
 
 
 @pytest.mark.parametrize(
-    ("names", "unsure"), [(NAMES, "ask a person"), ([1, 2, 3], -1), ([1, 2, 3], "?"), (NAMES, "a")]
+    ("names", "unsure"),
+    [
+        (NAMES, "ask a person"),
+        ([1, 2, 3], -1),
+        ([1, 2, 3], "?"),
+        (NAMES, "a"),
+        (NAMES.astype(object), -1),
+        ([1.0, 2.0, 3.0], 0.5),
+    ],
 )
 def test_the_rule_is_saved_compressed_and_exported(tmp_path, names, unsure):
     names = np.array(names)
@@ -215,6 +225,37 @@ def test_threshold_wrappers_are_exported(tmp_path, wrap):
     assert np.mean(labels_in_onnx(wrapper, NEW, tmp_path) == wrapper.predict(NEW)) > 0.999
 
 
+def test_a_fixed_wrapper_needs_no_fit_of_its_own(tmp_path):
+    model = TextClassifier(random_state=0).fit(TEXTS, Y == 2)
+    found = labels_in_onnx(FixedThresholdClassifier(model, threshold=0.2), NEW, tmp_path)
+    assert np.mean(found == (model.predict_proba(NEW)[:, 1] >= 0.2)) > 0.999
+
+
+def test_a_free_class_far_down_the_ranks(run):
+    texts, y = topics(1500, 6, 100, signal=0.25)
+    model = TextClassifier(random_state=0).fit(pd.DataFrame({"text": texts}), y)
+    ruled = model.with_thresholds(dict.fromkeys(range(99), 0.9))
+    new, y_new = topics(1500, 6, 100, signal=0.25, seed=1)
+    assert ruled.validation_score_ == pytest.approx(ruled.score(new, y_new), abs=0.1)
+    assert cross_evaluate(ruled, texts, y).confusions["prediction"][:20].tolist() == [99] * 20
+    assert np.isnan(model.with_thresholds({0: 1e-9}).validation_score_)
+    skops.io.dump(ruled, "m")
+    pd.DataFrame({"text": new}).to_csv("new.csv")
+    found = read(run("predict m new.csv")[1])
+    expected = ruled.predict_proba(new)[np.arange(1500), ruled.predict(new)]
+    assert found["confidence"].astype(float).to_numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_no_rule_is_lost_silently(model, tagger):
+    chained = tagger.with_thresholds({"high": 0.11}).with_thresholds({"top": 0.22})
+    assert cross_evaluate(chained, TEXTS, tags(Y)).model.thresholds_.tolist() == [0.11, 0.22]
+    ruled = model.with_thresholds({"a": 0.9})
+    with pytest.raises(ValueError, match="forgets the rule"):
+        cross_evaluate(make_pipeline(ruled), TEXTS, Y)
+    with pytest.warns(UserWarning, match="chosen for the whole model"):
+        ruled.compress("int8", max_features=100)
+
+
 def test_reports_follow_the_rule(model):
     ruled, y = model.with_thresholds(precision=0.95, unsure="ask"), NAMES[Y_NEW]
     report, predicted = evaluate(ruled, NEW, y), ruled.predict(NEW)
@@ -238,6 +279,7 @@ def test_suggestions_lie_near_the_threshold():
     assert model.predict_proba([NEW[i] for i in rows])[:, 1] == pytest.approx(0.05, abs=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:The thresholds were chosen")
 def test_the_commands(run):
     pd.DataFrame({"text": TEXTS, "label": NAMES[Y]}).to_csv("t.csv", index=False)
     rule = "--precision 0.95 --recall RARE=0.85 --unsure ask"

@@ -28,6 +28,7 @@ from sknbon._runtime.estimator import damaged, fitting
 from sknbon._runtime.frames import column_labels
 from sknbon._runtime.packing import check_compression
 from sknbon._runtime.random import make_generator
+from sknbon._runtime.warn import warn
 from sknbon._supervised.labels import check_groups, check_weights
 from sknbon._supervised.targets import Targets
 from sknbon._text.analyzer import Analyzer
@@ -126,6 +127,11 @@ class BlendEstimator(EncoderHolder, metaclass=ABCMeta):
         """
         check_is_fitted(self)
         check_compression(dtype, max_features)
+        if max_features and hasattr(self, "_request_"):
+            warn(
+                "The thresholds were chosen for the whole model, and one with fewer features is "
+                "less sure. Evaluate it, to see that it still decides as you need."
+            )
         blend = self._blend_.prune(dtype, max_features)
         return self._packed_copy({"_blend_": blend, "_fingerprint_": self._fingerprint_}, dtype)
 

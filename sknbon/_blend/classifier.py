@@ -287,9 +287,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         predicted = predictor.predict(X)
         if predictor.is_multilabel:
             return score_labels(y, predicted, self.classes_, sample_weight)
-        if (
-            predicted.dtype == object and self.classes_.dtype != object
-        ):  # unsure_ is of another type
+        if getattr(self, "unsure_", None) is not None:  # it may be of another type than y
             is_right = read_target(self, y, len(predicted), narrow=False) == predicted
             return float(np.average(is_right, weights=sample_weight))
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
@@ -308,7 +306,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         changes. A new fit forgets it. See :ref:`thresholds` for how it decides.
 
         Each of the first three is a dict by class, or a number for all the classes that no dict
-        names. Any other class has no threshold; with several labels a text, it keeps its own.
+        names. Any other class has no threshold, so a second call replaces the rule. With several
+        labels a text, any other label keeps its own.
 
         Parameters
         ----------
@@ -327,7 +326,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         Returns
         -------
         estimator : object
-            A fitted copy. Its `validation_score_` is that under the rule.
+            A fitted copy. Its `validation_score_` is that under the rule, or NaN if a threshold is
+            lower than the held-out probabilities that the model has kept.
 
         Raises
         ------
@@ -347,7 +347,7 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         is_multilabel, classes = self._link_.is_multilabel, self.classes_.tolist()
         unsure = check_unsure(unsure, is_multilabel)
         given = {"thresholds": thresholds, "precision": precision, "recall": recall}
-        goals = Goals.of(classes, given, exempt=[unsure])
+        goals = Goals.of(classes, given, unsure)
         found = goals.thresholds
         if not is_multilabel:  # a missing `unsure` comes before a target that is out of reach
             ClassThresholds.of(
@@ -369,6 +369,8 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
             ruled.thresholds_ = np.where(np.isnan(found), self.thresholds_, found)
         else:
             ruled.unsure_ = unsure
+        if is_multilabel and (earlier := request_of(self)):
+            goals = Goals.of(classes, {kind: earlier[kind] for kind in given}, None).updated(goals)
         # In pairs, since a saved dict's keys may be turned into strings.
         ruled._request_ = {"unsure": unsure} | {
             kind: [[classes[i], own[i].item()] for i in np.flatnonzero(~np.isnan(own))]
@@ -445,13 +447,12 @@ class TextClassifier(ClassifierMixin, BlendEstimator):
         self.validation_score_ = float(np.average(is_right, weights=labels.weights))
         self._record_ = None
         if has_estimate(held_out.is_fair):
-            fair = np.flatnonzero(held_out.is_fair)
             truth = (
                 labels.y
                 if labels.is_multilabel
                 else sparse.eye_array(len(self.classes_), format="csr")[labels.y]
             )
-            self._record_ = TrackRecord.of(probabilities[fair], truth[fair], labels.weights[fair])
+            self._record_ = TrackRecord.of(probabilities, truth, labels.weights, held_out.is_fair)
         return OutOfFold(held_out.rows, predicted, probabilities)
 
     def _rule(self) -> Rule:

@@ -26,11 +26,11 @@ class Goals(NamedTuple):
     recall: np.ndarray
 
     @classmethod
-    def of(cls, classes: list[Any], given: dict[str, Any], exempt: list[Any]) -> Self:
-        """Check the arguments. A lone number is for the classes that no dict or `exempt` names."""
+    def of(cls, classes: list[Any], given: dict[str, Any], unsure: Any) -> Self:
+        """Check the arguments. A lone number is for all but `unsure` and those that a dict names."""
         places = {name: i for i, name in enumerate(classes)}
         found = {kind: np.full(len(classes), np.nan) for kind in given}
-        is_named = np.array([name in exempt for name in classes])
+        is_named = np.array([name == unsure for name in classes])
         for kind, value in given.items():
             if isinstance(value, Mapping):
                 if unknown := [name for name in value if name not in places]:
@@ -49,7 +49,22 @@ class Goals(NamedTuple):
                 f"{classes[clashes.argmax()]!r} has both a threshold and a precision or recall, "
                 "which would choose one. Give it one or the other."
             )
+        is_asked = goals.has_target | ~np.isnan(goals.thresholds)
+        if unsure is not None and not is_asked.any():
+            raise ValueError(
+                "unsure needs a threshold, a precision or a recall, to say what is sure."
+            )
+        if unsure in places and is_asked[places[unsure]]:
+            raise ValueError(
+                f"{unsure!r} is the unsure answer, so it gets all the doubtful texts, and can have "
+                "no target or threshold of its own. Leave that out, or choose another answer."
+            )
         return goals
+
+    def updated(self, later: Self) -> Self:
+        """Return these goals, with the later ones for any class that has some."""
+        is_kept = np.isnan(later).all(axis=0)
+        return type(self)(*np.where(is_kept, self, later))
 
     @property
     def has_target(self) -> np.ndarray:
@@ -213,18 +228,19 @@ def _make_groups(goals: Goals, n_rows: np.ndarray, classes: list[Any]) -> list[G
 def _name(group: Group, classes: list[Any]) -> str:
     names = [classes[i] for i in group.classes]
     if len(names) == 1:
-        return repr(names[0])
+        return f"the class {names[0]!r}"
     return f"the {len(names):,} small classes {reprlib.repr(names)} together"
 
 
 def score_under(rule: Rule, record: TrackRecord | None) -> float:
-    """Return the share of the held-out rows that a rule gets right."""
-    if record is None:
+    """Return the share of the held-out rows that a rule gets right, or NaN if it is unknown."""
+    assert isinstance(rule, ClassThresholds | LabelThresholds)
+    if record is None or (rule.thresholds < record.floor).any():
         return float("nan")
     columns, probabilities, is_true = record.ranking()
+    probabilities[probabilities < record.floor] = -1  # only a true class is there, which would tell
     if isinstance(rule, LabelThresholds):
         is_right = ((probabilities > rule.thresholds[columns]) == is_true).all(axis=1)
     else:
-        assert isinstance(rule, ClassThresholds)
         is_right = rule.choose(probabilities, columns) == columns[is_true]
-    return float(np.average(is_right, weights=record.weights))
+    return record.share * float(np.average(is_right, weights=record.weights))

@@ -102,8 +102,11 @@ class ClassThresholds(Rule):
             places = np.where(is_allowed, probabilities, -np.inf).argmax(axis=1)
             return columns[np.arange(len(columns)), places]
 
-        otherwise = likeliest(is_free)
-        if self.unsure is not None:
+        if self.unsure is None:  # a row's few best may lack all the classes that are free
+            is_free &= probabilities >= 0
+            first_free = np.isnan(self.thresholds).argmax()
+            otherwise = np.where(is_free.any(axis=1), likeliest(is_free), first_free)
+        else:
             best = likeliest(True)
             otherwise = np.where(np.isnan(self.thresholds[best]), best, self.place_of_unsure or 0)
         return np.where(reaches.any(axis=1), likeliest(reaches), otherwise)

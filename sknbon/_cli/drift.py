@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from scipy.special import logit
+
 from sknbon._blend.classifier import record_of
 from sknbon._cli.messages import say
 
-_MOST_ROWS = 300  # that are scored again
+_MOST_ROWS = 500  # that are scored again
 _FEWEST_ROWS = 30
-_FAR_LESS = 0.85  # of the held-out rows' mean confidence
-_N_ERRORS = 3  # standard ones, beyond that
+# The mean confidence must fall by both, with two standard errors to spare.
+_LEAST_FALL = 0.05
+_LEAST_FALL_IN_LOG_ODDS = 0.5
 
 
 def note_drift(model: Any, X: Any) -> None:
@@ -19,10 +22,12 @@ def note_drift(model: Any, X: Any) -> None:
         return
     _, confidence = model.predict_top(X.iloc[:: 1 + len(X) // _MOST_ROWS], 1)
     usual, now = record.mean_confidence(), confidence.mean()
-    if now + _N_ERRORS * confidence.std() / len(confidence) ** 0.5 < _FAR_LESS * usual:
+    most = min(now + 2 * confidence.std() / len(confidence) ** 0.5, usual)
+    if usual - most > _LEAST_FALL and logit(usual) - logit(most) > _LEAST_FALL_IN_LOG_ODDS:
+        advice = " If they are HTML or mail, train with --preprocessor html or mail."
         say(
             "Warning: the model is far less sure of these rows than of those held out in "
             f"training: its mean confidence is {now:.0%}, against {usual:.0%}. They may be in "
-            "another language or --encoding, or on new subjects. If they are HTML or mail, train "
-            "with --preprocessor html or mail."
+            "another language or --encoding, or on new subjects."
+            + (advice if model.preprocessor is None else "")
         )

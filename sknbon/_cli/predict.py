@@ -16,10 +16,9 @@ from sknbon._cli.reading import read_table
 from sknbon._cli.table import InputTable, RowBatch
 from sknbon._cli.writing import TableWriter, check_outputs
 from sknbon._runtime.progress import fraction_bar
-from sknbon._supervised.candidates import N_BEST
 
 _N_WORDS = 5
-_ROWS_SAMPLED = 200  # of each batch
+_ROWS_SAMPLED = 500  # of each batch
 _ROWS_EXPLAINED_AT_ONCE = 500
 
 
@@ -102,27 +101,27 @@ class Answerer:
 
         An unsure answer has the likeliest class's probability, and that class comes after it.
         """
-        classes = self._saved.model.classes_
+        predictor, classes = self._predictor, self._saved.model.classes_
+        link, rule = predictor.link, predictor.rule
+        assert link
         n_ranks = min(self._top or 1, len(classes))
-        rule = self._predictor.rule
-        has_rule = isinstance(rule, ClassThresholds)
-        predicted, best, probabilities = self._predictor.answer(
-            X, N_BEST + n_ranks if has_rule else n_ranks
-        )
-        labels = classes[best]
-        explained = labels[:, 0]
-        if has_rule:
-            is_answer = labels == predicted[:, np.newaxis]
-            places = is_answer.argmax(axis=1)[:, np.newaxis]
-            explained = np.take_along_axis(labels, places, axis=1)[:, 0]
-            order = np.hstack([places, np.argsort(is_answer, axis=1, kind="stable")])
-            labels = np.take_along_axis(labels, order, axis=1).astype(object)
-            labels[:, 0] = predicted
-            probabilities = np.take_along_axis(probabilities, order, axis=1)
-        columns = (
-            own[:, i].tolist() for i in range(n_ranks) for own in (labels, probabilities.round(4))
-        )
-        return list(columns), explained
+
+        def rank(_: slice, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+            """Return the answers' names, their classes' positions, and their probabilities."""
+            best, highest = link.top(scores, n_ranks)
+            if not isinstance(rule, ClassThresholds):
+                return classes[best], best, highest
+            probabilities = link.probabilities(scores)
+            chosen = rule.choose(probabilities)[:, np.newaxis]
+            others = np.take_along_axis(best, np.argsort(best == chosen, 1, stable=True), 1)[:, :-1]
+            places = np.hstack([np.where(chosen < len(classes), chosen, best[:, :1]), others])
+            names = rule.answers[np.hstack([chosen, others])]
+            return names, places, np.take_along_axis(probabilities, places, axis=1)
+
+        parts = predictor.blend.map_batches(predictor.reader.read(X), rank)
+        names, places, probabilities = map(np.concatenate, zip(*parts, strict=True))
+        pairs = zip(names.T.tolist(), probabilities.round(4).T.tolist(), strict=True)
+        return [column for pair in pairs for column in pair], classes[places[:, 0]]
 
     def _tags(self, X: Any) -> tuple[list[list[Any]], np.ndarray]:
         """Return two columns: the tags that apply, and the probability of the least sure decision.

@@ -30,11 +30,14 @@ class TrackRecord:
     is_true: np.ndarray
     weights: np.ndarray  # of the rows, with a mean of 1
     floor: float  # below this, only the true classes' probabilities are kept
+    share: float  # of all the held-out rows; the others had a class that their fold never saw
 
     @classmethod
-    def of(cls, probabilities: Any, truth: sparse.csr_array, weights: np.ndarray) -> Self:
-        """Take dense or sparse probabilities, and an indicator matrix."""
-        rows = np.sort(np.random.default_rng(0).permutation(len(weights))[:_MOST_ROWS])
+    def of(
+        cls, probabilities: Any, truth: sparse.csr_array, weights: np.ndarray, is_fair: np.ndarray
+    ) -> Self:
+        """Take dense or sparse probabilities, and an indicator matrix. Keep only fair rows."""
+        rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(is_fair))[:_MOST_ROWS])
         found = sparse.coo_array(probabilities[rows])
         truth = sparse.csr_array(truth[rows]).astype(bool)
         n_dropped = max(0, found.nnz - _KEPT_FOR_A_ROW * len(rows))
@@ -53,6 +56,7 @@ class TrackRecord:
             is_true=truth[owners, columns][order],
             weights=(weights[rows] / weights[rows].mean()).astype(np.float32),
             floor=floor,
+            share=float(np.average(is_fair, weights=weights)),
         )
 
     def ranking(self) -> Ranking:

@@ -32,7 +32,8 @@ def find_ours(model: Any) -> BlendEstimator:
     if isinstance(last, BlendEstimator):
         return last
     inside = find_ours(getattr(last, "estimator_", last.estimator))
-    check_is_fitted(last)
+    if isinstance(last, TunedThresholdClassifierCV):  # a fixed one may only wrap a fitted model
+        check_is_fitted(last)
     assert isinstance(inside, TextClassifier)
     return inside.with_thresholds(_threshold_of(last, inside.classes_))
 

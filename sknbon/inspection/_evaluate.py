@@ -128,6 +128,11 @@ def cross_evaluate(
     True
     """
     params = params or {}
+    if request_of(estimator) is None and any(map(request_of, steps_of(estimator))):
+        raise ValueError(
+            "A new fit forgets the rule of with_thresholds, and inside another estimator it cannot "
+            "be asked for again. Pass the TextClassifier alone, or the model without its rule."
+        )
     unlabeled = None
     if not is_frame(X) or X.shape[1] == 1:  # a wider frame's model cannot read bare texts
         unlabeled = _find_parameter(params, "X_unlabeled")
@@ -296,7 +301,8 @@ def _on_classes(
     is_judged = is_judged & (truth < len(model.classes_))
     findings = findings._replace(doubt=findings.doubt * is_judged)
     if probabilities is not None and is_judged.any():
-        is_wrong = find_wrong_labels(evidence[is_judged], truth[is_judged])
+        top = probabilities[is_judged].max(axis=1).toarray().ravel()
+        is_wrong = find_wrong_labels(evidence[is_judged], truth[is_judged], top)
         n_wrong = np.count_nonzero(findings.doubt[is_judged][is_wrong])
         findings = findings._replace(n_probably_wrong=int(n_wrong))
     return findings, dict(unseen.most_common())

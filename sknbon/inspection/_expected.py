@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from sknbon._blend.classifier import record_of
 from sknbon._runtime.frames import pick_rows
 from sknbon.inspection._rows import answer, as_rows, count_rows, texts_of
 
@@ -56,8 +57,8 @@ def mean_confidence(model: Any, X: Any) -> float:
     """Do as `expected_score` does, but return NaN where there can be no estimate."""
     if not (count_rows(X) and is_classifier(model) and hasattr(model, "predict_proba")):
         return float("nan")
-    if np.isnan(getattr(model, "validation_score_", 0)):  # then nothing has calibrated it
-        return float("nan")
+    if np.isnan(getattr(model, "validation_score_", 0)) and record_of(model) is None:
+        return float("nan")  # nothing has calibrated it
     rows = np.flatnonzero([bool(text.strip()) for text in texts_of(X, "")])
     if not len(rows):  # they may be rows of numbers
         rows = np.arange(count_rows(X))

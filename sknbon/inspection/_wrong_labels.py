@@ -3,17 +3,21 @@
 A label is taken to be either right, and so drawn from the text's probabilities, or a slip, which is
 drawn from the classes' shares whatever the text. The likeliest rate of slips is fitted together
 with a temperature, since a model that was calibrated on slips is too unsure of the right labels.
+A right label may also be one that the model is blind to. That looks like a slip, but happens where
+the model is unsure, and slips happen anywhere.
 """
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import log_expit, logsumexp
+from scipy.special import expit, log_expit, logsumexp
 
 # Gaussian priors, under which a few rows prove nothing. The usual rate is about 4%.
 _USUAL_LOG_ODDS = -3.2
 _LOG_ODDS_SPREAD = 0.6
 _LOG_TEMPERATURE_SPREAD = 0.5
+_USUAL_BLINDNESS = -2.0  # in log-odds, where the model has no confidence at all
+_BLINDNESS_SPREAD = 2.0
 
 _SHARE_OF_FLOOR = 0.999  # so that the least likely class stays possible
 _TINY = 1e-12
@@ -29,7 +33,9 @@ def without_doubt(probabilities: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(arrays, probabilities.shape)
 
 
-def find_wrong_labels(probabilities: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
+def find_wrong_labels(
+    probabilities: sparse.csr_array, labels: np.ndarray, confidence: np.ndarray
+) -> np.ndarray:
     """Tell which labels are likelier wrong than right.
 
     Every row has as many probabilities: all, or its highest. `labels` are their columns.
@@ -48,16 +54,18 @@ def find_wrong_labels(probabilities: sparse.csr_array, labels: np.ndarray) -> np
         """Return those of each label as a right one, and as a slip."""
         sharpness = np.exp(point[0])
         log_right = sharpness * log_given - logsumexp(sharpness * log_values, axis=1)
+        blind = expit(point[2]) * np.square(1 - confidence)
+        log_right = np.logaddexp(np.log1p(-blind) + log_right, np.log(blind + _TINY) + log_shares)
         return log_expit(-point[1]) + log_right, log_expit(point[1]) + log_shares
 
-    usual = np.array([0.0, _USUAL_LOG_ODDS])
-    spreads = np.array([_LOG_TEMPERATURE_SPREAD, _LOG_ODDS_SPREAD])
+    usual = np.array([0.0, _USUAL_LOG_ODDS, _USUAL_BLINDNESS])
+    spreads = np.array([_LOG_TEMPERATURE_SPREAD, _LOG_ODDS_SPREAD, _BLINDNESS_SPREAD])
 
     def loss(point: np.ndarray) -> float:
         prior = np.square((point - usual) / spreads).sum() / 2
         return float(prior - np.logaddexp(*log_chances(point)).sum()) / n_rows
 
-    found = minimize(loss, usual, bounds=[(-3, 3), (-12, 0)])
+    found = minimize(loss, usual, bounds=[(-3, 3), (-12, 0), (-12, 12)])
     right, slip = log_chances(found.x)
     return slip > right
 

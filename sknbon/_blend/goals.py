@@ -27,7 +27,7 @@ class Goals(NamedTuple):
 
     @classmethod
     def of(cls, classes: list[Any], given: dict[str, Any], unsure: Any) -> Self:
-        """Check the arguments. A lone number is for all but `unsure` and those that a dict names."""
+        """Check the arguments. A lone number skips `unsure`, and the classes that a dict names."""
         places = {name: i for i, name in enumerate(classes)}
         found = {kind: np.full(len(classes), np.nan) for kind in given}
         is_named = np.array([name == unsure for name in classes])

@@ -16,7 +16,9 @@ import pyarrow.parquet
 import pytest
 from xopen import xopen
 
+from sknbon import TextClassifier, TGNRVectorizer
 from sknbon._cli import writing
+from sknbon._cli.model_file import Saved
 from sknbon._runtime import files
 from tests.helpers import CSV
 from tests.test_cli import TABLE, Y, read
@@ -212,10 +214,14 @@ def test_tags_apart_by_spaces_get_a_note(run):
     assert run("train t.csv --output m")[2] == ""
 
 
-def test_an_error_names_options_and_not_parameters(run):
-    run("train clean.csv --unlabeled clean.csv --output m")
-    errors = run("export m --output m.onnx")[2]
-    assert "with --distill, and an encoder or --unlabeled" in errors
+def test_an_error_names_options_and_not_parameters(run, monkeypatch):
+    model = TextClassifier(encoder=TGNRVectorizer(n_components=8).fit(TABLE["text"]))
+    with monkeypatch.context() as patch:
+        saved = Saved(model.fit(TABLE["text"], Y), None, ["label"])
+        patch.setattr("sknbon._cli.export.load_model", lambda path: saved)
+        assert "Fit it with --distill," in run("export m --output m.onnx")[2]
+    Path("none.csv").write_text("text,id\n,1\n")
+    assert "--unlabeled holds no" in run("train clean.csv --unlabeled none.csv --output m")[2]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])

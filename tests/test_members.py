@@ -27,7 +27,6 @@ def shouts(records):
 @dataclass(frozen=True)
 class ShoutModel(DenseModel):
     kind = "shouts"
-    noun = "a detector of shouting"
 
     def embed(self, records):
         return shouts(records)
@@ -88,7 +87,7 @@ def test_a_toy_member_is_fitted_saved_and_explained(monkeypatch, tmp_path, form)
     parts = explain(model, X[-1] if form is list else X[-1:])
     assert parts.features[0] == "(shouting)"
     assert parts.contributions.sum() + parts.baseline == pytest.approx(parts.score, abs=1e-4)
-    with pytest.raises(ValueError, match="holds a detector of shouting"):
+    with pytest.raises(ValueError, match=r"holds a member of the kind .* no graph"):
         to_onnx(model, tmp_path / "model.onnx")
 
 

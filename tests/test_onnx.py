@@ -14,12 +14,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sknbon
-from sknbon import Corpus, SeqCNNClassifier, TextClassifier, TextRegressor
+from sknbon import Corpus, TextClassifier, TextRegressor
 from sknbon.export import _to_onnx, to_onnx
 from tests.helpers import Thesaurus, apply, run_python, synonyms, topics
 from tests.test_many_classes import titles
@@ -184,8 +183,6 @@ def test_released_models_are_exported(export, name):
         (lambda: TextClassifier(tokenizer=str.split).fit(TEXTS, Y), "tokenizer, which is Python"),
         (lambda: TextClassifier(preprocessor=str.strip).fit(TEXTS, Y), "preprocessor"),
         (lambda: TextClassifier().fit([own.split() for own in TEXTS], Y), "lists of tokens"),
-        (lambda: TextClassifier(preset="accurate").fit(TEXTS[::9], Y[::9]), "a CNN.*distill=True"),
-        (lambda: TextClassifier().fit(TEXTS, Y, None, Corpus(NEW)), "text vectors.*distill=True"),
         (
             lambda: TextClassifier(encoder=Thesaurus()).fit(*synonyms(30)),
             "an encoder.*distill=True",
@@ -194,15 +191,10 @@ def test_released_models_are_exported(export, name):
             lambda: make_pipeline(FunctionTransformer(list), TextClassifier()).fit(TEXTS, Y),
             "a FunctionTransformer before its last step",
         ),
-        (
-            lambda: FixedThresholdClassifier(SeqCNNClassifier()),
-            "SeqCNNClassifier cannot be exported: only a TextClassifier or a TextRegressor can.$",
-        ),
         (lambda: TextClassifier().fit(TEXTS, Y.astype(np.uint64) + 2**63), "too large"),
-        (SeqCNNClassifier, "SeqCNNClassifier cannot be exported"),
+        (lambda: "model.skops", "is a str, and not an estimator"),
     ],
 )
-@pytest.mark.usefixtures("without_trials")
 def test_what_cannot_be_exported_is_refused(tmp_path, fit, message):
     with pytest.raises(ValueError, match=message):
         to_onnx(fit(), tmp_path / "model.onnx")

@@ -46,7 +46,6 @@ class CNNModel:
     """A CNN that predicts on the CPU."""
 
     kind: ClassVar = "cnn"
-    noun: ClassVar = "a CNN"
 
     cnn: FittedCNN
 

@@ -91,7 +91,6 @@ class Scorer(Protocol):
     """The fitted state of a member. Its weight in the blend is folded into it."""
 
     kind: ClassVar[str]  # its name in a saved model
-    noun: ClassVar[str]  # and in a message
 
     @property
     def n_outputs(self) -> int:

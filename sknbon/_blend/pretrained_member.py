@@ -22,7 +22,6 @@ class PretrainedModel(DenseModel):
     """A head on vectors less their `mean`."""
 
     kind: ClassVar = "pretrained"
-    noun: ClassVar = "an encoder"
 
     mean: np.ndarray
     column: int | None  # among those of vectors; None for the encoder

@@ -28,7 +28,6 @@ class VectorModel(DenseModel):
     """A head on sums of n-gram vectors."""
 
     kind: ClassVar = "vectors"
-    noun: ClassVar = "text vectors"
 
     vocabulary: NgramVocabulary
     embedding: Embedding

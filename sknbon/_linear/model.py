@@ -26,7 +26,6 @@ class LinearModel:
     """A score is the product of a text's features with a column of `table`."""
 
     kind: ClassVar = "linear"
-    noun: ClassVar = "linear models"
 
     featurizer: Featurizer
     table: sparse.csr_array  # (n_features, n_outputs)

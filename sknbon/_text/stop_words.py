@@ -82,12 +82,12 @@ def _spell(given: frozenset[str], rules: Rules, is_default_tokenizer: bool) -> S
     )
 
 
+def is_sign(character: str) -> bool:
+    """Tell whether a character is punctuation or a symbol. Emoji are neither."""
+    is_picture = character_kinds()[ord(character)] in (EMOJI, FLAG)
+    return unicodedata.category(character)[0] in "PS" and not is_picture
+
+
 def find_punctuation(tokens: Tokens) -> np.ndarray:
-    """Tell which tokens are made of punctuation and symbols. Emoji are neither."""
-    kinds = character_kinds()
-
-    def is_sign(character: str) -> bool:
-        is_picture = kinds[ord(character)] in (EMOJI, FLAG)
-        return unicodedata.category(character)[0] in "PS" and not is_picture
-
+    """Tell which tokens are made of signs."""
     return np.array([all(map(is_sign, word)) for word in tokens.words], bool)[tokens.ids]

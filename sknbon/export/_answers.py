@@ -1,13 +1,13 @@
-"""The outputs of the graph: the predictor's link and its rule, on the blend's scores."""
+"""The outputs of the graph: a model's link and its rule, on its scores."""
 
 import json
 from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import TensorProto, helper
+from scipy.special import log_expit, softmax
 
 from sknbon._blend.links import Link
-from sknbon._blend.predictor import Predictor
 from sknbon._blend.rules import BestClass, ClassThresholds, LabelThresholds, Rule
 from sknbon._supervised.doubt import MOST_DOUBT, SUREST, Doubt
 from sknbon.export._graph import DOUBLE, FLOAT, INT, Value
@@ -23,27 +23,51 @@ class Output(NamedTuple):
     shape: tuple[int | str, ...] = ("n",)
 
 
-def answer(predictor: Predictor, scores: Value, with_classes: bool) -> dict[str, Output]:
+class Head(NamedTuple):
+    """What is made of `width` scores. Vectors have no rule, and not every classifier has a link."""
+
+    rule: Rule | None
+    link: Link | None
+    width: int
+
+
+class OneVsRestLink(Link):
+    """Each class's sigmoid, over their sum."""
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(log_expit(scores), axis=1)
+
+
+def answer(head: Head, scores: Value, with_classes: bool) -> dict[str, Output]:
     """Return the outputs by their names, given the float64 scores."""
-    rule = predictor.rule
-    if predictor.link is None:
-        return {"prediction": Output(scores.reshape([-1]), DOUBLE)}
-    assert isinstance(rule, BestClass | ClassThresholds | LabelThresholds)
+    rule, link, width = head
+    if not isinstance(rule, BestClass | ClassThresholds | LabelThresholds):
+        if with_classes:
+            raise ValueError("with_classes=True is for a classifier, and this model is none.")
+        if rule is None:
+            return {"vectors": Output(scores.cast(FLOAT), FLOAT, ("n", width))}
+        return {"prediction": _without_lone_column(scores, DOUBLE, width)}
+
     n_classes = len(rule.classes)
-    if predictor.blend.n_outputs < n_classes:  # two classes have one score, for the second
-        scores = scores * np.array([0.0, 1.0])
-    probabilities = _probabilities(predictor.link, scores, n_classes)
-    outputs = {
-        "label": _label(rule, scores, probabilities),
-        "probabilities": Output(probabilities.cast(FLOAT), FLOAT, ("n", n_classes)),
-    }
+    # Two classes have one score, for the second.
+    by_class = scores * np.array([0.0, 1.0]) if width < n_classes else scores
+    outputs = {"label": _label(rule, by_class)}
+    if link:
+        probabilities = _probabilities(link, by_class, n_classes).cast(FLOAT)
+        outputs["probabilities"] = Output(probabilities, FLOAT, ("n", n_classes))
+    else:
+        outputs["scores"] = _without_lone_column(scores.cast(FLOAT), FLOAT, width)
     if with_classes:
         names = scores.graph.constant(np.array(list(map(str, rule.classes.tolist())), object))
         outputs["classes"] = Output(names, TensorProto.STRING, (n_classes,))
     return outputs
 
 
-def describe(rule: Rule) -> dict[str, str]:
+def _without_lone_column(values: Value, kind: int, width: int) -> Output:
+    return Output(values.reshape([-1]), kind) if width == 1 else Output(values, kind, ("n", width))
+
+
+def describe(rule: Rule | None) -> dict[str, str]:
     """Return a rule's entries in the file's metadata."""
     entries: dict[str, Any] = {}
     if isinstance(rule, BestClass | ClassThresholds | LabelThresholds):
@@ -70,6 +94,10 @@ def as_labels(answers: np.ndarray) -> np.ndarray:
 def _probabilities(link: Link, scores: Value, n_classes: int) -> Value:
     if link.is_multilabel:
         return scores.op("Sigmoid")
+    if isinstance(link, OneVsRestLink):
+        scores = scores.at_most(np.float64(0)) - (
+            scores.op("Abs").op("Neg").op("Exp") + np.float64(1)
+        ).op("Log")
     probabilities = scores.op("Softmax", axis=1)
     if not link.doubt:
         return probabilities
@@ -86,12 +114,11 @@ def _doubt(doubt: Doubt, top: Value, n_classes: int) -> Value:
     return ((top - wanted) / lead).op("Clip", np.float64(doubt.least), np.float64(MOST_DOUBT))
 
 
-def _label(
-    rule: BestClass | ClassThresholds | LabelThresholds, scores: Value, probabilities: Value
-) -> Output:
+def _label(rule: BestClass | ClassThresholds | LabelThresholds, scores: Value) -> Output:
     if isinstance(rule, LabelThresholds):
         return Output((scores > rule.cuts).cast(INT), INT, ("n", len(rule.classes)))
     if isinstance(rule, ClassThresholds):
+        probabilities = _probabilities(rule.link, scores, len(rule.classes))
         names, chosen = as_labels(rule.answers), _choose(rule, probabilities)
     else:
         names, chosen = as_labels(rule.classes), scores.op("ArgMax", axis=1, keepdims=0)

@@ -1,6 +1,8 @@
 """One text field of a batch: its tokens, their views, and the keys of their n-grams."""
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from sknbon._linear.views import HYPHEN, MARKS, VIEWS, Cut
 from sknbon.export._graph import FLOAT, INT, Value, interleave
 from sknbon.export._keys import finish_symbols, hash_characters, mix
 from sknbon.export._tokens import Tokenizer
+
+T = TypeVar("T")
 
 _GAP = -1  # a symbol between two owners' symbols. No feature has it, so n-grams end there.
 
@@ -24,6 +28,7 @@ class Keys(NamedTuple):
 class FieldScores(NamedTuple):
     """What a scorer makes of a field."""
 
+    field: "Field"
     scores: Value  # for its `n_rows`
     is_known: Value  # for each token, as `Scorer.knows` tells it
 
@@ -31,18 +36,28 @@ class FieldScores(NamedTuple):
 class Field:
     """The tokens of some strings, for a batch of `n_rows` that ends in an added one."""
 
-    def __init__(self, tokenizer: Tokenizer, strings: Value) -> None:
-        self.words = tokenizer(strings)
-        self.n_rows = strings.size() + 1
+    def __init__(self, tokenizer: Tokenizer, *strings: Value) -> None:
+        """Read each row's strings as one text."""
+        self.words = tokenizer(interleave(strings))
+        if len(strings) > 1:
+            self.words = self.words._replace(rows=self.words.rows // len(strings))
+        self.n_rows = strings[0].size() + 1
+        self._made: dict[object, Any] = {}
         self.hashes = tokenizer.hash_words(self.words)
         self._points = tokenizer.points[self.words.characters]
-        self._n_tokens = (self.words.rows * 0 + 1).add_up(self.words.rows, self.n_rows)
+        self.n_tokens = (self.words.rows * 0 + 1).add_up(self.words.rows, self.n_rows)
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """Return what `make` adds to the graph, or what it has added under this key before."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
 
     def count_ngrams(self, view: str, lengths: tuple[int, int]) -> Value:
         """Return how many n-grams of a view each row has."""
         cuts, has_marks = VIEWS[view]
         n_marks = len(MARKS) if has_marks else 0
-        return _count_runs(self._n_tokens * len(cuts) + n_marks, lengths).cast(FLOAT)
+        return _count_runs(self.n_tokens * len(cuts) + n_marks, lengths).cast(FLOAT)
 
     def count_subwords(self, lengths: tuple[int, int]) -> Value:
         """Return how many subwords each row has."""
@@ -53,7 +68,7 @@ class Field:
 
     def word_keys(self, view: str, lengths: tuple[int, int]) -> Keys:
         """Return the keys of a plain view's n-grams, with their first tokens."""
-        symbols, rows = _enclose(self.hashes, self.words.rows, self._n_tokens, marks=[])
+        symbols, rows = _enclose(self.hashes, self.words.rows, self.n_tokens, marks=[])
         tokens = symbols.size().arange() - rows
         return _extend_all(symbols, tokens, view, lengths)
 
@@ -63,7 +78,7 @@ class Field:
         symbols, rows = _enclose(
             interleave([self._hash_cut(cut) for cut in cuts]),
             owners=interleave([self.words.rows] * len(cuts)),
-            lengths=self._n_tokens * len(cuts),
+            lengths=self.n_tokens * len(cuts),
             marks=hash_symbols(MARKS).view(np.int64).tolist() if has_marks else [],
         )
         return _extend_all(symbols, rows, view, lengths)
@@ -101,6 +116,24 @@ class Field:
             hyphen = self._points.graph.constant(ord(HYPHEN))
             totals = totals + hash_characters(hyphen, hyphen_positions + 1)
         return finish_symbols(totals)
+
+
+class Texts:
+    """The text inputs. Each is tokenized when it is first asked for."""
+
+    def __init__(self, tokenizer: Tokenizer, strings: list[Value]) -> None:
+        self._tokenizer = tokenizer
+        self._strings = strings
+
+    @functools.cached_property
+    def fields(self) -> list[Field]:
+        """Each on its own."""
+        return [Field(self._tokenizer, own) for own in self._strings]
+
+    @functools.cached_property
+    def joined(self) -> Field:
+        """Each row's as one text."""
+        return self.fields[0] if len(self._strings) == 1 else Field(self._tokenizer, *self._strings)
 
 
 def _count_runs(n_symbols: Value, lengths: tuple[int, int]) -> Value:

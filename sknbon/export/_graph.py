@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, TypeProto, helper, numpy_helper
 
 INT, FLOAT, DOUBLE, BOOL = (
     TensorProto.INT64,
@@ -17,6 +17,11 @@ INT, FLOAT, DOUBLE, BOOL = (
 )
 OPSETS = {"": 18, "ai.onnx.ml": 2, "com.microsoft": 1}
 _DOMAINS = {"LabelEncoder": "ai.onnx.ml", "Tokenizer": "com.microsoft"}
+
+
+def tensor_type(kind: int, n_dimensions: int = 1) -> TypeProto:
+    """Return the type of a loop's value."""
+    return helper.make_tensor_type_proto(kind, [None] * n_dimensions)
 
 
 class Graph:
@@ -73,30 +78,54 @@ class Graph:
         graphs = self._subgraph(then), self._subgraph(otherwise)
         return self.op("If", condition, then_branch=graphs[0], else_branch=graphs[1])
 
-    def map_runs(self, rows: "Value", size: int, function: Callable[["Value"], "Value"]) -> "Value":
-        """Join a function's flat int64 results for runs of some rows, with at least one run."""
-        n_runs = ((rows.size() + (size - 1)) // size).at_least(1).op("Squeeze")
-        step, goes_on, found = (self._new_value() for _ in range(3))
+    def loop(
+        self,
+        n_steps: "Value",
+        body: Callable[..., list["Value"]],
+        carried: list[tuple["Value", TypeProto]],
+        stacked: list[TypeProto],
+    ) -> list["Value"]:
+        """Run `body` on each step's number, as an array of one, and on some carried values.
+
+        It returns their next values, and then those that are stacked. So does the loop.
+        """
+        step, goes_on, *values = (self._new_value() for _ in range(2 + len(carried)))
         outer, self.nodes = self.nodes, []
-        n_declared = len(self.declared)
-        start = step.reshape([1]) * size
-        more = found.op("SequenceInsert", function(rows.cut(start, start + size)))
-        still_goes_on = goes_on.op("Identity")
-        scalar, sequence = helper.make_tensor_value_info, helper.make_tensor_sequence_value_info
-        body = helper.make_graph(
+        declared, self.declared = self.declared, []
+        results = [own.op("Identity") for own in (goes_on, *body(step.reshape([1]), *values))]
+        types = [tensor_type(BOOL, 0), *(kind for _, kind in carried)]
+
+        def declare(values: list[Value], types: list[TypeProto]) -> list[Any]:
+            pairs = zip(values, types, strict=True)
+            return [helper.make_value_info(value.name, kind) for value, kind in pairs]
+
+        graph = helper.make_graph(
             self.nodes,
             self._new_value().name,
-            [
-                scalar(step.name, INT, []),
-                scalar(goes_on.name, BOOL, []),
-                sequence(found.name, INT, [None]),
-            ],
-            [scalar(still_goes_on.name, BOOL, []), sequence(more.name, INT, [None])],
-            value_info=self.declared[n_declared:],
+            declare([step, goes_on, *values], [tensor_type(INT, 0), *types]),
+            declare(results, types + stacked),
+            value_info=self.declared,
         )
-        self.nodes = outer
-        del self.declared[n_declared:]
-        runs = self.op("Loop", n_runs, True, self.op("SequenceEmpty", dtype=INT), body=body)
+        self.nodes, self.declared = outer, declared
+        n_outputs = len(results) - 1
+        firsts = (value for value, _ in carried)
+        found = self.op(
+            "Loop", n_steps.op("Squeeze"), True, *firsts, body=graph, n_outputs=n_outputs
+        )
+        return found if n_outputs > 1 else [found]
+
+    def map_runs(self, rows: "Value", size: int, function: Callable[["Value"], "Value"]) -> "Value":
+        """Join a function's flat int64 results for runs of some rows, with at least one run."""
+
+        def add_run(step: Value, found: Value) -> list[Value]:
+            return [found.op("SequenceInsert", function(rows.cut(step * size, (step + 1) * size)))]
+
+        n_runs = ((rows.size() + (size - 1)) // size).at_least(1)
+        empty = (
+            self.op("SequenceEmpty", dtype=INT),
+            helper.make_sequence_type_proto(tensor_type(INT)),
+        )
+        [runs] = self.loop(n_runs, add_run, [empty], [])
         return runs.op("ConcatFromSequence", axis=0)
 
     def _subgraph(self, build: Callable[[], "Value"]) -> GraphProto:
@@ -187,10 +216,12 @@ class Value:
         """Return a flat array as a column."""
         return self.op("Unsqueeze", [1])
 
-    def add_up(self, places: "Value", size: "Value", dtype: Any = np.int64) -> "Value":
-        """Return `size` sums, of the values that go to each place."""
+    def add_up(
+        self, places: "Value", size: "Value", dtype: Any = np.int64, reduction: str = "add"
+    ) -> "Value":
+        """Return `size` sums, or maxima from 0 up, of the values that go to each place."""
         zeros = size.op("ConstantOfShape", value=numpy_helper.from_array(np.zeros(1, dtype)))
-        return zeros.op("ScatterElements", places, self, reduction="add")
+        return zeros.op("ScatterElements", places, self, reduction=reduction)
 
     def look_up(self, keys: Iterable[int], values: Iterable[int], default: int = 0) -> "Value":
         """Map integers through a hash table."""

@@ -12,10 +12,11 @@ from sknbon._linear.blocks import PAGE_SIZE, Block
 from sknbon._linear.model import LinearModel
 from sknbon._linear.views import PLAIN, VIEWS
 from sknbon.export._columns import score_column
-from sknbon.export._fields import Field, FieldScores, Keys
-from sknbon.export._graph import FLOAT, Value
+from sknbon.export._fields import Field, FieldScores, Keys, Texts
+from sknbon.export._graph import Value
 from sknbon.export._tables import multiply_common_apart
 from sknbon.export._tokens import are_among
+from sknbon.export._vocabulary import characters_of, count_cells
 
 
 class LinearGraph:
@@ -29,14 +30,17 @@ class LinearGraph:
         """Return those of the vocabularies, and the pages of the hidden features'."""
         found = set[str]()
         for block in self._featurizer.blocks:
-            for tree in filter(None, [block.vocabulary.ngrams, block.vocabulary.subwords]):
-                found.update(*tree.symbols)
+            found |= characters_of(block.vocabulary)
             for page in block.pages:
                 found.update(map(chr, range(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)))
         return found
 
-    def score_field(self, field: Field, number: int) -> FieldScores | None:
-        """Return the scores of a field, if it has features."""
+    def score_texts(self, texts: Texts) -> list[FieldScores]:
+        """Return the scores of each field that has features."""
+        found = (self._score_field(field, i) for i, field in enumerate(texts.fields))
+        return [own for own in found if own]
+
+    def _score_field(self, field: Field, number: int) -> FieldScores | None:
         blocks = self._featurizer.blocks
         firsts = self._featurizer.firsts
         own = [i for i, block in enumerate(blocks) if block.field == number]
@@ -45,7 +49,7 @@ class LinearGraph:
         start, stop = own[0], own[-1] + 1
         found = _find_features(field, blocks[start:stop])
         table = self._table[firsts[start] : firsts[stop]]
-        return FieldScores(_weigh(field, found, blocks[start:stop], table), found.is_known)
+        return FieldScores(field, _weigh(field, found, blocks[start:stop], table), found.is_known)
 
     def score_columns(self, columns: list[tuple[Column, Value]]) -> list[Value]:
         """Return the scores of each column."""
@@ -89,10 +93,7 @@ def _find_features(field: Field, blocks: list[Block]) -> _Found:
             cells.append(field.words.rows[tokens] * n_features + columns)
             is_known = is_known.op("ScatterElements", tokens, tokens > -1)
         first += len(block.idf)
-    last = (field.n_rows - 1) * n_features  # in the added row, so that there is always a cell
-    distinct, _, _, counts = last.join(*cells).op("Unique", sorted=1, n_outputs=4)
-    rows = distinct // n_features
-    return _Found(rows, distinct - rows * n_features, counts.cast(FLOAT), is_known)
+    return _Found(*count_cells(cells, field.n_rows, n_features), is_known)
 
 
 def _find_lone_symbols(block: Block) -> list[str]:

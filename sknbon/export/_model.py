@@ -1,95 +1,43 @@
-"""The whole graph of a predictor: its inputs, the sum of its scorers, and its answers."""
+"""The whole graph of a model: its inputs, its scores, and its answers."""
 
-import itertools
-
-import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
-from sknbon._blend.blend import Blend
-from sknbon._blend.predictor import Predictor
-from sknbon._frames.columns import Column, NumberColumn
-from sknbon._frames.records import Records
+from sknbon._frames.columns import NumberColumn
 from sknbon._runtime.version import __version__
 from sknbon.export._answers import Output, answer, describe
 from sknbon.export._characters import Alphabet
-from sknbon.export._fields import Field, FieldScores
-from sknbon.export._graph import DOUBLE, INT, OPSETS, Graph, Value
-from sknbon.export._scorers import GRAPHS, ScorerGraph
-from sknbon.export._tokens import Tokenizer, are_among
+from sknbon.export._fields import Texts
+from sknbon.export._graph import DOUBLE, OPSETS, Graph, Value
+from sknbon.export._sources import Source
+from sknbon.export._tokens import Tokenizer
 
 _IR_VERSION = 8  # the first with these operators, so that old runtimes open the file
 
 
-def build_model(predictor: Predictor, title: str, with_classes: bool) -> ModelProto:
-    """Return the model of a predictor whose scorers are all in `GRAPHS`."""
+def build_model(source: Source, title: str, with_classes: bool) -> ModelProto:
+    """Return the model, with its metadata."""
     graph = Graph()
-    blend = predictor.blend
-    schema = predictor.reader.schema
-    pieces = [GRAPHS[scorer.kind](scorer) for scorer in blend.scorers]
-
+    schema = source.schema
     text_names = schema.fields or ["text"]
     inputs: dict[str, int] = dict.fromkeys(text_names, TensorProto.STRING)
     for column in schema.columns:
         inputs[column.name] = DOUBLE if isinstance(column, NumberColumn) else TensorProto.STRING
 
-    tokenizer = _make_tokenizer(graph, predictor, pieces)
-    fields = [Field(tokenizer, Value(graph, name)) for name in text_names]
+    texts = Texts(_make_tokenizer(graph, source), [Value(graph, name) for name in text_names])
     columns = [(column, Value(graph, column.name)) for column in schema.columns]
-    scores = _score(blend, pieces, fields, columns)
+    outputs = answer(source.head, source.build(texts, columns), with_classes)
 
-    model = _assemble(graph, title, inputs, answer(predictor, scores, with_classes))
-    helper.set_model_props(model, {"sknbon_version": __version__} | describe(predictor.rule))
+    model = _assemble(graph, title, inputs, outputs)
+    helper.set_model_props(model, {"sknbon_version": __version__} | describe(source.head.rule))
     return model
 
 
-def _make_tokenizer(graph: Graph, predictor: Predictor, pieces: list[ScorerGraph]) -> Tokenizer:
+def _make_tokenizer(graph: Graph, source: Source) -> Tokenizer:
     """Return one that can tell apart all the words that anything looks up."""
-    analyzer = predictor.reader.analyzer
-    words = [character for piece in pieces for character in piece.characters()]
-    words += [*analyzer.stop_words.words, *analyzer.stop_words.contractions]
-    words += [word for phrase in analyzer.stop_words.phrases for word in phrase]
-    if predictor.blend.blanks:
-        words += predictor.blend.blanks.mute
-    return Tokenizer(Alphabet(graph, words), analyzer)
-
-
-def _score(
-    blend: Blend,
-    pieces: list[ScorerGraph],
-    fields: list[Field],
-    columns: list[tuple[Column, Value]],
-) -> Value:
-    """Do as `Blend.score` does, and round as it does: a blank row's classes may all tie."""
-    by_piece = [
-        [(field, own) for i, field in enumerate(fields) if (own := piece.score_field(field, i))]
-        for piece in pieces
-    ]
-    is_told = None
-    if blend.blanks:
-        is_told = _find_told(list(itertools.chain(*by_piece)), sorted(blend.blanks.mute))
-    totals = []
-    for scorer, piece, by_field in zip(blend.scorers, pieces, by_piece, strict=True):
-        texts = _add([own.scores for _, own in by_field]).cut([0], [-1])  # without the added row
-        if is_told is not None:
-            texts = is_told.where(texts, scorer.score(Records.of_blanks(1, len(fields))))
-        totals.append(_add([texts, *piece.score_columns(columns)]))
-    scores = _add(totals).cast(DOUBLE)
-    if blend.blanks and is_told is not None:
-        scores = is_told.where(scores, scores + np.asarray(blend.blanks.shift, np.float64))
-    return scores * np.float64(blend.scale) + np.asarray(blend.intercept)
-
-
-def _find_told(found: list[tuple[Field, FieldScores]], mute: list[str]) -> Value:
-    """Return a column that tells which rows are not blank."""
-    n_telling = []
-    for field, own in found:
-        tells = own.is_known & ~are_among(field.hashes, mute)
-        n_telling.append(tells.cast(INT).add_up(field.words.rows, field.n_rows))
-    return (_add(n_telling).cut([0], [-1]) > 0).column()
-
-
-def _add(values: list[Value]) -> Value:
-    return sum(values[1:], values[0])
+    stop_words = source.analyzer.stop_words
+    words = [*source.characters(), *stop_words.words, *stop_words.contractions]
+    words += [word for phrase in stop_words.phrases for word in phrase]
+    return Tokenizer(Alphabet(graph, words), source.analyzer)
 
 
 def _assemble(

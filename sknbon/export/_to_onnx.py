@@ -1,14 +1,11 @@
-"""to_onnx: what can be exported, and the writing of the file."""
+"""to_onnx: build the graph, try it, and write the file."""
 
 import importlib.util
 import os
 from typing import Any
 
-from sknbon._blend.predictor import Predictor
 from sknbon._runtime.files import write_whole
 from sknbon._runtime.parameters import check_flag
-from sknbon._text.forms import STRINGS
-from sknbon.export._wrappers import find_ours
 
 _MOST_BYTES = 2**31 - 2**24  # of a protocol buffer, less room for what is not counted
 _BYTES_PER_ITEM = 11  # at most, in a node's attribute
@@ -22,9 +19,10 @@ def to_onnx(model: Any, path: str | os.PathLike[str], *, with_classes: bool = Fa
 
     Parameters
     ----------
-    model : TextClassifier or TextRegressor
-        A fitted one that is linear: of the fast preset, or distilled. It may be compressed, have
-        thresholds, or be inside ``FixedThresholdClassifier`` or ``TunedThresholdClassifierCV``.
+    model : estimator
+        A fitted `TextClassifier` or `TextRegressor` that keeps no encoder; a CNN classifier; a
+        Pipeline of our transformers under a linear model; or a vectorizer alone. It may be
+        compressed, have thresholds, or be in one of scikit-learn's two threshold wrappers.
     path : str or path
         The file. It is written whole or not at all.
     with_classes : bool, default=False
@@ -49,19 +47,15 @@ def to_onnx(model: Any, path: str | os.PathLike[str], *, with_classes: bool = Fa
     ['bad']
     """
     check_flag("with_classes", with_classes)
-    estimator = find_ours(model)
-    predictor = Predictor.of(estimator)
-    if with_classes and predictor.link is None:
-        raise ValueError("with_classes=True is for a classifier, but this model predicts a number.")
     if not importlib.util.find_spec("onnx"):
         raise ImportError("to_onnx needs the package onnx. Install sknbon with its extra, [onnx].")
     import onnx
 
     from sknbon.export._model import build_model
+    from sknbon.export._sources import find_source
 
-    if reason := _find_obstacle(predictor):
-        raise ValueError(f"This model cannot be exported, as it {reason}.")
-    built = build_model(predictor, type(estimator).__name__, with_classes)
+    source = find_source(model)
+    built = build_model(source, type(model).__name__, with_classes)
     if _count_bytes(built.graph) > _MOST_BYTES:
         raise ValueError("An ONNX file holds 2 GB at most. Export model.compress('int8', ...).")
     data = built.SerializeToString()
@@ -69,7 +63,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str], *, with_classes: bool = Fa
     if importlib.util.find_spec("onnxruntime"):
         from sknbon.export._trial import try_out
 
-        try_out(predictor, data)
+        try_out(source, data)
     with write_whole(path) as file:
         file.write(data)
 
@@ -82,28 +76,3 @@ def _count_bytes(graph: Any) -> int:
         if own.HasField("g"):
             total += _count_bytes(own.g)
     return total
-
-
-def _find_obstacle(predictor: Predictor) -> str | None:
-    """Say what part of a model has no graph, if any, and what to do."""
-    from sknbon.export._scorers import GRAPHS
-
-    if vectors := predictor.reader.schema.vectors:
-        return f"reads the vectors in column {vectors[0].name!r}. Fit it without them"
-    if nouns := [own.noun for own in predictor.blend.scorers if own.kind not in GRAPHS]:
-        return (
-            f"holds {' and '.join(dict.fromkeys(nouns))}. Fit it with distill=True, and "
-            "an encoder or X_unlabeled, which keeps only n-grams"
-        )
-    if predictor.reader.analyzer.cleaner:
-        return (
-            "cleans its texts of HTML, which ONNX cannot. Clean the texts first, both to fit a "
-            "model without a preprocessor and before you pass them to its file"
-        )
-    for name in "tokenizer", "preprocessor":
-        if getattr(predictor.reader.analyzer, name):
-            return f"has a {name}, which is Python code. Fit it without one"
-    blocks = predictor.blend.linear.featurizer.blocks
-    if any(own.vocabulary.reading.form not in (None, STRINGS) for own in blocks):
-        return "was fitted on lists of tokens, which no tokenizer of ours gives. Fit it on strings"
-    return None

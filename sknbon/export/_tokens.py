@@ -1,5 +1,7 @@
 """From normalised characters to tokens, by the grammar of `tokenizer_kernels` on whole arrays."""
 
+import functools
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ import numpy as np
 from sknbon._linear.keys import hash_symbols
 from sknbon._text.analyzer import Analyzer
 from sknbon._text.characters import DIGIT, EMOJI, FLAG, LETTER, MARK, SPACE, character_kinds
+from sknbon._text.stop_words import is_sign
 from sknbon._text.tokenizer_kernels import (
     AFTER_ELISION,
     APOSTROPHE,
@@ -56,9 +59,15 @@ class Tokenizer:
         is_inside, is_start = self._find_tokens(text)
         rows = text.equals(BREAK).ranks()
         words = _gather(text, is_inside, is_start, rows)
-        if not self._analyzer.stop_words.words:
+        unwanted = []
+        if self._analyzer.stop_words.words:
+            unwanted.append(self._find_stop_words(words))
+        if not self._analyzer.keep_punctuation:
+            is_letter = self.alphabet.table(lambda c: not is_sign(c))[words.characters]
+            unwanted.append(is_letter.add_up(words.owners, words.lengths.size()).equals(0))
+        if not unwanted:
             return words
-        is_kept = ~self._find_stop_words(words)[words.owners]
+        is_kept = ~functools.reduce(operator.or_, unwanted)[words.owners]
         return _gather(
             words.characters, is_kept, is_kept & words.positions.equals(0), words.rows[words.owners]
         )

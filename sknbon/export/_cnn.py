@@ -58,6 +58,8 @@ def _pool_branch(
     starts = line.place_regions(
         size, shape.strides[branch], is_known if shape.variable_stride else None
     )
+    # The added row is there only so that there is a region, and one is enough.
+    starts = starts.keep(line.rows[starts].shifted(1, -1) < field.n_rows - 1)
     rows = line.rows[starts]
     n_regions = (rows * 0 + 1).add_up(rows, field.n_rows)
     ranks = rows.size().arange() - n_regions.cumsum(exclusive=True)[rows]

@@ -73,9 +73,8 @@ def sum_rows(rows: Value, columns: Value, values: Value, n_rows: Value, table: n
 
 
 def project(vectors: Value, coefficients: np.ndarray) -> Value:
-    """Multiply in float64, as a product's rounding depends on the size of the batch."""
-    weights = vectors.graph.constant(np.asarray(coefficients, np.float32)).cast(DOUBLE)
-    return vectors.cast(DOUBLE).op("MatMul", weights).cast(FLOAT)
+    """Multiply in float32, for which the runtime lays out the weights once, when it loads them."""
+    return vectors.op("MatMul", np.asarray(coefficients, np.float32))
 
 
 def squares_of(vectors: Value) -> Value:

@@ -31,7 +31,8 @@ class Sheet:
         suites = " ".join(dict.fromkeys(own["suite"] for own in self._used))
         source = f"From ``./run benchmarks {suites}``"
         if is_timed:
-            source += ", on " + " and on ".join(dict.fromkeys(r["machine"] for r in self._used))
+            timed = [own for own in self._used if "seconds" in own] or self._used
+            source += ", on " + " and on ".join(dict.fromkeys(own["machine"] for own in timed))
         return f"{simple_table(rows)}\n\n{textwrap.fill(source + '.', 110, break_on_hyphens=False)}"
 
 

@@ -185,6 +185,8 @@ TABLES: dict[str, Table] = {
     "suggest": _contest("suggest", "Chosen"),
     "command": _listing("command", "seconds", "peak_gb"),
     "onnx": _listing("onnx"),
+    "onnx_papers": _listing("onnx-papers"),
+    "onnx_latency": _listing("onnx-latency"),
     "frames": _listing("frames", "score"),
     "costs": _listing("costs", "seconds", "peak_gb"),
     "compress": _compress,

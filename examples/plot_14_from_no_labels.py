@@ -92,12 +92,9 @@ for _ in range(4):
 # %%
 # Ship it
 # -------
-# A fit that has learnt vectors from unlabeled texts does not export, so its student does.
-student = TextClassifier(distill=True, random_state=0)
-student.fit(pile[labelled], groups[labelled], X_unlabeled=Corpus(pile[rest]))
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "model.onnx")
-    to_onnx(student.compress("int8", max_features=50_000), path)
+    to_onnx(model.compress("int8", max_features=50_000), path)
     session = onnxruntime.InferenceSession(path)
     print(f"The file has {path.stat().st_size / 1e6:.1f} MB.")
 [answers] = session.run(["label"], {"text": pile[rest][:500]})

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge, SGDClassifier
-from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
@@ -100,6 +100,36 @@ def tgnr(**parameters):
 )
 def test_pipelines(tmp_path, steps, y):
     assert_agrees(make_pipeline(*map(clone, steps)).fit(TEXTS, y), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("last", "y"),
+    [
+        (OneVsRestClassifier(Ridge()), TAGS),
+        (OneVsRestClassifier(GridSearchCV(LinearSVC(), {"C": [1]}, cv=2)), Y),
+        (FixedThresholdClassifier(SGDClassifier(alpha=1e-6, random_state=0), threshold=60), Y > 0),
+        (
+            FixedThresholdClassifier(
+                SGDClassifier(alpha=1e-6, random_state=0), threshold=60, pos_label=False
+            ),
+            Y > 0,
+        ),
+    ],
+)
+def test_labels_that_are_not_cut_at_0(tmp_path, last, y):
+    model = make_pipeline(NgramExtractor(), clone(last)).fit(TEXTS, y)
+    to_onnx(model, tmp_path / "model.onnx")
+    texts = [*TEXTS, *NEW]
+    [found] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(["label"], {"text": texts})
+    assert_array_equal(found, model.predict(texts))
+
+
+def test_a_threshold_on_other_probabilities_is_refused(tmp_path):
+    model = FixedThresholdClassifier(
+        make_pipeline(NgramExtractor(), SGDClassifier("modified_huber"))
+    )
+    with pytest.raises(ValueError, match="not sigmoids"):
+        to_onnx(model.fit(TEXTS, Y > 0), tmp_path / "model.onnx")
 
 
 @pytest.mark.usefixtures("without_trials")

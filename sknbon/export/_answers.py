@@ -1,6 +1,7 @@
 """The outputs of the graph: a model's link and its rule, on its scores."""
 
 import json
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,16 @@ class OneVsRestLink(Link):
         return softmax(log_expit(scores), axis=1)
 
 
+@dataclass(frozen=True)
+class ShiftedLink(Link):
+    """The sigmoid of one score less a `cut`. A large score's own sigmoid would round to 1."""
+
+    cut: float = 0.0
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return super().probabilities(scores - self.cut)
+
+
 def answer(head: Head, scores: Value, with_classes: bool) -> dict[str, Output]:
     """Return the outputs by their names, given the float64 scores."""
     rule, link, width = head
@@ -72,7 +83,8 @@ def describe(rule: Rule | None) -> dict[str, str]:
     entries: dict[str, Any] = {}
     if isinstance(rule, BestClass | ClassThresholds | LabelThresholds):
         entries["classes"] = rule.classes.tolist()
-    if isinstance(rule, ClassThresholds | LabelThresholds):
+    is_on_scores = isinstance(rule, ClassThresholds) and isinstance(rule.link, ShiftedLink)
+    if isinstance(rule, ClassThresholds | LabelThresholds) and not is_on_scores:
         entries["thresholds"] = [None if np.isnan(own) else own for own in rule.thresholds.tolist()]
     if isinstance(rule, ClassThresholds):
         entries["unsure"] = rule.unsure
@@ -94,6 +106,8 @@ def as_labels(answers: np.ndarray) -> np.ndarray:
 def _probabilities(link: Link, scores: Value, n_classes: int) -> Value:
     if link.is_multilabel:
         return scores.op("Sigmoid")
+    if isinstance(link, ShiftedLink):
+        scores = scores - np.array([0.0, link.cut])
     if isinstance(link, OneVsRestLink):
         scores = scores.at_most(np.float64(0)) - (
             scores.op("Abs").op("Neg").op("Exp") + np.float64(1)

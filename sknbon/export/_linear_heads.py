@@ -9,9 +9,11 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from sknbon._blend.links import Link
 from sknbon._blend.rules import BestClass, LabelThresholds, Number
+from sknbon._runtime.composites import steps_of
 from sknbon.export._answers import Head, OneVsRestLink
 
 _CERTAIN = 40.0  # the score of a label that all texts had; its sigmoid rounds to 1
+_TIE = 1e-3  # of scores, which rounding may decide
 
 
 class LinearHead(NamedTuple):
@@ -27,6 +29,8 @@ def read_linear(model: Any, features: Any) -> LinearHead:
     parts = model.estimators_ if isinstance(model, OneVsRestClassifier) else [model]
     planes = [_hyperplanes(own, features.shape[1]) for own in parts]
     coefficients, intercept = map(np.hstack, zip(*planes, strict=True))
+    if isinstance(model, OneVsRestClassifier) and not is_classifier(model.estimator):
+        intercept = intercept - 0.5  # a regressor has learnt 0 and 1
     scores = features @ coefficients + intercept
     predicted = model.predict(features)
     predicted = predicted.toarray() if sparse.issparse(predicted) else np.asarray(predicted)
@@ -43,6 +47,12 @@ def read_linear(model: Any, features: Any) -> LinearHead:
         raise _not_linear(model)
     is_multilabel = predicted.ndim == 2
     rule = LabelThresholds.of(classes, 0.5) if is_multilabel else BestClass(classes)
+    gaps = abs(scores).min(axis=1)
+    if not is_multilabel and scores.shape[1] > 1:
+        gaps = np.diff(np.sort(scores)[:, -2:])[:, 0]
+    expected = scores > 0 if is_multilabel else rule.decide(scores)
+    if not np.array_equal(expected[gaps > _TIE], predicted[gaps > _TIE]):
+        raise _not_linear(model)
     link = None
     if hasattr(model, "predict_proba"):
         found = model.predict_proba(features)
@@ -56,6 +66,8 @@ def read_linear(model: Any, features: Any) -> LinearHead:
 def _hyperplanes(model: Any, width: int) -> tuple[np.ndarray, np.ndarray]:
     if hasattr(model, "y_") and not hasattr(model, "classes_"):  # one-vs-rest's constant label
         return np.zeros((width, 1)), np.array([_CERTAIN if model.y_[0] else -_CERTAIN])
+    if len(steps := steps_of(model)) == 1:  # as a search has
+        [model] = steps
     if not hasattr(model, "coef_"):
         raise _not_linear(model)
     coefficients = model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_

@@ -202,6 +202,8 @@ def find_source(model: Any) -> Source:
     if not steps or not all(hasattr(own, "fit") for own in steps):
         raise _refusal(f"is a {type(model).__name__}, and not an estimator")
     *before, last = steps
+    if hasattr(last, "cv_results_"):
+        raise _refusal("is a search with no best_estimator_. Fit it with refit=True")
     source: Source
     if isinstance(last, BlendEstimator | CNNClassifier):
         if before:

@@ -4,7 +4,6 @@ import copy
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.utils.validation import check_is_fitted
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from sknbon._blend.links import Link
 from sknbon._blend.rules import BestClass, ClassThresholds
 from sknbon._runtime.composites import THRESHOLD_WRAPPERS, steps_of
-from sknbon.export._answers import Head
+from sknbon.export._answers import Head, ShiftedLink
 
 
 def with_wrapper(head: Head, model: Any) -> Head:
@@ -29,17 +28,20 @@ def with_wrapper(head: Head, model: Any) -> Head:
     reads_scores = wrapper.response_method == "decision_function" or not hasattr(
         wrapper, "predict_proba"
     )
-    if threshold == "auto":
-        threshold = 0.5
-    elif reads_scores:
-        threshold = expit(threshold)
-    elif head.link is None:
+    if not reads_scores and head.link is None:
         raise ValueError("This model cannot be exported, as its probabilities are not sigmoids.")
+    if threshold == "auto":
+        threshold = 0.0 if reads_scores else 0.5
 
     # A tuned one keeps the class that it favours in its private scorer, so a copy is asked.
     classes = head.rule.classes
     probe = copy.copy(wrapper)
     probe.estimator_ = LogisticRegression().fit([[0], [1]], classes)
     setattr(probe, "best_threshold_" if is_tuned else "threshold", -np.inf)
-    thresholds = np.where(classes == probe.predict([[0]]), np.clip(threshold, 0, 1), np.nan)
-    return head._replace(rule=ClassThresholds.of(classes, thresholds, None, Link(False)))
+    is_favoured = classes == probe.predict([[0]])
+    link = Link(False)
+    if reads_scores:  # the score is the second class's
+        link = ShiftedLink(False, cut=float(threshold if is_favoured[1] else -threshold))
+        threshold = 0.5
+    thresholds = np.where(is_favoured, np.clip(threshold, 0, 1), np.nan)
+    return head._replace(rule=ClassThresholds.of(classes, thresholds, None, link))

@@ -30,8 +30,9 @@ wanted += ["sci.med", "sci.space", "soc.religion.christian"]
 
 
 def subject_and_body(post):
-    """Leave out the other headers, and addresses, which tell who wrote it."""
+    """Leave out what tells who wrote it: headers, signature and addresses."""
     headers, _, body = post.partition("\n\n")
+    body = body.partition("\n--")[0]
     subject = re.search(r"Subject:(.*)", headers)[1]
     return re.sub(r"\S+@\S+", "", f"{subject}\n{body}")
 

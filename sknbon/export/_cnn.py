@@ -84,7 +84,7 @@ def _pool_branch(
     if not shape.is_max:
         pooled = pooled / (cells * 0 + 1).add_up(cells, n_cells).at_least(1).cast(FLOAT).column()
     pooled = pooled * float(network.scale)
-    normalized = pooled / (squares_of(pooled) + 1.0).op("Sqrt")
+    normalized = pooled / (squares_of(pooled) + 1.0).sqrt()
     return normalized.reshape([-1, shape.n_units * shape.n_filters])
 
 

@@ -61,7 +61,7 @@ class Counts:
         elif self.is_binary:
             values = values.at_most(1.0)
         if self.is_normalized:
-            lengths = (values * values).add_up(rows, field.n_rows, np.float32).op("Sqrt")
+            lengths = (values * values).add_up(rows, field.n_rows, np.float32).sqrt()
             values = values / (lengths > 0.0).where(lengths, 1.0)[rows]
         return Entries(rows, columns, values)
 

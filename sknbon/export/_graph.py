@@ -192,6 +192,10 @@ class Value:
         """Return the running sums, of the values before each if `exclusive`."""
         return self.op("CumSum", 0, exclusive=int(exclusive))
 
+    def sqrt(self) -> "Value":
+        """Return float32 roots. Older runtimes round those by their place in the array."""
+        return self.cast(DOUBLE).op("Sqrt").cast(FLOAT)
+
     def ranks(self) -> "Value":
         """Return for each place of this mask the number of the last true one, from 0."""
         return self.cast(INT).cumsum() - 1

@@ -59,7 +59,7 @@ class SideInputs:
         table = StoredTable(columns.graph, weights)
         counts = (columns * 0 + 1).add_up(line.places[self._subwords.tokens], line.size)
         offsets = counts.cumsum(exclusive=True).join(columns.size())
-        factors = counts.at_least(1).cast(FLOAT).op("Sqrt").op("Reciprocal") * (2 * table.unit)
+        factors = counts.at_least(1).cast(FLOAT).sqrt().op("Reciprocal") * (2 * table.unit)
 
         def respond(start: Value, stop: Value) -> Value:
             bounds = offsets.cut(start, stop + 1)
@@ -101,7 +101,7 @@ def _embedder(embedding: RegionEmbedding, field: Field, line: Line) -> Window:
             room = 2 * radius + 1 - i
             terms.append(up_to[min(room, longest) - 1].cut([i], stop - start + i))
         hidden = (graph.op("Sum", *terms) * table.unit).op("Relu")
-        return hidden / (hidden.op("ReduceSumSquare", [1]) + 1.0).op("Sqrt")
+        return hidden / (hidden.op("ReduceSumSquare", [1]) + 1.0).sqrt()
 
     def embed(start: Value, stop: Value) -> Value:
         pairs = zip(embedding.radii, tables, strict=True)

@@ -55,7 +55,7 @@ def _add_up(embedding: Embedding, counts: Entries, n_rows: Value, table: np.ndar
 
 
 def _normalize(vectors: Value) -> Value:
-    lengths = squares_of(vectors).op("Sqrt")
+    lengths = squares_of(vectors).sqrt()
     return vectors / (lengths > 0.0).where(lengths, 1.0)
 
 

@@ -61,7 +61,7 @@ def _pool_branch(
     # The added row is there only so that there is a region, and one is enough.
     starts = starts.keep(line.rows[starts].shifted(1, -1) < field.n_rows - 1)
     rows = line.rows[starts]
-    n_regions = (rows * 0 + 1).add_up(rows, field.n_rows)
+    n_regions = rows.bincount(field.n_rows)
     ranks = rows.size().arange() - n_regions.cumsum(exclusive=True)[rows]
     cells = rows * shape.n_units + ranks * shape.n_units // n_regions[rows]
 
@@ -82,7 +82,7 @@ def _pool_branch(
         cells, n_cells, shape.n_filters, at_once, reduce, "max" if shape.is_max else "add"
     )
     if not shape.is_max:
-        pooled = pooled / (cells * 0 + 1).add_up(cells, n_cells).at_least(1).cast(FLOAT).column()
+        pooled = pooled / cells.bincount(n_cells).at_least(1).cast(FLOAT).column()
     pooled = pooled * float(network.scale)
     normalized = pooled / (squares_of(pooled) + 1.0).sqrt()
     return normalized.reshape([-1, shape.n_units * shape.n_filters])

@@ -45,7 +45,7 @@ class Field:
         self._made: dict[object, Any] = {}
         self.hashes = tokenizer.hash_words(self.words)
         self._points = tokenizer.points[self.words.characters]
-        self.n_tokens = (self.words.rows * 0 + 1).add_up(self.words.rows, self.n_rows)
+        self.n_tokens = self.words.rows.bincount(self.n_rows)
 
     def once(self, key: object, make: Callable[[], T]) -> T:
         """Return what `make` adds to the graph, or what it has added under this key before."""

@@ -227,6 +227,10 @@ class Value:
         zeros = size.op("ConstantOfShape", value=numpy_helper.from_array(np.zeros(1, dtype)))
         return zeros.op("ScatterElements", places, self, reduction=reduction)
 
+    def bincount(self, size: "Value") -> "Value":
+        """Return how often each of the numbers below `size` occurs."""
+        return (self * 0 + 1).add_up(self, size)
+
     def look_up(self, keys: Iterable[int], values: Iterable[int], default: int = 0) -> "Value":
         """Map integers through a hash table."""
         keys, values = ([int(own) for own in items] for items in (keys, values))
@@ -237,7 +241,7 @@ class Value:
 def expand(starts: Value, lengths: Value) -> tuple[Value, Value]:
     """Return the places in some ranges, one after another, and the range that each is from."""
     ends, total = lengths.cumsum(), lengths.op("ReduceSum")
-    owners = (lengths * 0 + 1).add_up(ends, total + 1).cut([0], [-1]).cumsum()
+    owners = ends.bincount(total + 1).cut([0], [-1]).cumsum()
     return total.arange() + (starts - ends + lengths)[owners], owners
 
 

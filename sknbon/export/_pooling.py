@@ -49,7 +49,7 @@ def pool(
     `reduce` gives that of the items from a start to a stop: at most `size`, all in one cell. So
     a long text takes bounded memory, and no rounding depends on the rest of the batch.
     """
-    counts = (cells * 0 + 1).add_up(cells, n_cells)
+    counts = cells.bincount(n_cells)
     numbers, owners = expand(counts * 0, (counts + (size - 1)) // size)
     starts = counts.cumsum(exclusive=True)[owners] + numbers * size
     stops = (starts + size).at_most(counts.cumsum()[owners])

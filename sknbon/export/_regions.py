@@ -14,7 +14,7 @@ class Line:
         firsts = (lengths + gap).cumsum(exclusive=True)
         self.size = (lengths + gap).op("ReduceSum") + gap
         self.places = rows.size().arange() + (rows + 1) * gap  # of the tokens
-        self.rows = (lengths * 0 + 1).add_up(firsts, self.size).cumsum() - 1  # of the places
+        self.rows = firsts.bincount(self.size).cumsum() - 1  # of the places
         self._positions = self.size.arange() - (firsts + gap)[self.rows]  # in their texts
         self._is_before_end = self._positions < lengths[self.rows]
         self.is_token = self._is_before_end & (self._positions > -1)

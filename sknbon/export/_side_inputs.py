@@ -57,7 +57,7 @@ class SideInputs:
         line = self._line
         columns = self._subwords.columns - self._network.architecture.n_words
         table = StoredTable(columns.graph, weights)
-        counts = (columns * 0 + 1).add_up(line.places[self._subwords.tokens], line.size)
+        counts = line.places[self._subwords.tokens].bincount(line.size)
         offsets = counts.cumsum(exclusive=True).join(columns.size())
         factors = counts.at_least(1).cast(FLOAT).sqrt().op("Reciprocal") * (2 * table.unit)
 

@@ -68,6 +68,5 @@ def mean_confidence(model: Any, X: Any) -> float:
         return float("nan")
     places = {name: i for i, name in enumerate(model.classes_.tolist())}
     columns = np.array([places.get(own, -1) for own in predicted.tolist()])
-    return float(
-        np.mean(probabilities[np.arange(len(rows)), columns] * (columns >= 0))
-    )  # or unsure
+    is_answered = columns >= 0  # the unsure label is no class
+    return float(np.mean(probabilities[np.arange(len(rows)), columns] * is_answered))

@@ -3,9 +3,12 @@
 import copy
 import gc
 import itertools
+import json
 import pickle
+import shutil
 import weakref
 from dataclasses import replace
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -19,10 +22,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sknbon import Corpus, TextClassifier, TextRegressor
 from sknbon.__main__ import main
 from sknbon._blend import fine_tuning, planning, recipes, teaching
+from sknbon._cli.model_file import load_model
 from sknbon._encoder import changes, named, precision, tuning
 from sknbon._encoder.batches import draw_batches
 from sknbon._encoder.changes import Changes
 from sknbon._encoder.transformer import cut_middles
+from sknbon._runtime.estimator import FORMAT_VERSION
 from sknbon.export import to_onnx
 from sknbon.inspection import explain
 from tests.helpers import Thesaurus, synonyms
@@ -269,6 +274,16 @@ def test_the_changes_are_saved_as_arrays(fitted, tmp_path):
     assert {own["stored_as"] for own in weights.values()} == {"|i1"}
     assert_array_equal(pickle.loads(pickle.dumps(small)).predict(TEST), small.predict(TEST))
     assert np.mean(small.predict(TEST) == fitted.predict(TEST)) > 0.98
+
+
+@pytest.mark.parametrize("version", range(5, FORMAT_VERSION + 1))
+def test_a_tuned_model_of_every_format_version_answers_as_it_did(monkeypatch, tmp_path, version):
+    monkeypatch.setattr(precision, "_has_instructions", lambda: False)
+    shutil.unpack_archive(Path(__file__).parent / f"saved/format-{version}-tuned.zip", tmp_path)
+    texts, expected = json.loads((tmp_path / "answers.json").read_text())
+    saved = load_model(tmp_path / "model", encoder=str(tmp_path / "encoder"))
+    assert (saved.label, saved.model.fine_tuned_) == (["topic"], True)
+    assert_allclose(saved.model.predict_proba(texts), expected, atol=1e-5)
 
 
 def test_the_changes_go_only_onto_the_encoder_of_the_fit(fitted, tmp_path):

@@ -1,22 +1,34 @@
 """Store small fitted models, and their answers, for every later release to open.
 
-    python tools/save_models.py [suffix]
+    python -m tools.save_models [suffix]
 
-Run this once for each new format version. It never replaces a file: to save more models
-of a released version, run it on that release with a suffix for the file's name.
+Run this once for each new format version, with the extras ``test`` and ``encoder``. It never
+replaces a file: to save more models of a released version, run it on that release with a suffix.
 """
 
+import contextlib
+import json
 import lzma
 import pickle
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
 import sknbon
+from sknbon.__main__ import main
+from sknbon._blend import planning
+from sknbon._cli.model_file import load_model
+from sknbon._encoder import precision
 from sknbon._runtime.estimator import FORMAT_VERSION
+from tests import tiny_encoder
+from tests.helpers import synonyms
+from tests.test_hidden_layer import reviews
 
 TEXTS = ["A fine film :-)", "fine acting, 9/10", "a dull film", "Won’t see it: dull, dull!"]
 # What the tokenizer's rules have read in more than one way.
@@ -76,20 +88,62 @@ def fit_models() -> dict[str, tuple[object, object]]:
     return (
         {name: (model, NEW) for name, model in on_texts.items()}
         | {name: (model, new_counts.toarray()) for name, model in on_counts.items()}
-        | {"frame": (on_frame, COLUMNS)}
+        | {"frame": (on_frame, COLUMNS), "hidden layer": (fit_hidden_layer(), reviews(9, 1)[0])}
     )
 
 
-if __name__ == "__main__":
+def fit_hidden_layer() -> sknbon.TextClassifier:
+    """Return an accurate blend with the head that only large fits get."""
+    texts, y = reviews(800, 0)
+    model = sknbon.TextClassifier(preset="accurate", char_ngram_range=None, random_state=0)
+    with mock.patch.object(planning, "ROWS_FOR_A_HIDDEN_LAYER", len(texts)):
+        model.fit(texts, y, X_unlabeled=sknbon.Corpus(texts[:10]))
+    return model.compress("int8", max_features=300)
+
+
+def as_input(X: object) -> object:
+    """Return the frame, the counts or the texts that a saved input stands for."""
+    if isinstance(X, dict):
+        return pd.DataFrame(X)
+    return X if isinstance(X, list) else sparse.csr_array(X)
+
+
+def save_pickles(path: Path) -> None:
+    """Save each model with an input and its answer."""
     saved = {}
     for name, (model, X) in fit_models().items():
         names = "predict_proba", "predict", "transform"
         method = next(getattr(model, own) for own in names if hasattr(model, own))
-        answer = method(pd.DataFrame(X) if X is COLUMNS else X if X is NEW else sparse.csr_array(X))
+        answer = method(as_input(X))
         saved[name] = model, X, answer.toarray() if sparse.issparse(answer) else answer
     analyzer = sknbon.NgramExtractor(stop_words="english").build_analyzer()
     saved["analyzer"] = analyzer, NEW, list(map(analyzer, NEW))
-    stem = "-".join([f"format-{FORMAT_VERSION}", *sys.argv[1:]])
-    path = Path(__file__).parents[1] / f"tests/saved/{stem}.pickle.xz"
     with lzma.open(path, "xb") as file:
         pickle.dump(saved, file, protocol=5)
+
+
+def save_tuned(path: Path) -> None:
+    """Save what ``sknbon train --fine-tune`` writes, with its tiny encoder and its answers."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        mock.patch.object(precision, "_has_instructions", return_value=False),
+    ):
+        tiny_encoder.build(Path("encoder"), hides_topics=True)
+        texts, y = synonyms(120)
+        pd.DataFrame({"text": texts, "topic": y}).to_csv("texts.csv", index=False)
+        command = "train texts.csv --label topic --encoder encoder --fine-tune --output model"
+        main(command.split())
+        new = synonyms(9, 1)[0]
+        answers = load_model(Path("model")).model.predict_proba(new).tolist()
+        with zipfile.ZipFile(path, "x", zipfile.ZIP_LZMA) as archive:
+            archive.writestr("answers.json", json.dumps([new, answers]))
+            for own in Path("model"), *sorted(Path("encoder").rglob("*")):
+                archive.write(own)
+
+
+if __name__ == "__main__":
+    stem = "-".join([f"format-{FORMAT_VERSION}", *sys.argv[1:]])
+    saved = Path(__file__).resolve().parents[1] / "tests" / "saved"
+    save_pickles(saved / f"{stem}.pickle.xz")
+    save_tuned(saved / f"{stem}-tuned.zip")

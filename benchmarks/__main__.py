@@ -59,7 +59,6 @@ _MODULES = (
     roofline,
 )
 SUITES = {name: rows for module in _MODULES for name, rows in module.SUITES.items()}
-ORDER = [(suite, row.name) for suite, rows in SUITES.items() for row in rows]
 
 _LINE = "{:<48} {:>8} {:>8} {:>7} {:>7} {:>6}  {}"
 
@@ -68,11 +67,12 @@ def main() -> int:
     """Run the suites named on the command line; return 1 if a row failed."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
-    parser.add_argument("--only", default="", help="run only rows whose name matches this pattern")
-    parser.add_argument(
+    mode = parser.add_mutually_exclusive_group()  # a suite is recorded whole, from one run
+    mode.add_argument("--only", default="", help="run only rows whose name matches this pattern")
+    mode.add_argument(
         "--record", action="store_true", help="keep the results, and rewrite the manual's tables"
     )
-    parser.add_argument("--pages", action="store_true", help="only rewrite the manual's tables")
+    mode.add_argument("--pages", action="store_true", help="only rewrite the manual's tables")
     parser.add_argument("--row", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
@@ -86,30 +86,31 @@ def main() -> int:
     failed = False
     for suite in [] if arguments.pages else arguments.suites or SUITES:
         rows = [row for row in SUITES[suite] if re.search(arguments.only, row.name)]
-        failed |= not _run_suite(suite, rows, arguments.record)
+        found = _run_suite(suite, rows)
+        if any("failed" in result for result in found):
+            failed = True
+            continue
+        if suite == "suite" and any(row.name == BASELINE for row in rows):
+            print(suite_tables.summary(Sheet(found)))
+        if arguments.record:
+            results.record(found, list(SUITES))
     if arguments.record or arguments.pages:
         pages.write(results.read())
     return int(failed)
 
 
-def _run_suite(suite: str, rows: list[Row], record: bool) -> bool:
-    """Run and print some rows; tell whether all went well."""
+def _run_suite(suite: str, rows: list[Row]) -> list[Result]:
+    """Run some rows, and print each as it ends."""
     if rows:
         print(_LINE.format(f"[{suite}]", "seconds", "speed-up", "peak GB", "score", "paper", ""))
     seconds: dict[str | None, float | None] = {}
     everything = []
     for row in rows:
         found = [_label(suite, row, own, seconds.get(row.peer)) for own in _run_apart(suite, row)]
-        found = suite_tables.beside_baseline(found, everything) if suite == "suite" else found
         print("\n".join(_format(row, result) for result in found), flush=True)
-        if "failed" not in found[0]:
-            seconds[row.name] = found[0].get("seconds")
-            everything += found
-            if record:
-                results.record(found, ORDER)
-    if suite == "suite" and BASELINE in seconds:
-        print(suite_tables.summary(Sheet(everything)))
-    return len(seconds) == len(rows)
+        seconds[row.name] = found[0].get("seconds")
+        everything += found
+    return everything
 
 
 def _run_apart(suite: str, row: Row) -> list[Result]:

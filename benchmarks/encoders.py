@@ -12,14 +12,13 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks import peers
 from benchmarks.data import Split, one_split
 from benchmarks.measure import Result, Row, median_time, timed
-from benchmarks.sixteen_sets import ENGLISH, SETS
+from benchmarks.sixteen_sets import BASELINE, ENGLISH, SETS
 from benchmarks.tasks import fast
 from sknbon import Corpus
 from sknbon._encoder import named
@@ -62,8 +61,12 @@ def student(model: str) -> Any:
 
 
 def _peer(model: str, name: str) -> Any:
-    head = LogisticRegression(C=20, max_iter=1000)
-    return make_pipeline(FunctionTransformer(Remembered(model, name).encode), head)
+    encoder = FunctionTransformer(Remembered(model, name).encode)
+    return make_pipeline(encoder, peers.for_few_labels())
+
+
+def _baseline(model: str, name: str) -> Any:
+    return peers.strong_tfidf()
 
 
 def _plain(model: str, name: str) -> Any:
@@ -85,9 +88,19 @@ def _few(make: Callable[[str, str], Any], has_pool: bool, model: str = MINILM) -
         for (train, y, test, y_test), pool, _ in draws(name):
             estimator.fit(train, y, **({"X_unlabeled": Corpus(pool)} if has_pool else {}))
             scores.append(100 * estimator.score(test, y_test))
-            gaps.append(abs(100 * getattr(estimator, "validation_score_", 0) - scores[-1]))
-        gap = None if make is _peer else fmean(gaps)
+            if hasattr(estimator, "validation_score_"):
+                gaps.append(abs(100 * estimator.validation_score_ - scores[-1]))
+        gap = fmean(gaps) if gaps else None
         results.append({"part": name, "score": fmean(scores), "estimate_gap": gap})
+    return results
+
+
+def _self_trained() -> list[Result]:
+    results = []
+    for name in LABELS_A_CLASS:
+        encode = Remembered(MINILM, name).encode
+        scores = [peers.self_training(encode, split, pool) for split, pool, _ in draws(name)]
+        results.append({"part": name, "score": fmean(scores)})
     return results
 
 
@@ -135,10 +148,12 @@ def _costs(name: str) -> list[Result]:
 
 SUITES = {
     "few": [
+        Row(BASELINE, partial(_few, _baseline, False)),
         Row("No encoder", partial(_few, _plain, False)),
         Row("No encoder, with the pool", partial(_few, _plain, True)),
         Row("MiniLM + LR", partial(_few, _peer, False)),
         Row("With MiniLM", partial(_few, _blend, False)),
+        Row("MiniLM + LR, self-trained", _self_trained),
         Row("With MiniLM and the pool", partial(_few, _blend, True)),
         Row("Its student", partial(_few, _student, True)),
         Row("A student of MPNet", partial(_few, _student, True, MPNET)),

@@ -1,15 +1,25 @@
 """TextClassifier on a table: what each kind of column adds, and what noise costs."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 
+from benchmarks import peers
 from benchmarks.data import load
 from benchmarks.measure import Result, Row
+from benchmarks.sixteen_sets import BASELINE
 from sknbon import TextClassifier
 
 _TEXTS = ["subject", "start"]
+_NUMBERS = "lines", "random number"
+_CATEGORIES = "domain", "random category"
 _CASES = {
     "The two text fields": _TEXTS,
     "With the number": [*_TEXTS, "lines"],
@@ -43,13 +53,34 @@ def _table(subset: str, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
     return frame, y
 
 
-def _compare() -> list[Result]:
-    rng, model = np.random.default_rng(0), TextClassifier(random_state=0)
+def _ours(columns: list[str]) -> Any:
+    return TextClassifier(random_state=0)
+
+
+def _peer(columns: list[str]) -> Any:
+    """Return the baseline's features of each text field, beside the usual ones of other columns."""
+    steps = []
+    for column in columns:
+        if column in _NUMBERS:
+            steps.append(
+                (make_pipeline(SimpleImputer(), QuantileTransformer(random_state=0)), [column])
+            )
+        elif column in _CATEGORIES:
+            steps.append((OneHotEncoder(handle_unknown="ignore"), [column]))
+        else:
+            steps.append((peers.strong_tfidf()[0], column))
+    return make_pipeline(make_column_transformer(*steps), peers.strong_tfidf()[-1])
+
+
+def _compare(make: Callable[[list[str]], Any]) -> list[Result]:
+    rng, results = np.random.default_rng(0), []
     (train, y), (test, y_test) = _table("train", rng), _table("test", rng)
-    return [
-        {"part": case, "score": 100 * model.fit(train[columns], y).score(test[columns], y_test)}
-        for case, columns in _CASES.items()
-    ]
+    for case, columns in _CASES.items():
+        score = make(columns).fit(train[columns], y).score(test[columns], y_test)
+        results.append({"part": case, "score": 100 * score})
+    return results
 
 
-SUITES = {"frames": [Row("20 Newsgroups", _compare)]}
+SUITES = {
+    "frames": [Row(BASELINE, partial(_compare, _peer)), Row("fast", partial(_compare, _ours))]
+}

@@ -142,10 +142,7 @@ def _tenfold() -> Result:
     few, seconds = np.flatnonzero(y % 10 == 0), []
     for texts, labels in ([train[i] for i in few], y[few]), (train, y):
         seconds.append(median_time(partial(fast().fit, texts, labels)))
-    return {
-        "seconds": seconds[1],
-        "note": f"{seconds[1] / seconds[0]:.1f} times as long as a tenth",
-    }
+    return {"note": f"{seconds[1] / seconds[0]:.1f} times as long as a tenth"}
 
 
 def _forced(measure: Any, name: str) -> Any:

@@ -31,8 +31,12 @@ class Sheet:
         suites = " ".join(dict.fromkeys(own["suite"] for own in self._used))
         source = f"From ``./run benchmarks {suites}``"
         if is_timed:
-            timed = [own for own in self._used if "seconds" in own] or self._used
-            source += ", on " + " and on ".join(dict.fromkeys(own["machine"] for own in timed))
+            machines = {own["machine"] for own in self._used if "seconds" in own}
+            if len(machines) > 1:
+                raise ValueError(
+                    f"A table has the times of several machines. Record {suites} together."
+                )
+            source += f", on {machines.pop()}"
         return f"{simple_table(rows)}\n\n{textwrap.fill(source + '.', 110, break_on_hyphens=False)}"
 
 
@@ -55,6 +59,14 @@ def scores(results: Iterable[Result], digits: int = 1) -> list[str]:
     best = max((round(own.get("score", 0), digits) for own in results), default=0)
     cells = [(number(own, "score", digits), round(own.get("score", -1), digits)) for own in results]
     return [f"**{cell}**" if value == best else cell for cell, value in cells]
+
+
+def timed_scores(results: Sequence[Result]) -> list[str]:
+    """Return the scores of some rivals, each with its seconds in brackets if it has any."""
+    return [
+        f"{score} ({own['seconds']:.1f})" if "seconds" in own else score
+        for score, own in zip(scores(results), results, strict=True)
+    ]
 
 
 def contest(names: Iterable[str], columns: Iterable[Iterable[Result]]) -> list[Sequence[str]]:

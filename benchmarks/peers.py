@@ -1,6 +1,7 @@
 """The libraries that we compare with, each run as fast as it is known to go."""
 
 import tempfile
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.svm import LinearSVC
 
 from benchmarks.data import Split, load
@@ -17,9 +19,9 @@ from sknbon import NgramExtractor
 from sknbon._encoder.precision import mixed_precision
 
 
-def tfidf(classifier: Any = None) -> Any:
-    """Return the TF-IDF baseline, or its features before another classifier."""
-    features = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+def tfidf(classifier: Any = None, longest: int = 2) -> Any:
+    """Return TF-IDF of word n-grams, under a linear SVM or another classifier."""
+    features = TfidfVectorizer(ngram_range=(1, longest), sublinear_tf=True)
     return make_pipeline(features, classifier or LinearSVC(random_state=0))
 
 
@@ -111,6 +113,24 @@ def after_minilm() -> Any:
     return LogisticRegression(C=10, max_iter=1000)
 
 
+def for_few_labels() -> Any:
+    """Return the classifier of pretrained vectors with few labels, which need a higher ``C``."""
+    return LogisticRegression(C=20, max_iter=1000)
+
+
+def self_training(
+    encode: Callable[[list[str]], np.ndarray], split: Split, pool: list[str]
+) -> float:
+    """Return the accuracy of scikit-learn's self-training on an encoder's vectors.
+
+    On the pools' own labels, no threshold from 0 to 0.9 beat its default.
+    """
+    classes, y = np.unique(split.y_train, return_inverse=True)
+    model = SelfTrainingClassifier(for_few_labels())
+    model.fit(encode(split.train + pool), np.append(y, np.full(len(pool), -1)))
+    return 100 * float(np.mean(classes[model.predict(encode(split.test))] == split.y_test))
+
+
 def setfit(split: Split) -> Result:
     """Train SetFit on MiniLM, in the precision that we would choose on this processor."""
     from datasets import Dataset
@@ -165,7 +185,7 @@ def model2vec(split: Split) -> float:
 def model2vec_with_lr(split: Split) -> float:
     """Return the accuracy of logistic regression on the same vectors, which needs no stopping."""
     train, test = map(_distilled_minilm().encode, (split.train, split.test))
-    head = LogisticRegression(C=20, max_iter=1000).fit(train, split.y_train)
+    head = for_few_labels().fit(train, split.y_train)
     return 100 * head.score(test, split.y_test)
 
 

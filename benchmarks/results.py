@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import re
-from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -30,16 +29,12 @@ def read() -> list[Result]:
     return [json.loads(line) for line in PATH.read_text(encoding="utf-8").splitlines()]
 
 
-def record(results: list[Result], order: Iterable[tuple[str, str]]) -> None:
-    """Replace the results of one row, and keep the file in the `order` of (suite, row)."""
-    place = {key: i for i, key in enumerate(order)}
-
-    def place_of(result: Result) -> int | None:
-        return place.get((result["suite"], result["row"]))
-
-    kept = [old for old in read() if place_of(old) not in (None, place_of(results[0]))]
-    lines = (json.dumps(_rounded(result)) + "\n" for result in sorted(kept + results, key=place_of))
-    PATH.write_text("".join(lines), encoding="utf-8")
+def record(results: list[Result], suites: list[str]) -> None:
+    """Replace all the results of one suite. The file keeps only these `suites`, in their order."""
+    others = set(suites) - {results[0]["suite"]}
+    kept = [old for old in read() if old["suite"] in others]
+    ordered = sorted(kept + results, key=lambda result: suites.index(result["suite"]))
+    PATH.write_text("".join(json.dumps(_rounded(own)) + "\n" for own in ordered), encoding="utf-8")
 
 
 def _rounded(result: Result) -> Result:

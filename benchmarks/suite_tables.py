@@ -5,7 +5,7 @@ from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 from benchmarks.encoders import LABELS_A_CLASS
-from benchmarks.markup import Sheet, number, scores, simple_table
+from benchmarks.markup import Sheet, number, scores, timed_scores
 from benchmarks.measure import Result
 from benchmarks.sixteen_sets import BASELINE, ENGLISH, SETS, SUITES
 
@@ -18,24 +18,12 @@ class Standing(NamedTuple):
     error_ratio: float
     outcomes: tuple[int, int, int]
     fit_time: float  # this and the next are in times the baseline's
-    prediction_time: float | None
+    prediction_time: float
 
 
 def _results(sheet: Sheet) -> dict[str, dict[str, Result]]:
     found = {model: {own["part"]: own for own in sheet.parts("suite", model)} for model in _MODELS}
     return {model: own for model, own in found.items() if own}
-
-
-def beside_baseline(results: list[Result], earlier: list[Result]) -> list[Result]:
-    """Add each time as a multiple of the baseline's, which must be from the same run."""
-    baseline = {
-        own["part"]: own for own in [*earlier, *results] if own["row"] == BASELINE and "part" in own
-    }
-    for own in results:
-        for key, ratio in ("seconds", "fit_time"), ("predict_ms", "prediction_time"):
-            if key in own and own["part"] in baseline:
-                own[ratio] = own[key] / baseline[own["part"]][key]
-    return results
 
 
 def count_outcomes(pairs: list[tuple[Result, Result]]) -> tuple[int, int, int]:
@@ -55,8 +43,8 @@ def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]
         if own.keys() >= set(sets):
             pairs = [(own[name], results[BASELINE][name]) for name in sets]
             fit, prediction = (
-                geometric_mean(a[key] for a, _ in pairs) if key in pairs[0][0] else None
-                for key in ("fit_time", "prediction_time")
+                geometric_mean(a[key] / b[key] for a, b in pairs)
+                for key in ("seconds", "predict_ms")
             )
             found[model] = Standing(
                 geometric_mean((100 - a["score"]) / (100 - b["score"]) for a, b in pairs),
@@ -67,7 +55,16 @@ def standings(sheet: Sheet, sets: Collection[str] = SETS) -> dict[str, Standing]
     return found
 
 
-def _summary(sheet: Sheet) -> list[tuple[str, ...]]:
+def summary(sheet: Sheet) -> str:
+    """Return each model's geometric means over the sets."""
+    header = (
+        "Model",
+        "Error ratio",
+        "In English",
+        "Wins, draws, losses",
+        "Fit time",
+        "Prediction time",
+    )
     everywhere, lines = standings(sheet), []
     for model, english in standings(sheet, ENGLISH).items():
         own = everywhere.get(model, english)
@@ -77,29 +74,11 @@ def _summary(sheet: Sheet) -> list[tuple[str, ...]]:
                 f"{own.error_ratio:.3f}" if model in everywhere else "",
                 f"{english.error_ratio:.3f}",
                 "" if model == BASELINE else ", ".join(map(str, own.outcomes)),
-                *(f"{time:.2f}" if time else "" for time in (own.fit_time, own.prediction_time)),
-                f"{sum(result['seconds'] for result in sheet.parts('suite', model)):.0f}",
+                f"{own.fit_time:.2f}",
+                f"{own.prediction_time:.2f}",
             )
         )
-    header = (
-        "Model",
-        "Error ratio",
-        "In English",
-        "Wins, draws, losses",
-        "Fit time",
-        "Prediction time",
-    )
-    return [(*header, "All fits (s)"), *lines]
-
-
-def summary(sheet: Sheet) -> str:
-    """Return each model's geometric means over the sets."""
-    return sheet.table(*_summary(sheet), is_timed=True)
-
-
-def headline(sheet: Sheet) -> str:
-    """Return the summary's main columns, for the README."""
-    return simple_table([line[:5] for line in _summary(sheet)])
+    return sheet.table(header, *lines, is_timed=True)
 
 
 def by_set(sheet: Sheet) -> str:
@@ -107,9 +86,7 @@ def by_set(sheet: Sheet) -> str:
     results = _results(sheet)
     lines = [("Set", *results)]
     for name, title in SETS.items():
-        found = [own.get(name, {}) for own in results.values()]
-        cells = zip(scores(found), (number(own, "seconds") for own in found), strict=True)
-        lines.append((title, *(score and f"{score} ({time})" for score, time in cells)))
+        lines.append((title, *timed_scores([own.get(name, {}) for own in results.values()])))
     return sheet.table(*lines)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from benchmarks.markup import Sheet, contest, number
+from benchmarks.headline import headline
+from benchmarks.markup import Sheet, contest, number, timed_scores
 from benchmarks.measure import Result
 from benchmarks.paper_tables import SETS, TABLE_5, TABLE_7
 from benchmarks.relatedness import CATEGORIES
@@ -10,7 +11,6 @@ from benchmarks.suite_tables import (
     by_set,
     calibration,
     few_labels,
-    headline,
     summary,
     with_encoders,
 )
@@ -25,8 +25,6 @@ _COLUMNS = {
     "seconds": ("Seconds", 1),
     "speed_up": ("Speed-up", 2),
     "peak_gb": ("Peak GB", 1),
-    "path_seconds": ("Critical path", 1),
-    "sent_gb": ("GB sent", 1),
     "at_5": ("At 5", 1),
     "predict_us": ("Prediction (µs)", 0),
     "reached": ("Reached", 1),
@@ -56,7 +54,7 @@ def _listing(suite: str, *keys: str) -> Table:
             lines.append((case or own["row"], *figures, own.get("note", "")))
         if not any(line[-1] for line in lines[1:]):
             lines = [line[:-1] for line in lines]
-        return sheet.table(*lines, is_timed="seconds" in keys)
+        return sheet.table(*lines, is_timed="seconds" in keys or "speed_up" in keys)
 
     return table
 
@@ -73,19 +71,43 @@ def _contest(suite: str, corner: str) -> Table:
     return table
 
 
-def _scores_by_part(suite: str, corner: str) -> Table:
-    """Make the table of `_contest` for rows that are not rivals."""
+def _by_case(suite: str, corner: str, is_timed: bool = False) -> Table:
+    """Make a table with a column for each row of a suite, and a line for each part."""
 
     def table(sheet: Sheet) -> str:
         rows = sheet.rows(suite)
-        parts = [own["part"] for own in sheet.parts(suite, rows[0])] if rows else []
-        lines = [
-            (row, *(number(sheet.get(suite, row, own), "score", 2) for own in parts))
-            for row in rows
-        ]
-        return sheet.table((corner, *parts), *lines)
+        cases = zip(*(sheet.parts(suite, row) for row in rows), strict=True)
+        lines = [(found[0]["part"], *timed_scores(found)) for found in cases]
+        return sheet.table((corner, *rows), *lines, is_timed=is_timed)
 
     return table
+
+
+def _gain(result: Result, reference: Result) -> str:
+    return f"{result['score'] - reference['score']:+z.2f}"
+
+
+def _cluster(sheet: Sheet) -> str:
+    lines = [("Case", "Score, in points", "Time", "Critical path", "Peak", "GB sent")]
+    for row in sheet.rows("cluster"):
+        local, *clusters = sheet.parts("cluster", row)
+        for own in clusters:
+            ratios = (
+                own["seconds"] / local["seconds"],
+                own["path_seconds"] / local["seconds"],
+                own["peak_gb"] / local["peak_gb"],
+            )
+            cells = _gain(own, local), *(f"{ratio:.2f}" for ratio in ratios), number(own, "sent_gb")
+            lines.append((f"{row}, {own['part']}", *cells))
+    return sheet.table(*lines, is_timed=True)
+
+
+def _parts(sheet: Sheet) -> str:
+    lines = []
+    for row in sheet.rows("parts"):
+        one, *several = sheet.parts("parts", row)
+        lines.append((row, *(_gain(own, one) for own in several)))
+    return sheet.table(("Workers", *(own["part"] for own in several)), *lines)
 
 
 _RACES = {
@@ -122,9 +144,10 @@ def _roofline(sheet: Sheet) -> str:
 def _compress(sheet: Sheet) -> str:
     lines = [("Model", "Whole", "int8", "int8, pruned", "``max_features``")]
     for row in sheet.rows("compress"):
-        forms = sheet.parts("compress", row)
-        cells = (f"{own['megabytes']:.1f} MB ({own['score']:.2f})" for own in forms)
-        lines.append((row, *cells, f"{forms[-1]['max_features']:,}"))
+        whole, *smaller = sheet.parts("compress", row)
+        cells = (f"{own['megabytes']:.1f} MB ({_gain(own, whole)})" for own in smaller)
+        size = f"{whole['megabytes']:.1f} MB"
+        lines.append((row, size, *cells, f"{smaller[-1]['max_features']:,}"))
     return sheet.table(*lines)
 
 
@@ -181,13 +204,13 @@ TABLES: dict[str, Table] = {
     "imdb": _listing("imdb", "score", "seconds", "peak_gb"),
     "sizes": _contest("sizes", "Labelled reviews"),
     "intents": _contest("intents", "Model"),
-    "tasks": _listing("tasks", "score", "seconds"),
+    "tasks": _by_case("tasks", "Task", is_timed=True),
     "rare": _contest("rare", "A class of 2%"),
     "many": _listing("many", "score", "at_5", "seconds", "peak_gb", "predict_us", "ece_percent"),
-    "shortlists": _listing("shortlists", "score", "seconds"),
+    "shortlists": _listing("shortlists", "score"),
     "large": _listing("large", "score", "seconds", "peak_gb"),
-    "cluster": _listing("cluster", "score", "seconds", "path_seconds", "peak_gb", "sent_gb"),
-    "parts": _scores_by_part("parts", "Workers"),
+    "cluster": _cluster,
+    "parts": _parts,
     "rules": _listing("rules", "reached", "shortfall", "answered"),
     "rules_onnx": _listing("rules-onnx"),
     "cleaning": _contest("cleaning", "``preprocessor``"),
@@ -205,7 +228,7 @@ TABLES: dict[str, Table] = {
     "onnx": _listing("onnx"),
     "onnx_papers": _listing("onnx-papers"),
     "onnx_latency": _listing("onnx-latency"),
-    "frames": _listing("frames", "score"),
+    "frames": _by_case("frames", "Columns"),
     "costs": _listing("costs", "seconds", "peak_gb"),
     "compress": _compress,
     "serving": _listing("serving", "seconds"),
@@ -218,5 +241,5 @@ TABLES: dict[str, Table] = {
     "table7": _table_7,
     "table9": _table_9,
     "streaming": _streaming,
-    "dask": _listing("dask", "seconds", "speed_up"),
+    "dask": _listing("dask", "speed_up"),
 }

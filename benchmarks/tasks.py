@@ -6,25 +6,25 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.svm import LinearSVC
 from sklearn.utils import resample
 
 from benchmarks import peers
 from benchmarks.cnn import seq
 from benchmarks.data import load, multilabel_split, numeric_split, one_split
-from benchmarks.measure import Result, Row, classify, timed, warm_up
+from benchmarks.measure import THREADS, Result, Row, classify, timed, warm_up
+from benchmarks.sixteen_sets import BASELINE
 from sknbon import Corpus, TextClassifier, TextRegressor
 from sknbon._runtime.random import make_generator
 from sknbon._supervised.labels import Labels
@@ -68,11 +68,10 @@ def _by_size_with_unlabeled(model: Any) -> list[Result]:
     return [{"part": f"{n:,}", "score": with_unlabeled(model, n)["score"]} for n in SIZES]
 
 
-def _tuned_svm() -> list[Result]:
-    """Score TF-IDF of words on Reuters, with each label's threshold tuned on held-out texts."""
-    train, y_train, test, y_test = multilabel_split("reuters")
-    features = TfidfVectorizer(sublinear_tf=True)
-    model = make_pipeline(features, OneVsRestClassifier(LinearSVC(random_state=0)))
+def _thresholded(peer: Any, name: str) -> list[Result]:
+    """Score a peer's SVM for each label, with thresholds tuned on held-out texts as ours are."""
+    train, y_train, test, y_test = multilabel_split(name)
+    model = make_pipeline(peer[0], OneVsRestClassifier(peer[-1], n_jobs=THREADS))
     # Each label keeps a text: one that had none would score 0, and spoil the shared threshold.
     labels = Labels(np.arange(y_train.shape[1]), csr_array(y_train > 0), np.ones(len(train)))
     is_held = hold_out(labels, np.arange(len(train)), 0.1, make_generator(0))
@@ -85,10 +84,8 @@ def _tuned_svm() -> list[Result]:
 
 
 def _both_f1(result: Result, y: np.ndarray, predicted: np.ndarray) -> list[Result]:
-    return [
-        result | {"part": f"{kind}-F1", "score": 100 * f1_score(y, predicted, average=kind)}
-        for kind in ("micro", "macro")
-    ]
+    micro, macro = (100 * f1_score(y, predicted, average=kind) for kind in ("micro", "macro"))
+    return [result | {"part": "micro-F1", "score": micro}, {"part": "macro-F1", "score": macro}]
 
 
 def multilabel(model: Any, name: str) -> list[Result]:
@@ -100,13 +97,31 @@ def multilabel(model: Any, name: str) -> list[Result]:
     return _both_f1(result, y_test, model.predict(test))
 
 
-def regress(model: Any) -> Result:
+def _regress(model: Any) -> Result:
     """Return 100 times R² on EmoBank."""
     train, y_train, test, y_test = numeric_split("emobank")
     warm_up(model, train, y_train)
     with timed() as result:
         model.fit(train, y_train)
     return result | {"score": 100 * model.score(test, y_test)}
+
+
+def _on_tasks(
+    classifier: Any, tag: Callable[[Any, str], list[Result]], regressor: Any
+) -> list[Result]:
+    results = [classify(classifier, "20news") | {"part": "20 Newsgroups"}]
+    for title in "GoEmotions", "Reuters":
+        found = tag(classifier, title.lower())
+        results += [own | {"part": f"{title}, {own['part']}"} for own in found]
+    return [*results, _regress(regressor) | {"part": "EmoBank"}]
+
+
+def _peer_on_tasks(peer: Any) -> list[Result]:
+    return _on_tasks(peer, _thresholded, make_pipeline(peer[0], Ridge(2)))
+
+
+def _ours_on_tasks(preset: str) -> list[Result]:
+    return _on_tasks(fast(preset=preset), multilabel, TextRegressor(preset=preset, random_state=0))
 
 
 def misspell(texts: list[str]) -> list[str]:
@@ -130,21 +145,11 @@ def _hard_intents(model: Any) -> list[Result]:
     sureness = getattr(model, "predict_proba", model.decision_function)
     top = sureness(test + load("clinc150", "oos")[0]).max(axis=1)
     scores["Out of scope"] = roc_auc_score(np.arange(len(top)) < len(test), top)
-    draw = partial(resample, train, y_train, n_samples=1500, replace=False, stratify=y_train)
-    few = [model.fit(*draw(random_state=seed)).score(test, y_test) for seed in range(3)]
-    scores["10 texts a class"] = np.mean(few)
     return [{"part": part, "score": 100 * score} for part, score in scores.items()]
 
 
 def _hard_intents_for_minilm() -> list[Result]:
-    embed, vectors = peers.minilm(), {}
-
-    def recall(texts: list[str]) -> np.ndarray:
-        new = [text for text in texts if text not in vectors]
-        vectors.update(zip(new, embed(new), strict=True))
-        return np.array([vectors[text] for text in texts])
-
-    return _hard_intents(make_pipeline(FunctionTransformer(recall), peers.after_minilm()))
+    return _hard_intents(make_pipeline(FunctionTransformer(peers.minilm()), peers.after_minilm()))
 
 
 def _latency() -> list[Result]:
@@ -187,6 +192,7 @@ def _first_fit() -> Result:
 
 SUITES = {
     "imdb": [
+        Row(BASELINE, partial(classify, peers.strong_tfidf(), "imdb")),
         Row("Word TF-IDF", partial(classify, peers.tfidf(), "imdb")),
         Row("fast", partial(classify, fast(), "imdb")),
         Row("accurate", partial(classify, accurate(), "imdb")),
@@ -195,25 +201,20 @@ SUITES = {
         Row("seq-CNN, with unlabeled reviews", partial(with_unlabeled, seq()), paper=93.49),
     ],
     "sizes": [
+        Row(BASELINE, partial(_by_size, peers.strong_tfidf())),
         Row("Word TF-IDF", partial(_by_size, peers.tfidf())),
         Row("fast", partial(_by_size, fast())),
         Row("accurate, with unlabeled reviews", partial(_by_size_with_unlabeled, accurate())),
     ],
     "tasks": [
-        Row("20 Newsgroups, word TF-IDF", partial(classify, peers.tfidf(), "20news")),
-        Row("20 Newsgroups, fast", partial(classify, fast(), "20news")),
-        Row("GoEmotions, fast", partial(multilabel, fast(), "goemotions")),
-        Row("Reuters, tuned SVM", _tuned_svm),
-        Row("Reuters, fast", partial(multilabel, fast(), "reuters")),
-        Row("Reuters, accurate", partial(multilabel, accurate(), "reuters")),
-        Row("EmoBank, word and character TF-IDF", partial(regress, peers.strong_tfidf(Ridge(2)))),
-        Row("EmoBank, fast", partial(regress, TextRegressor(random_state=0))),
-        Row(
-            "EmoBank, accurate", partial(regress, TextRegressor(preset="accurate", random_state=0))
-        ),
+        Row(BASELINE, partial(_peer_on_tasks, peers.strong_tfidf())),
+        Row("Word TF-IDF", partial(_peer_on_tasks, peers.tfidf())),
+        Row("TF-IDF of single words", partial(_peer_on_tasks, peers.tfidf(longest=1))),
+        Row("fast", partial(_ours_on_tasks, "fast")),
+        Row("accurate", partial(_ours_on_tasks, "accurate")),
     ],
     "intents": [
-        Row("Word and character TF-IDF", partial(_hard_intents, peers.strong_tfidf())),
+        Row(BASELINE, partial(_hard_intents, peers.strong_tfidf())),
         Row("fast", partial(_hard_intents, fast())),
         Row("MiniLM + LR", _hard_intents_for_minilm),
     ],

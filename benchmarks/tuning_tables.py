@@ -5,6 +5,7 @@ from statistics import fmean, geometric_mean
 from benchmarks.encoders import LABELS_A_CLASS
 from benchmarks.fine_tuning import ALL_LABELS
 from benchmarks.markup import Sheet, contest, number, scores
+from benchmarks.measure import Result
 from benchmarks.sixteen_sets import SETS
 
 # A line's title, the row that it is from, and the case.
@@ -17,17 +18,15 @@ _ACCURACIES = [
 _TIMES = [*_ACCURACIES[:2], ("Frozen, with the pool", "Frozen", "pool"), _ACCURACIES[2]]
 
 
+def all_draws(sheet: Sheet, row: str, case: str) -> list[Result]:
+    """Return a model's result for each draw of each set."""
+    found = [own for suite in ("tuned", "tuned-again") for own in sheet.parts(suite, row)]
+    return [own for own in found if own["case"] == case]
+
+
 def few_labels_tuned(sheet: Sheet) -> str:
     """Return each set's mean accuracy in the three draws, and how honest the models were."""
-    by_line = [
-        [
-            own
-            for suite in ("tuned", "tuned-again")
-            for own in sheet.parts(suite, row)
-            if own["case"] == case
-        ]
-        for _, row, case in _ACCURACIES
-    ]
+    by_line = [all_draws(sheet, row, case) for _, row, case in _ACCURACIES]
     columns = [
         [{"score": fmean(own["score"] for own in line if own["set"] in names)} for line in by_line]
         for names in (*([name] for name in LABELS_A_CLASS), LABELS_A_CLASS)

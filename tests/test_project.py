@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 import sknbon
+from benchmarks import __main__ as command
 from benchmarks import pages, results
-from benchmarks.__main__ import ORDER
-from benchmarks.markup import contest
+from benchmarks.markup import Sheet, contest
+from benchmarks.measure import Row
 from benchmarks.suite_tables import count_outcomes
 from sknbon import datasets, distributed, export, inspection
 
@@ -92,18 +93,43 @@ def test_the_citation_names_this_version():
 
 def test_the_pages_show_the_recorded_results():
     recorded = results.read()
-    assert {(result["suite"], result["row"]) for result in recorded} <= set(ORDER)
+    rows = {(suite, row.name) for suite, own in command.SUITES.items() for row in own}
+    assert {(result["suite"], result["row"]) for result in recorded} <= rows
     texts = [path.read_text(encoding="utf-8") for path in pages.PAGES]
     assert [pages.fill(text, recorded) for text in texts] == texts
     assert set(re.findall(r"^\.\. results: (\w+)", "".join(texts), re.M)) == set(pages.TABLES)
 
 
-def test_recording_replaces_one_row_and_keeps_the_rest(monkeypatch, tmp_path):
+def test_recording_replaces_a_whole_suite_and_keeps_the_rest(monkeypatch, tmp_path):
     monkeypatch.setattr(results, "PATH", tmp_path / "results.jsonl")
     results.PATH.touch()
-    for row, score in [("b", 1.0), ("a", 2.0), ("b", 3.0)]:
-        results.record([{"suite": "s", "row": row, "score": score}], [("s", "a"), ("s", "b")])
-    assert [(own["row"], own["score"]) for own in results.read()] == [("a", 2.0), ("b", 3.0)]
+    for suite, rows in [("second", "ab"), ("first", "a"), ("second", "c")]:
+        results.record([{"suite": suite, "row": row} for row in rows], ["first", "second"])
+    found = [(own["suite"], own["row"]) for own in results.read()]
+    assert found == [("first", "a"), ("second", "c")]
+
+
+@pytest.mark.parametrize(("second", "n_kept"), [({"score": 1.0}, 2), ({"failed": True}, 0)])
+def test_a_suite_is_recorded_only_if_all_its_rows_ran(monkeypatch, tmp_path, second, n_kept):
+    found = {"a": {"score": 1.0}, "b": second}
+    monkeypatch.setattr(command, "SUITES", {"s": [Row(name, dict) for name in found]})
+    monkeypatch.setattr(command, "_run_apart", lambda suite, row: [found[row.name]])
+    monkeypatch.setattr(command.os, "sched_setaffinity", lambda *_: None, raising=False)
+    monkeypatch.setattr(pages, "write", lambda results: None)
+    monkeypatch.setattr(results, "PATH", tmp_path / "results.jsonl")
+    results.PATH.touch()
+    monkeypatch.setattr("sys.argv", ["benchmarks", "s", "--record"])
+    assert command.main() == (n_kept == 0)
+    assert len(results.read()) == n_kept
+
+
+def test_a_table_refuses_the_times_of_two_machines():
+    sheet = Sheet([{"suite": own, "row": "r", "seconds": 1.0, "machine": own} for own in "ab"])
+    sheet.get("a", "r")
+    assert sheet.table(["Case"], is_timed=True).endswith("on a.")
+    sheet.get("b", "r")
+    with pytest.raises(ValueError, match="Record a b together"):
+        sheet.table(["Case"], is_timed=True)
 
 
 def test_the_winner_is_bold_whoever_it_is():

@@ -1,4 +1,4 @@
-"""The README's examples, and the quick start's commands, run as they are written."""
+"""The README's examples run as they are written. The quick start's are doctests."""
 
 import re
 import shlex
@@ -26,18 +26,16 @@ def blocks(page, language):
 
 def accuracy_of(path):
     texts, y = synonyms(90, 1)
-    return (
-        onnxruntime.InferenceSession(path).run(["label"], {"text": texts})[0].astype(int) == y
-    ).mean()
+    [labels] = onnxruntime.InferenceSession(path).run(["label"], {"text": texts})
+    return (labels.astype(str) == y.astype(str)).mean()
 
 
 @pytest.fixture(autouse=True)
 def _readers_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     texts, y = synonyms(1500, 3)
-    for name in "tickets.csv", "labelled.csv":
-        pd.DataFrame({"text": texts, "label": y}).to_csv(name, index=False)
-    pd.DataFrame({"text": synonyms(300, 2)[0]}).to_csv("new.csv", index=False)
+    pd.DataFrame({"text": texts, "label": y}).to_csv("tickets.csv", index=False)
+    pd.DataFrame({"text": synonyms(300, 2)[0]}).to_csv("pile.csv", index=False)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # PyTorch's
@@ -47,15 +45,16 @@ def test_the_readmes_python(monkeypatch, tmp_path):
 
     build(tmp_path / MINILM)  # a folder comes before the hub
     monkeypatch.setattr(recipes, "TUNING", replace(recipes.TUNING, n_epochs=0))
-    exec("".join(blocks("README.rst", "python")), {})
+    names = {}
+    exec("".join(blocks("README.rst", "python")), names)
+    assert names["paper"].score(*synonyms(90, 1)) > 0.9
     assert accuracy_of("student.onnx") > 0.9
 
 
-@pytest.mark.parametrize("page", ["README.rst", "docs/quickstart.rst"])
-def test_the_commands(page):
-    for line in "".join(blocks(page, "sh")).strip().splitlines():
+def test_the_readmes_commands():
+    for line in "".join(blocks("README.rst", "sh")).strip().splitlines():
         program, *arguments = shlex.split(line, comments=True)
         assert (program, main(arguments)) == ("sknbon", 0)
-    assert len(pd.read_csv("to_label.csv")) == 50
+    assert len(pd.read_csv("to_label.csv")) == 100
     assert Path("report.html").stat().st_size
     assert accuracy_of("model.onnx") > 0.9

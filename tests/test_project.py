@@ -94,7 +94,7 @@ def test_the_citation_names_this_version():
 def test_the_pages_show_the_recorded_results():
     recorded = results.read()
     rows = {(suite, row.name) for suite, own in command.SUITES.items() for row in own}
-    assert {(result["suite"], result["row"]) for result in recorded} <= rows
+    assert {(result["suite"], result["row"]) for result in recorded} == rows
     texts = [path.read_text(encoding="utf-8") for path in pages.PAGES]
     assert [pages.fill(text, recorded) for text in texts] == texts
     assert set(re.findall(r"^\.\. results: (\w+)", "".join(texts), re.M)) == set(pages.TABLES)

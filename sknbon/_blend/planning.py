@@ -1,6 +1,6 @@
 """What "auto" and each preset come to: a pure function from a survey and parameters to a plan.
 
-Every switch is one of the numbers below. The manual's page on TextClassifier names most of them.
+Every switch is one of the numbers below.
 """
 
 from dataclasses import replace

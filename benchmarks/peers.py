@@ -114,7 +114,7 @@ def after_minilm() -> Any:
 
 
 def for_few_labels() -> Any:
-    """Return the classifier of pretrained vectors with few labels, which need a higher ``C``."""
+    """Return the classifier of pretrained vectors in the few-label suite."""
     return LogisticRegression(C=20, max_iter=1000)
 
 

@@ -1,8 +1,12 @@
 """Fixtures that several test modules use."""
 
+import _thread
+import threading
+
 import pytest
 
 from sknbon.__main__ import main
+from sknbon._runtime.threads import Workers
 from tests.helpers import CSV
 
 
@@ -24,6 +28,37 @@ def run(tmp_path, monkeypatch, capsys):
         return main([*command.split(), *more]), *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def ctrl_c_in(monkeypatch):
+    """Press Ctrl-C in the first call of a module's function; return a list that counts the calls.
+
+    Other threads wait until the main one has answered, so the count does not depend on the load.
+    """
+    is_answered, leave = threading.Event(), Workers.__exit__
+
+    def answer(workers, *error):
+        if error[0] is KeyboardInterrupt:
+            is_answered.set()
+        leave(workers, *error)
+
+    def ctrl_c_in(module, name):
+        calls, function, is_pressed = [], getattr(module, name), threading.Lock()
+
+        def interrupt(*arguments):
+            calls.append(None)
+            if is_pressed.acquire(blocking=False):
+                _thread.interrupt_main()
+            if threading.current_thread() is not threading.main_thread():
+                is_answered.wait(timeout=10)
+            return function(*arguments)
+
+        monkeypatch.setattr(Workers, "__exit__", answer)
+        monkeypatch.setattr(module, name, interrupt)
+        return calls
+
+    return ctrl_c_in
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """TextClassifier and TextRegressor. What they share with other estimators is tested with those."""
 
-import _thread
 import pickle
 
 import numpy as np
@@ -303,17 +302,10 @@ def test_verbose_shows_one_bar(capsys, preset):
     assert lines[0].split("\r")[-1].startswith("TextClassifier: 100%")
 
 
-def test_ctrl_c_stops_every_thread_and_keeps_the_last_fit(monkeypatch):
-    model, calls, descend = classifier(n_jobs=2).fit(TEXTS, LABELS), [], problems.descend
+def test_ctrl_c_stops_every_thread_and_keeps_the_last_fit(ctrl_c_in):
+    model = classifier(n_jobs=2).fit(TEXTS, LABELS)
     before = pickle.dumps(model)
-
-    def interrupt(*arguments):
-        calls.append(None)
-        if len(calls) == 1:
-            _thread.interrupt_main()
-        return descend(*arguments)
-
-    monkeypatch.setattr(problems, "descend", interrupt)
+    calls = ctrl_c_in(problems, "descend")
     with pytest.raises(KeyboardInterrupt):
         model.fit(*topics(3000, n_classes=20))
     assert len(calls) < 30  # of hundreds

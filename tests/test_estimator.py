@@ -1,6 +1,5 @@
 """Saving, serving, and fits that do not finish."""
 
-import _thread
 import mmap
 import multiprocessing
 import pickle
@@ -112,17 +111,10 @@ def test_a_failed_fit_changes_nothing(fitted):
     assert pickle.dumps(fitted) == before
 
 
-def test_ctrl_c_stops_training_and_keeps_the_last_fit(monkeypatch):
+def test_ctrl_c_stops_training_and_keeps_the_last_fit(ctrl_c_in):
     model = TGNRVectorizer(n_components=8, n_jobs=2).fit(TEXTS).set_params(n_epochs=1000)
-    before, calls, train_pairs = pickle.dumps(model), [], tiles.train_pairs
-
-    def interrupt(*arguments):
-        calls.append(None)
-        if len(calls) == 1:
-            _thread.interrupt_main()
-        return train_pairs(*arguments)
-
-    monkeypatch.setattr(tiles, "train_pairs", interrupt)
+    before = pickle.dumps(model)
+    calls = ctrl_c_in(tiles, "train_pairs")
     with pytest.raises(KeyboardInterrupt):
         model.fit(topics(1500, n_words=60)[0])
     assert len(calls) <= 4  # one round

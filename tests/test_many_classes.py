@@ -1,6 +1,5 @@
 """Shortlists, and targets with too many classes for an array of texts times classes."""
 
-import _thread
 import pickle
 
 import numpy as np
@@ -142,18 +141,10 @@ def test_shortlists_are_as_good_as_all_the_texts(monkeypatch):
     assert ours > classifier().fit(*data).score(*test) - 0.015
 
 
-def test_ctrl_c_is_answered_and_the_bar_is_shown(monkeypatch, capsys):
-    calls, solve = [], shortlists.solve_classes
-
-    def interrupt(*arguments):
-        calls.append(None)
-        if len(calls) == 1:
-            _thread.interrupt_main()
-        return solve(*arguments)
-
+def test_ctrl_c_is_answered_and_the_bar_is_shown(ctrl_c_in, monkeypatch, capsys):
     classifier(verbose=1).fit(*DATA)
     assert "TextClassifier: 100%" in capsys.readouterr().err
-    monkeypatch.setattr(shortlists, "solve_classes", interrupt)
+    calls = ctrl_c_in(shortlists, "solve_classes")
     monkeypatch.setattr(shortlists, "_PAIRS_PER_TASK", 200)
     with pytest.raises(KeyboardInterrupt):
         classifier(n_jobs=2).fit(*DATA)

@@ -1,5 +1,7 @@
 import os
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import joblib
@@ -10,7 +12,7 @@ from numpy.testing import assert_array_equal
 from sknbon._runtime.arrays import drop_padding, offsets_of, padded_zeros, split_rows
 from sknbon._runtime.files import draft_of
 from sknbon._runtime.memory import available_memory
-from sknbon._runtime.threads import count_threads, thread_map
+from sknbon._runtime.threads import Workers, count_threads, thread_map
 from tests.helpers import run_python
 
 COUNT_COMPILATIONS = """
@@ -51,6 +53,24 @@ def test_threads_stay_within_a_workers_share(monkeypatch):
     assert count_threads(-1) == min(4, joblib.cpu_count())
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 1)  # as joblib sets it
     assert count_threads(3) == count_threads(-1) == 1
+
+
+def test_ctrl_c_while_the_threads_start_leaves_the_tasks_undone(monkeypatch):
+    workers, done, submit = Workers(2), [], ThreadPoolExecutor.submit
+
+    def interrupt(*arguments):
+        submit(*arguments)
+        raise KeyboardInterrupt
+
+    def task(item):
+        while not workers.is_stopping:
+            time.sleep(0.001)
+        done.append(item)
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", interrupt)
+    with pytest.raises(KeyboardInterrupt), workers:
+        workers.map(task, range(100))
+    assert done in ([], [0])
 
 
 @pytest.mark.parametrize(

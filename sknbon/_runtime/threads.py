@@ -82,11 +82,14 @@ class Workers:
                 raise
 
         others = []
-        # Once the main thread has ended, Python starts no more: the caller then does it all.
-        with contextlib.suppress(RuntimeError):
-            for _ in range(min(self.n_threads, len(waiting)) - 1):
-                others.append(self._pool.submit(work))
-        work()
+        try:
+            # Once the main thread has ended, Python starts no more: the caller then does it all.
+            with contextlib.suppress(RuntimeError):
+                for _ in range(min(self.n_threads, len(waiting)) - 1):
+                    others.append(self._pool.submit(work))
+            work()
+        finally:
+            waiting.clear()  # Ctrl-C may come while the threads start
         for other in others:
             other.result()
         return [results[position] for position in range(len(results))]

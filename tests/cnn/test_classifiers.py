@@ -1,6 +1,5 @@
 """The two classifiers, as users meet them."""
 
-import _thread
 import pickle
 import tracemalloc
 
@@ -380,17 +379,10 @@ def test_balancing_a_label_that_every_text_has(size):
         assert_allclose(priors, [0, np.log(2001)], atol=1e-3)
 
 
-def test_ctrl_c_stops_training_and_keeps_the_last_fit(model, monkeypatch):
+def test_ctrl_c_stops_training_and_keeps_the_last_fit(model, ctrl_c_in):
     model.fit(TEXTS, LABELS).set_params(n_filters=1000, n_jobs=2)
-    before, calls, project = pickle.dumps(model), [], backend.project
-
-    def interrupt(*arguments):
-        calls.append(None)
-        if len(calls) == 1:
-            _thread.interrupt_main()
-        project(*arguments)
-
-    monkeypatch.setattr(backend, "project", interrupt)
+    before = pickle.dumps(model)
+    calls = ctrl_c_in(backend, "project")
     with pytest.raises(KeyboardInterrupt):
         model.fit(*topics(200, n_words=400))
     assert len(calls) <= 16  # one batch

@@ -95,13 +95,16 @@ def _few(make: Callable[[str, str], Any], has_pool: bool, model: str = MINILM) -
     return results
 
 
-def _self_trained() -> list[Result]:
-    results = []
-    for name in LABELS_A_CLASS:
-        encode = Remembered(MINILM, name).encode
-        scores = [peers.self_training(encode, split, pool) for split, pool, _ in draws(name)]
-        results.append({"part": name, "score": fmean(scores)})
-    return results
+def mean_of_draws(score: Callable[[Split, list[str], str], float]) -> list[Result]:
+    """Return each set's mean score. `score` takes a draw, its pool, and the set's name."""
+    return [
+        {"part": name, "score": fmean(score(split, pool, name) for split, pool, _ in draws(name))}
+        for name in LABELS_A_CLASS
+    ]
+
+
+def _self_trained(split: Split, pool: list[str], name: str) -> float:
+    return peers.self_training(Remembered(MINILM, name).encode, split, pool)
 
 
 def _names_only() -> list[Result]:
@@ -153,7 +156,7 @@ SUITES = {
         Row("No encoder, with the pool", partial(_few, _plain, True)),
         Row("MiniLM + LR", partial(_few, _peer, False)),
         Row("With MiniLM", partial(_few, _blend, False)),
-        Row("MiniLM + LR, self-trained", _self_trained),
+        Row("MiniLM + LR, self-trained", partial(mean_of_draws, _self_trained)),
         Row("With MiniLM and the pool", partial(_few, _blend, True)),
         Row("Its student", partial(_few, _student, True)),
         Row("A student of MPNet", partial(_few, _student, True, MPNET)),

@@ -30,10 +30,10 @@ def character_tfidf() -> TfidfVectorizer:
     return TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
 
 
-def strong_tfidf(last_step: Any = None) -> Any:
+def strong_tfidf() -> Any:
     """Return what practitioners use: TF-IDF of words and of characters, and a linear SVM."""
     features = make_union(tfidf()[0], character_tfidf())
-    return make_pipeline(features, last_step or LinearSVC(C=0.5, random_state=0))
+    return make_pipeline(features, LinearSVC(C=0.5, random_state=0))
 
 
 def hashed_sgd() -> Any:

@@ -4,13 +4,12 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks import peers
 from benchmarks.data import Split, one_split
-from benchmarks.encoders import LABELS_A_CLASS, MINILM, MULTILINGUAL, draws, student
+from benchmarks.encoders import MINILM, MULTILINGUAL, mean_of_draws, student
 from benchmarks.measure import Result, Row, median_time, timed
 from benchmarks.sixteen_sets import ENGLISH, SETS
 from benchmarks.tasks import fast
@@ -23,10 +22,7 @@ def _score_student(encoder: str, split: Split) -> float:
 
 
 def _few_labels(score: Callable[[Split], float]) -> list[Result]:
-    return [
-        {"part": name, "score": fmean(score(split) for split, _, _ in draws(name))}
-        for name in LABELS_A_CLASS
-    ]
+    return mean_of_draws(lambda split, pool, name: score(split))
 
 
 def _all_labels() -> list[Result]:

@@ -58,6 +58,13 @@ def apply(estimator, X):
     return estimator.predict_proba(X) if is_classifier(estimator) else dense(estimator.transform(X))
 
 
+def as_input(X):
+    """Return the frame, the counts or the texts that a saved model's input stands for."""
+    if isinstance(X, dict):
+        return pd.DataFrame(X)
+    return X if isinstance(X, list) else sparse.csr_array(X)
+
+
 def topics(n_texts, n_words=30, n_classes=2, signal=0.3, seed=0):
     """Return texts sorted by class, where a share of the words belong to the class."""
     rng = np.random.default_rng(seed)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-import pandas as pd
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
@@ -29,7 +28,7 @@ from sknbon import (
     TGNRVectorizer,
 )
 from sknbon._runtime.estimator import FORMAT_VERSION
-from tests.helpers import CLASSIFIERS, LABELS, TEXT_READERS, TEXTS, apply, name_of
+from tests.helpers import CLASSIFIERS, LABELS, TEXT_READERS, TEXTS, apply, as_input, name_of
 
 TRUSTED = [f"sknbon.{name}" for name in sknbon.__all__]
 
@@ -117,8 +116,7 @@ def test_models_of_every_format_version_answer_as_they_did(path):
         assert list(map(analyzer, texts)) == expected
         assert list(map(pickle.loads(pickle.dumps(analyzer)), texts)) == expected
     for name, (model, X, expected) in saved.items():
-        X = sparse.csr_array(X) if isinstance(X, np.ndarray) else X
-        X = pd.DataFrame(X) if isinstance(X, dict) else X
+        X = as_input(X)
         assert_allclose(apply(model, X), expected, atol=1e-6, err_msg=name)
         assert_array_equal(apply(pickle.loads(pickle.dumps(model)), X), apply(model, X))
         clone(model).get_params()

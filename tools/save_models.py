@@ -17,7 +17,6 @@ from pathlib import Path
 from unittest import mock
 
 import pandas as pd
-from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
 import sknbon
@@ -27,7 +26,7 @@ from sknbon._cli.model_file import load_model
 from sknbon._encoder import precision
 from sknbon._runtime.estimator import FORMAT_VERSION
 from tests import tiny_encoder
-from tests.helpers import synonyms
+from tests.helpers import apply, as_input, synonyms
 from tests.test_hidden_layer import reviews
 
 TEXTS = ["A fine film :-)", "fine acting, 9/10", "a dull film", "Won’t see it: dull, dull!"]
@@ -101,21 +100,11 @@ def fit_hidden_layer() -> sknbon.TextClassifier:
     return model.compress("int8", max_features=300)
 
 
-def as_input(X: object) -> object:
-    """Return the frame, the counts or the texts that a saved input stands for."""
-    if isinstance(X, dict):
-        return pd.DataFrame(X)
-    return X if isinstance(X, list) else sparse.csr_array(X)
-
-
 def save_pickles(path: Path) -> None:
     """Save each model with an input and its answer."""
-    saved = {}
-    for name, (model, X) in fit_models().items():
-        names = "predict_proba", "predict", "transform"
-        method = next(getattr(model, own) for own in names if hasattr(model, own))
-        answer = method(as_input(X))
-        saved[name] = model, X, answer.toarray() if sparse.issparse(answer) else answer
+    saved = {
+        name: (model, X, apply(model, as_input(X))) for name, (model, X) in fit_models().items()
+    }
     analyzer = sknbon.NgramExtractor(stop_words="english").build_analyzer()
     saved["analyzer"] = analyzer, NEW, list(map(analyzer, NEW))
     with lzma.open(path, "xb") as file:

@@ -1,9 +1,9 @@
 """The manual's tables of results. Each function makes one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from benchmarks.headline import headline
-from benchmarks.markup import Sheet, contest, number, timed_scores
+from benchmarks.markup import Sheet, number, scores, timed_scores
 from benchmarks.measure import Result
 from benchmarks.paper_tables import SETS, TABLE_5, TABLE_7
 from benchmarks.relatedness import CATEGORIES
@@ -59,14 +59,25 @@ def _listing(suite: str, *keys: str) -> Table:
     return table
 
 
-def _contest(suite: str, corner: str) -> Table:
-    """Make a table with a line for each row of a suite, and a column for each part."""
+def _contest(suite: str, corner: str, changes: Sequence[str] = ()) -> Table:
+    """Make a table with a line for each row of a suite, and a column for each part.
+
+    The parts in `changes` are shown as differences from the first row's first such part,
+    whose score stands in another table.
+    """
 
     def table(sheet: Sheet) -> str:
         rows = sheet.rows(suite)
         parts = dict.fromkeys(own["part"] for row in rows for own in sheet.parts(suite, row))
-        columns = ([sheet.get(suite, row, part) for row in rows] for part in parts)
-        return sheet.table((corner, *parts), *contest(rows, columns))
+
+        def column(part: str) -> list[str]:
+            found = [sheet.get(suite, row, part) for row in rows]
+            if part not in changes:
+                return scores(found)
+            reference = sheet.get(suite, rows[0], changes[0])
+            return [_gain(own, reference, 1) if own else "" for own in found]
+
+        return sheet.table((corner, *parts), *zip(rows, *map(column, parts), strict=True))
 
     return table
 
@@ -83,8 +94,8 @@ def _by_case(suite: str, corner: str, is_timed: bool = False) -> Table:
     return table
 
 
-def _gain(result: Result, reference: Result) -> str:
-    return f"{result['score'] - reference['score']:+z.2f}"
+def _gain(result: Result, reference: Result, digits: int = 2) -> str:
+    return f"{result['score'] - reference['score']:+z.{digits}f}"
 
 
 def _cluster(sheet: Sheet) -> str:
@@ -205,7 +216,7 @@ TABLES: dict[str, Table] = {
     "sizes": _contest("sizes", "Labelled reviews"),
     "intents": _contest("intents", "Model"),
     "tasks": _by_case("tasks", "Task", is_timed=True),
-    "rare": _contest("rare", "A class of 2%"),
+    "rare": _contest("rare", "A class of 2%", ["Micro-F1, all 28 labels"]),
     "many": _listing("many", "score", "at_5", "seconds", "peak_gb", "predict_us", "ece_percent"),
     "shortlists": _listing("shortlists", "score"),
     "large": _listing("large", "score", "seconds", "peak_gb"),
@@ -213,7 +224,9 @@ TABLES: dict[str, Table] = {
     "parts": _parts,
     "rules": _listing("rules", "reached", "shortfall", "answered"),
     "rules_onnx": _listing("rules-onnx"),
-    "cleaning": _contest("cleaning", "``preprocessor``"),
+    "cleaning": _contest(
+        "cleaning", "``preprocessor``", ["Plain", "In HTML", "Above an older request"]
+    ),
     "clusters": _contest("clusters", "NMI"),
     "clusters_costs": _listing("clusters-costs", "seconds", "speed_up", "peak_gb"),
     "first": _contest("first", "Chosen"),

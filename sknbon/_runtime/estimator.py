@@ -11,6 +11,21 @@ from sklearn.base import BaseEstimator
 from sknbon._runtime.mapping import without_maps
 from sknbon._runtime.packing import pack, unpack
 
+# What a saved state holds from each version on, and an older one lacks:
+#
+# 1. The six transformers.
+# 2. `ngram_scales_` in the vectorizers; the two CNNs.
+# 3. A CNN's network by branch; a vocabulary's token rules (1 in older states) and the form of its
+#    input; subwords, region embeddings and int16 filters; TextClassifier and TextRegressor; the
+#    packed arrays of a compressed model. OneHotConcat leaves out a vocabulary that it shares.
+# 4. The factors of a frame's columns, apart from their weights; rising integers packed as their
+#    steps; the idf of unseen n-grams; the rule for blank texts; heads on pretrained vectors, and
+#    the encoder's fingerprint; the share of the probability that over 500 classes get evenly.
+# 5. A blend's schema, fingerprint and link as parts of their own; the labels' thresholds apart
+#    from its intercept; the command line's options beside the model; hidden features, and the idf
+#    of unseen subwords; a doubt for each row; an encoder's window, folder, probes and tuned
+#    weights; the names of a CNN's labels; the view "lexicon"; TextClusterer; a classifier's track
+#    record, and its classes' thresholds; a hidden layer on TGNR's vectors.
 FORMAT_VERSION = 5
 
 E = TypeVar("E")

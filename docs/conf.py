@@ -1,5 +1,6 @@
 """Settings of the manual. With ``-t offline``, examples that download data are not run."""
 
+import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,6 +36,7 @@ html_sidebars = {page: [] for page in ("index", "quickstart", "scoreboard", "dev
 # With a sidebar on both sides, code and tables would be cut off.
 html_theme_options = {"secondary_sidebar_items": {"**": [], "scoreboard": ["page-toc"]}}
 
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # they would stand in the examples' output
 _examples = Path(__file__).parents[1] / "examples"
 _lacking = ["fetch_"] if "offline" in tags else []  # noqa: F821
 _lacking += [] if find_spec("sentence_transformers") else ["encoder="]

@@ -45,6 +45,12 @@ def _compositions() -> dict[str, str]:
 
 
 @functools.cache
+def _seconds() -> frozenset[str]:
+    """Return the characters that can compose with the one before them."""
+    return frozenset(pair[1] for pair in _compositions())
+
+
+@functools.cache
 def _notable() -> frozenset[str]:
     """Return the characters that do not behave as an unknown ideograph does, and their forms."""
     is_plain = np.isin(character_kinds(), [OTHER, UNASSIGNED]).tolist()
@@ -62,28 +68,56 @@ def _notable() -> frozenset[str]:
     )
 
 
+# Tables take most of the time of a small export, and most models have the same alphabet.
+
+
+@functools.lru_cache(32)
+def _tabulate(characters: str, function: Callable[..., object], *arguments: object) -> np.ndarray:
+    return np.array([function(c, *arguments) for c in characters])
+
+
+@functools.lru_cache(16)
+def _spell(
+    characters: str, function: Callable[..., str], *arguments: object
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the length of each character's new spelling, and the numbers of all those, joined."""
+    numbers = _number(characters)
+    spelt = [[], [BREAK], [UNKNOWN] * len(function(_STAND_INS[UNKNOWN], *arguments))]
+    spelt += ([numbers[own] for own in function(c, *arguments)] for c in numbers)
+    return np.array(list(map(len, spelt))), np.array([own for row in spelt for own in row])
+
+
+def _number(characters: str) -> dict[str, int]:
+    return {c: i for i, c in enumerate(characters[len(_STAND_INS) :], len(_STAND_INS))}
+
+
 class Alphabet:
-    """A number for each character that matters: to the tokenizer, or as one of some `words`."""
+    """A number for each character that matters: to the tokenizer, or as one of some `words`.
+
+    Its tables call ``function(character, *arguments)``. They are cached, so neither may hold
+    a graph.
+    """
 
     def __init__(self, graph: Graph, words: Iterable[str]) -> None:
         self.graph, known = graph, sorted(_notable() | set("".join(words)))
-        self.characters = _STAND_INS + known
-        self.numbers = {c: i for i, c in enumerate(known, len(_STAND_INS))}
+        self.characters = "".join(_STAND_INS + known)
+        self.numbers = _number(self.characters)
 
-    def table(self, function: Callable[[str], int]) -> Value:
+    def table(self, function: Callable[..., int], *arguments: object) -> Value:
         """Return a number for each character."""
-        return self.graph.integers(list(map(function, self.characters)))
+        return self.graph.integers(_tabulate(self.characters, function, *arguments))
 
-    def mask(self, function: Callable[[str], object]) -> Value:
+    def mask(self, function: Callable[..., bool], *arguments: object) -> Value:
         """Return a truth for each character."""
-        return self.graph.constant(np.array([bool(function(c)) for c in self.characters]))
+        return self.graph.constant(_tabulate(self.characters, function, *arguments))
 
-    def respeller(self, function: Callable[[str], str]) -> Callable[[Value], tuple[Value, Value]]:
+    def respeller(
+        self, function: Callable[..., str], *arguments: object
+    ) -> Callable[[Value], tuple[Value, Value]]:
         """Return a function that replaces each character by a string, and tells the sources."""
-        spelt = [[], [BREAK], [UNKNOWN] * len(function(_STAND_INS[UNKNOWN]))]
-        spelt += ([self.numbers[own] for own in function(c)] for c in self.numbers)
-        lengths = self.graph.integers(list(map(len, spelt)))
-        starts, pool = lengths.cumsum(exclusive=True), self.graph.integers(np.concatenate(spelt))
+        sizes, numbers = _spell(self.characters, function, *arguments)
+        lengths = self.graph.integers(sizes)
+        starts, pool = lengths.cumsum(exclusive=True), self.graph.integers(numbers)
 
         def respell(text: Value) -> tuple[Value, Value]:
             places, owners = expand(starts[text], lengths[text])
@@ -112,20 +146,40 @@ class Alphabet:
         return self.graph.map_runs(strings, _TEXTS_AT_ONCE, read_run).join(added)
 
 
+def _survives(character: str, rules: Rules) -> bool:
+    return bool(clean(character, rules))
+
+
+def _take_apart(character: str, rules: Rules) -> str:
+    return unicodedata.normalize("NFKD", clean(character, rules))
+
+
+def _needs_context(character: str, rules: Rules) -> bool:
+    parts = _take_apart(character, rules)
+    joins = parts and (unicodedata.combining(parts[0]) or parts[0] in _seconds())
+    return bool(joins or _SIGMA in parts or _sign_of(character, rules))
+
+
+def _sign_of(character: str, rules: Rules) -> str:
+    return kind_of_sign(clean(character, rules) or " ")
+
+
+def _is_cased(character: str) -> bool:
+    return (character + _SIGMA).lower()[-1] == _FINAL_SIGMA
+
+
+def _counts_for_sigma(character: str) -> bool:
+    """Tell whether the search for a cased letter beside a sigma stops at this character."""
+    return _is_cased(character) or not _is_cased("A" + character)
+
+
 class Normalizer:
     """Most texts are normalised a character at a time. A mark, a sign or a sigma takes longer."""
 
     def __init__(self, alphabet: Alphabet, rules: Rules) -> None:
         self._alphabet, self._rules, self._graph = alphabet, rules, alphabet.graph
-        seconds = {pair[1] for pair in _compositions()}
-
-        def needs_context(character: str) -> bool:
-            parts = self._take_apart(character)
-            joins = parts and (unicodedata.combining(parts[0]) or parts[0] in seconds)
-            return bool(joins or _SIGMA in parts or kind_of_sign(clean(character, rules) or " "))
-
-        self._needs_context = alphabet.table(needs_context)
-        self._alone = alphabet.respeller(lambda c: normalize(c, rules))
+        self._needs_context = alphabet.table(_needs_context, rules)
+        self._alone = alphabet.respeller(normalize, rules)
         self._classes = alphabet.table(unicodedata.combining)
 
     def __call__(self, text: Value) -> Value:
@@ -135,14 +189,11 @@ class Normalizer:
             is_hard, lambda: self._in_context(text), lambda: self._alone(text)[0]
         )
 
-    def _take_apart(self, character: str) -> str:
-        return unicodedata.normalize("NFKD", clean(character, self._rules))
-
     def _in_context(self, text: Value) -> Value:
         alphabet, rules = self._alphabet, self._rules
-        text = self._set_signs_apart(text.keep(alphabet.mask(lambda c: clean(c, rules))[text]))
-        text = self._compose(self._order_marks(alphabet.respeller(self._take_apart)(text)[0]))
-        text = alphabet.respeller(lambda c: tidy(c, rules))(text)[0]
+        text = self._set_signs_apart(text.keep(alphabet.mask(_survives, rules)[text]))
+        text = self._compose(self._order_marks(alphabet.respeller(_take_apart, rules)(text)[0]))
+        text = alphabet.respeller(tidy, rules)(text)[0]
         if rules.lowercase:
             text = alphabet.respeller(str.lower)(self._end_sigmas(text))[0]
             is_dot = text.equals(alphabet.numbers[_DOT])
@@ -160,9 +211,8 @@ class Normalizer:
 
     def _set_signs_apart(self, text: Value) -> Value:
         kinds = {"": 0, "single": 1}
-        signs = self._alphabet.table(
-            lambda c: kinds.setdefault(kind_of_sign(clean(c, self._rules) or " "), len(kinds))
-        )[text]
+        found = _tabulate(self._alphabet.characters, _sign_of, self._rules).tolist()
+        signs = self._graph.integers([kinds.setdefault(own, len(kinds)) for own in found])[text]
         is_apart = ~signs.equals(signs.shifted(1)) | signs.equals(1)
         places, owners = expand(is_apart.cast(INT) * -1, is_apart.cast(INT) + 1)
         return (places < 0).where(self._alphabet.numbers[" "], text[owners])
@@ -179,7 +229,7 @@ class Normalizer:
             numbers[two[0]] * size + numbers[two[1]]: numbers[c]
             for two, c in _compositions().items()
         }
-        is_second = self._alphabet.mask({pair[1] for pair in _compositions()}.__contains__)
+        is_second = self._alphabet.mask(_seconds().__contains__)
         for _ in range(_MOST_COMPOSED):
             classes = self._classes[text]
             before, is_base = classes.shifted(1), classes.equals(0)
@@ -197,14 +247,10 @@ class Normalizer:
 
     def _end_sigmas(self, text: Value) -> Value:
         """Make a capital sigma a final one after a cased letter, if none follows it."""
-
-        def is_cased(character: str) -> bool:
-            return (character + _SIGMA).lower()[-1] == _FINAL_SIGMA
-
         alphabet = self._alphabet
-        places = alphabet.mask(lambda c: is_cased(c) or not is_cased("A" + c))[text].places()
+        places = alphabet.mask(_counts_for_sigma)[text].places()
         seen = text[places]
-        cased = alphabet.mask(is_cased)[seen]
+        cased = alphabet.mask(_is_cased)[seen]
         is_final = (
             seen.equals(alphabet.numbers[_SIGMA])
             & cased.shifted(1, False)

@@ -38,6 +38,10 @@ class Words(NamedTuple):
     rows: Value
 
 
+def _kind_of(character: str) -> int:
+    return int(character_kinds()[ord(character)])
+
+
 class Tokenizer:
     """A word is known by its hash."""
 
@@ -45,7 +49,7 @@ class Tokenizer:
         self.alphabet = alphabet
         self._analyzer = analyzer
         self._normalize = Normalizer(alphabet, analyzer.rules)
-        self._kinds = alphabet.table(lambda c: character_kinds()[ord(c)])
+        self._kinds = alphabet.table(_kind_of)
         self.points = alphabet.table(ord)
 
     def hash_words(self, words: Words) -> Value:

@@ -24,7 +24,7 @@ from sknbon._frames.schema import Schema
 from sknbon._linear.featurizer import Featurizer
 from sknbon._text.analyzer import Analyzer
 
-SETS = "onet", "esco", "tib_titles"
+SETS = {"onet": "O*NET", "esco": "ESCO", "tib_titles": "TIB"}
 
 
 def load(name: str) -> Split:
@@ -159,7 +159,9 @@ TOOLS = {
 
 SUITES = {
     "many": [
-        Row(f"{name}, {tool}", partial(run, name)) for name in SETS for tool, run in TOOLS.items()
+        Row(f"{title}, {tool}", partial(run, name))
+        for name, title in SETS.items()
+        for tool, run in TOOLS.items()
     ],
     "shortlists": [
         Row("All of ESCO", _tenfold),

@@ -25,6 +25,11 @@ def tfidf(classifier: Any = None, longest: int = 2) -> Any:
     return make_pipeline(features, classifier or LinearSVC(random_state=0))
 
 
+def single_word_tfidf() -> Any:
+    """Return TF-IDF of words alone. With so few columns, the default solver is far slower."""
+    return tfidf(LinearSVC(dual=True, random_state=0), longest=1)
+
+
 def character_tfidf() -> TfidfVectorizer:
     """Return TF-IDF of the character n-grams inside words."""
     return TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)

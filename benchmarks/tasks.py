@@ -209,7 +209,7 @@ SUITES = {
     "tasks": [
         Row(BASELINE, partial(_peer_on_tasks, peers.strong_tfidf())),
         Row("Word TF-IDF", partial(_peer_on_tasks, peers.tfidf())),
-        Row("TF-IDF of single words", partial(_peer_on_tasks, peers.tfidf(longest=1))),
+        Row("TF-IDF of single words", partial(_peer_on_tasks, peers.single_word_tfidf())),
         Row("fast", partial(_ours_on_tasks, "fast")),
         Row("accurate", partial(_ours_on_tasks, "accurate")),
     ],

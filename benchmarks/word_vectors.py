@@ -71,7 +71,7 @@ def _search(dataset: str) -> Result:
     with timed() as encoding:
         encoder.encode(list(set(train)))
     ratio = (seconds - plain_seconds) / encoding["seconds"]
-    note = f"the search without an encoder, and {ratio:.2f} times the encoding of the texts"
+    note = f"the encoder adds {ratio:.2f} times the time of encoding the texts once"
     return {"seconds": seconds, "note": note}
 
 

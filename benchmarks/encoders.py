@@ -6,7 +6,7 @@ The blends' scores use vectors that are kept in ``benchmarks/.vectors``. Student
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -103,8 +103,11 @@ def mean_of_draws(score: Callable[[Split, list[str], str], float]) -> list[Resul
     ]
 
 
-def _self_trained(split: Split, pool: list[str], name: str) -> float:
-    return peers.self_training(Remembered(MINILM, name).encode, split, pool)
+def _self_trained() -> list[Result]:
+    encoder = cache(partial(Remembered, MINILM))
+    return mean_of_draws(
+        lambda split, pool, name: peers.self_training(encoder(name).encode, split, pool)
+    )
 
 
 def _names_only() -> list[Result]:
@@ -156,7 +159,7 @@ SUITES = {
         Row("No encoder, with the pool", partial(_few, _plain, True)),
         Row("MiniLM + LR", partial(_few, _peer, False)),
         Row("With MiniLM", partial(_few, _blend, False)),
-        Row("MiniLM + LR, self-trained", partial(mean_of_draws, _self_trained)),
+        Row("MiniLM + LR, self-trained", _self_trained),
         Row("With MiniLM and the pool", partial(_few, _blend, True)),
         Row("Its student", partial(_few, _student, True)),
         Row("A student of MPNet", partial(_few, _student, True, MPNET)),

@@ -91,11 +91,15 @@ def _number(characters: str) -> dict[str, int]:
     return {c: i for i, c in enumerate(characters[len(_STAND_INS) :], len(_STAND_INS))}
 
 
+def _is_among(character: str, characters: str | frozenset[str]) -> bool:
+    return character in characters
+
+
 class Alphabet:
     """A number for each character that matters: to the tokenizer, or as one of some `words`.
 
-    Its tables call ``function(character, *arguments)``. They are cached, so neither may hold
-    a graph.
+    Its tables call ``function(character, *arguments)``. They are cached by those, so the function
+    is one of a module, and no argument holds a graph.
     """
 
     def __init__(self, graph: Graph, words: Iterable[str]) -> None:
@@ -103,13 +107,21 @@ class Alphabet:
         self.characters = "".join(_STAND_INS + known)
         self.numbers = _number(self.characters)
 
+    def each(self, function: Callable[..., object], *arguments: object) -> np.ndarray:
+        """Return a function's result for each character."""
+        return _tabulate(self.characters, function, *arguments)
+
     def table(self, function: Callable[..., int], *arguments: object) -> Value:
         """Return a number for each character."""
-        return self.graph.integers(_tabulate(self.characters, function, *arguments))
+        return self.graph.integers(self.each(function, *arguments))
 
     def mask(self, function: Callable[..., bool], *arguments: object) -> Value:
         """Return a truth for each character."""
-        return self.graph.constant(_tabulate(self.characters, function, *arguments))
+        return self.graph.constant(self.each(function, *arguments))
+
+    def among(self, characters: str | frozenset[str]) -> Value:
+        """Tell for each character whether it is one of these."""
+        return self.mask(_is_among, characters)
 
     def respeller(
         self, function: Callable[..., str], *arguments: object
@@ -164,6 +176,14 @@ def _sign_of(character: str, rules: Rules) -> str:
     return kind_of_sign(clean(character, rules) or " ")
 
 
+def _in_ascii(character: str) -> str:
+    return _decompose(character).encode("ascii", "ignore").decode()
+
+
+def _without_accents(character: str) -> str:
+    return ACCENTS.sub("", _decompose(character))
+
+
 def _is_cased(character: str) -> bool:
     return (character + _SIGMA).lower()[-1] == _FINAL_SIGMA
 
@@ -199,19 +219,14 @@ class Normalizer:
             is_dot = text.equals(alphabet.numbers[_DOT])
             text = text.keep(~(is_dot & text.shifted(1).equals(alphabet.numbers["i"])))
         if rules.strip_accents == "ascii":
-            return alphabet.respeller(lambda c: _decompose(c).encode("ascii", "ignore").decode())(
-                text
-            )[0]
+            return alphabet.respeller(_in_ascii)(text)[0]
         if rules.strip_accents:
-            text = self._order_marks(
-                alphabet.respeller(lambda c: ACCENTS.sub("", _decompose(c)))(text)[0]
-            )
-            return self._compose(text)
+            return self._compose(self._order_marks(alphabet.respeller(_without_accents)(text)[0]))
         return text
 
     def _set_signs_apart(self, text: Value) -> Value:
         kinds = {"": 0, "single": 1}
-        found = _tabulate(self._alphabet.characters, _sign_of, self._rules).tolist()
+        found = self._alphabet.each(_sign_of, self._rules).tolist()
         signs = self._graph.integers([kinds.setdefault(own, len(kinds)) for own in found])[text]
         is_apart = ~signs.equals(signs.shifted(1)) | signs.equals(1)
         places, owners = expand(is_apart.cast(INT) * -1, is_apart.cast(INT) + 1)
@@ -229,7 +244,7 @@ class Normalizer:
             numbers[two[0]] * size + numbers[two[1]]: numbers[c]
             for two, c in _compositions().items()
         }
-        is_second = self._alphabet.mask(_seconds().__contains__)
+        is_second = self._alphabet.among(_seconds())
         for _ in range(_MOST_COMPOSED):
             classes = self._classes[text]
             before, is_base = classes.shifted(1), classes.equals(0)

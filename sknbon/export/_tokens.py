@@ -42,6 +42,15 @@ def _kind_of(character: str) -> int:
     return int(character_kinds()[ord(character)])
 
 
+def _is_no_sign(character: str) -> bool:
+    return not is_sign(character)
+
+
+def _place_in_latin(character: str) -> int:
+    """Return 1 to 26 for a letter from a to z in either case, and 31 for any other character."""
+    return ord(character) & 31 if character.isascii() and character.isalpha() else 31
+
+
 class Tokenizer:
     """A word is known by its hash."""
 
@@ -67,7 +76,7 @@ class Tokenizer:
         if self._analyzer.stop_words.words:
             unwanted.append(self._find_stop_words(words))
         if not self._analyzer.keep_punctuation:
-            is_letter = self.alphabet.table(lambda c: not is_sign(c))[words.characters]
+            is_letter = self.alphabet.table(_is_no_sign)[words.characters]
             unwanted.append(is_letter.add_up(words.owners, words.lengths.size()).equals(0))
         if not unwanted:
             return words
@@ -81,7 +90,7 @@ class Tokenizer:
 
         def among(characters: str) -> Value:
             return (
-                self.alphabet.mask(characters.__contains__)[text]
+                self.alphabet.among(characters)[text]
                 if characters[1:]
                 else text.equals(self.alphabet.numbers[characters])
             )
@@ -128,17 +137,17 @@ class Tokenizer:
         places, firsts = is_apostrophe.places(), starts_piece.places()
         starts = firsts[starts_piece.ranks()[places]]
         window = starts.column() + np.arange(_LONGEST_ELIDED + 1)
-        letters = self.alphabet.table(lambda c: ord(c) & 31 if c.isascii() and c.isalpha() else 31)
+        letters = self.alphabet.table(_place_in_latin)
         seen = letters[text[window.at_most(places.column()).reshape([-1])]].reshape(
             [-1, _LONGEST_ELIDED + 1]
         )
         powers = 32 ** np.arange(_LONGEST_ELIDED + 1)
         keys = (window < places.column()).where(seen * powers, 0).op("ReduceSum", [1], keepdims=0)
         elided = [
-            sum((ord(c) & 31) * own for c, own in zip(word, powers, strict=False))
+            sum(_place_in_latin(c) * own for c, own in zip(word, powers, strict=False))
             for word in ELIDED.split()
         ]
-        can_follow = self.alphabet.mask((AFTER_ELISION + AFTER_ELISION.upper()).__contains__)
+        can_follow = self.alphabet.among(AFTER_ELISION + AFTER_ELISION.upper())
         fits = (keys.look_up(elided, elided) > 0) & (
             can_follow[text[places + 1]] | is_digit[places + 1]
         )

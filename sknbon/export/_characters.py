@@ -235,7 +235,7 @@ class Normalizer:
     def _order_marks(self, text: Value) -> Value:
         classes = self._classes[text]
         keys = classes.equals(0).ranks() * 256 + classes
-        return text[keys.op("TopK", text.size(), largest=0, n_outputs=2)[1]]  # it is stable
+        return text[keys.sort()[1]]
 
     def _compose(self, text: Value) -> Value:
         """Let each base take in, pass by pass, the first character that no other blocks."""

@@ -200,6 +200,10 @@ class Value:
         """Return for each place of this mask the number of the last true one, from 0."""
         return self.cast(INT).cumsum() - 1
 
+    def sort(self) -> list["Value"]:
+        """Return the values from the least up, and their places. Equal ones keep their order."""
+        return self.op("TopK", self.size(), largest=0, n_outputs=2)
+
     def places(self) -> "Value":
         """Return where this mask is true."""
         return self.op("NonZero").reshape([-1])

@@ -1,5 +1,6 @@
 """A labelled set that needs no download: the prose of SciPy's docstrings."""
 
+import functools
 import importlib
 import inspect
 import re
@@ -54,18 +55,19 @@ def load_docstrings(*, subset: str = "train", return_X_y: bool = False) -> Any:
     True
     """
     check_choice("subset", subset, "train", "test", "all")
+    rows = [row for row in _find_rows() if subset in ("all", _side_of(row["group"]))]
+    description = f"Paragraphs of the docstrings of SciPy {scipy.__version__} (BSD-3-Clause)."
+    return to_bunch(rows, description, return_X_y)
+
+
+@functools.cache
+def _find_rows() -> list[Row]:
     rows = list(_read_paragraphs())
     if not rows:
         raise RuntimeError("SciPy's docstrings are empty. Run Python without -OO.")
     rows = _drop_near_duplicates(rows)
     sizes = Counter(row["label"] for row in rows)
-    rows = [
-        row
-        for row in rows
-        if sizes[row["label"]] >= _FEWEST_ROWS and subset in ("all", _side_of(row["group"]))
-    ]
-    description = f"Paragraphs of the docstrings of SciPy {scipy.__version__} (BSD-3-Clause)."
-    return to_bunch(rows, description, return_X_y)
+    return [row for row in rows if sizes[row["label"]] >= _FEWEST_ROWS]
 
 
 def _side_of(function: str) -> str:

@@ -88,6 +88,15 @@ def run_python(code, **kwargs):
     return child.stdout.strip()
 
 
+def open_onnx(path):
+    """Return a session whose idle threads sleep, and so leave the cores to other tests."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(path, options)
+
+
 def peak_bytes(function, *arguments, **keywords):
     tracemalloc.start()
     try:

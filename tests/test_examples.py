@@ -6,13 +6,12 @@ import textwrap
 from dataclasses import replace
 from pathlib import Path
 
-import onnxruntime
 import pandas as pd
 import pytest
 
 from sknbon.__main__ import main
 from sknbon._blend import recipes
-from tests.helpers import synonyms
+from tests.helpers import open_onnx, synonyms
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,7 +25,7 @@ def blocks(page, language):
 
 def accuracy_of(path):
     texts, y = synonyms(90, 1)
-    [labels] = onnxruntime.InferenceSession(path).run(["label"], {"text": texts})
+    [labels] = open_onnx(path).run(["label"], {"text": texts})
     return (labels.astype(str) == y.astype(str)).mean()
 
 

@@ -3,7 +3,6 @@
 import pickle
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -18,7 +17,7 @@ from sknbon import Corpus, SeqCNNClassifier, TextClassifier, TextRegressor
 from sknbon._supervised.doubt import Doubt
 from sknbon.export import to_onnx
 from sknbon.inspection import cross_evaluate, evaluate, explain, explain_each, suggest
-from tests.helpers import Thesaurus, apply, real_set, topics
+from tests.helpers import Thesaurus, apply, open_onnx, real_set, topics
 from tests.test_many_classes import titles
 
 TEXTS, Y = topics(300, 8, 3, signal=0.4)
@@ -31,7 +30,7 @@ def classifier(**parameters):
 
 def exported(model, X, tmp_path):
     to_onnx(model, tmp_path / "model.onnx")
-    return onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, X)
+    return open_onnx(tmp_path / "model.onnx").run(None, X)
 
 
 def test_thresholds_change_the_labels_and_no_probability(tmp_path):

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -15,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from sknbon import Corpus, TextClassifier, TextClusterer, TextRegressor
 from sknbon.inspection import cross_evaluate, expected_score, suggest
-from tests.helpers import tickets, topics
+from tests.helpers import open_onnx, tickets, topics
 from tests.test_cli import read
 
 TABLE, Y = tickets()
@@ -61,7 +60,7 @@ def test_from_a_pile_to_a_shipped_model(run):
     assert notes == "suspects.csv changed the label of 1 row.\n"
 
     assert run("export model --output model.onnx")[0] == 0
-    [found] = onnxruntime.InferenceSession("model.onnx").run(["label"], {"text": texts})
+    [found] = open_onnx("model.onnx").run(["label"], {"text": texts})
     assert np.mean(found == [truth[text] for text in texts]) > 0.9
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -20,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer
 import sknbon
 from sknbon import Corpus, TextClassifier, TextRegressor
 from sknbon.export import _to_onnx, to_onnx
-from tests.helpers import Thesaurus, apply, run_python, synonyms, topics
+from tests.helpers import Thesaurus, apply, open_onnx, run_python, synonyms, topics
 from tests.test_many_classes import titles
 from tests.test_saving import SAVED, load_saved
 from tests.test_tokenizer import TRICKY
@@ -58,7 +57,7 @@ def export(tmp_path):
 
     def export(model):
         to_onnx(model, tmp_path / "model.onnx")
-        session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+        session = open_onnx(tmp_path / "model.onnx")
 
         def run(X):
             columns = X if isinstance(X, pd.DataFrame) else {"text": X}

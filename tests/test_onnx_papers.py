@@ -1,7 +1,6 @@
 """The papers' models, and the blends that hold them, give their answers in ONNX too."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -29,7 +28,7 @@ from sknbon import (
     TGNRVectorizer,
 )
 from sknbon.export import to_onnx
-from tests.helpers import topics
+from tests.helpers import open_onnx, topics
 from tests.test_saving import SAVED, load_saved
 
 TEXTS, Y = topics(150, 12, 3)
@@ -42,7 +41,7 @@ NEW += [*topics(12, 9, 3, seed=1)[0], " ".join(TEXTS) + " zz" * 700, "w1"]
 def assert_agrees(model, folder, X=NEW):
     """Each output is Python's, whatever the batch. Return the file's size."""
     to_onnx(model, path := folder / "model.onnx")
-    session = onnxruntime.InferenceSession(path)
+    session = open_onnx(path)
     names = [own.name for own in session.get_outputs()]
     columns = dict(X) if isinstance(X, pd.DataFrame) else {"text": X}
 
@@ -120,7 +119,7 @@ def test_labels_that_are_not_cut_at_0(tmp_path, last, y):
     model = make_pipeline(NgramExtractor(), clone(last)).fit(TEXTS, y)
     to_onnx(model, tmp_path / "model.onnx")
     texts = [*TEXTS, *NEW]
-    [found] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(["label"], {"text": texts})
+    [found] = open_onnx(tmp_path / "model.onnx").run(["label"], {"text": texts})
     assert_array_equal(found, model.predict(texts))
 
 

@@ -6,7 +6,6 @@ import pickle
 import zipfile
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 import skops.io
@@ -19,7 +18,7 @@ from sknbon._linear.keys import extend, hash_symbols, seed_of
 from sknbon._runtime.packing import unpack
 from sknbon.export import to_onnx
 from sknbon.inspection import explain, top_features
-from tests.helpers import Thesaurus, apply, topics
+from tests.helpers import Thesaurus, apply, open_onnx, topics
 
 CARD, PHONE = "4539578763621486", "07700900461"
 LABELLED = ["zebulonq", "quixwell", "пароль", "hunterjx", "kwazimbo", "vorpalyx", CARD]
@@ -115,7 +114,7 @@ def test_a_hidden_word_still_counts_and_is_explained(tmp_path):
     assert parts.contributions.sum() + parts.baseline == pytest.approx(parts.score, abs=1e-5)
     to_onnx(model, tmp_path / "model.onnx")
     new = ["пароль", "never seen", "zebulonq"]
-    found = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"text": new})[1]
+    found = open_onnx(tmp_path / "model.onnx").run(None, {"text": new})[1]
     assert_allclose(found, model.predict_proba(new), atol=1e-5)
     assert found[0, 0] != found[1, 0] != found[2, 0]
 

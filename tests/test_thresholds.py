@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 import skops.io
@@ -22,7 +21,7 @@ from sknbon._blend.links import Link
 from sknbon._blend.rules import ClassThresholds
 from sknbon.export import to_onnx
 from sknbon.inspection import cross_evaluate, evaluate, expected_score, suggest
-from tests.helpers import topics
+from tests.helpers import open_onnx, topics
 from tests.test_cli import read
 from tests.test_many_classes import titles
 from tests.test_saving import SAVED, load_saved
@@ -56,7 +55,7 @@ def tagger():
 
 def labels_in_onnx(model, texts, folder):
     to_onnx(model, folder / "model.onnx")
-    return onnxruntime.InferenceSession(folder / "model.onnx").run(["label"], {"text": texts})[0]
+    return open_onnx(folder / "model.onnx").run(["label"], {"text": texts})[0]
 
 
 @pytest.mark.parametrize(
@@ -308,7 +307,7 @@ def test_the_commands(run):
     run("export m --output whole.onnx")
     assert run("export m --compress int8 --max-features 300 --with-classes --output m.onnx")[0] == 0
     assert Path("m.onnx").stat().st_size < Path("whole.onnx").stat().st_size - 50_000
-    label, _, classes = onnxruntime.InferenceSession("m.onnx").run(None, {"text": TEXTS})
+    label, _, classes = open_onnx("m.onnx").run(None, {"text": TEXTS})
     assert (set(label), classes.tolist()) == ({*NAMES, "ask"}, NAMES.tolist())
 
     run("train t.csv --class-weight balanced --output m")

@@ -5,7 +5,6 @@ import shutil
 import xml.etree.ElementTree as ET
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,7 +18,7 @@ from sknbon._encoder import named, precision, words
 from sknbon._encoder.encoder import Encoder
 from sknbon.export import to_onnx
 from sknbon.inspection import explain, top_features
-from tests.helpers import Thesaurus, apply, synonyms
+from tests.helpers import Thesaurus, apply, open_onnx, synonyms
 from tests.test_encoder import TARGETS
 from tests.tiny_encoder import MINILM, build, library, require_minilm, torch
 
@@ -65,7 +64,7 @@ def lexicon_of(model):
 
 def run_onnx(model, path, **inputs):
     to_onnx(model, path)
-    return onnxruntime.InferenceSession(path).run(["probabilities"], inputs)[0]
+    return open_onnx(path).run(["probabilities"], inputs)[0]
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -6,6 +6,8 @@ import pytest
 from distributed import Client, LocalCluster
 from distributed.utils import get_mp_context
 
+dask.config.set({"distributed.worker.profile.enabled": False})  # sampling slows the tests
+
 # Workers are forked from a process that has the slow imports, though none of ours.
 if "forkserver" in multiprocessing.get_all_start_methods():
     dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})

@@ -151,6 +151,12 @@ def test_batches_of_any_shape_and_the_metadata(export, tmp_path):
     assert metadata == {"classes": '["a", "b", "c"]', "sknbon_version": sknbon.__version__}
 
 
+def test_repeated_words_give_the_same_bits_in_any_batch(export):
+    run = export(TextRegressor(char_ngram_range=None, random_state=0).fit(TEXTS, Y))
+    texts = [f"t0w{i} " * n + f"t2w{i}" for i in range(20) for n in (7, 37, 47)]
+    assert_array_equal([run([text])[0][0] for text in texts], run(texts)[0])
+
+
 def test_a_frame_has_an_input_for_each_column(export):
     def frame(texts, y):
         numbers = np.where(np.arange(len(y)) % 7, y + np.arange(len(y)) % 5 / 3, np.nan)

@@ -196,6 +196,10 @@ class Value:
         """Return float32 roots. Older runtimes round those by their place in the array."""
         return self.cast(DOUBLE).op("Sqrt").cast(FLOAT)
 
+    def log(self) -> "Value":
+        """Return float32 logarithms, whose rounding does not depend on their place either."""
+        return self.cast(DOUBLE).op("Log").cast(FLOAT)
+
     def ranks(self) -> "Value":
         """Return for each place of this mask the number of the last true one, from 0."""
         return self.cast(INT).cumsum() - 1

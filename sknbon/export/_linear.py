@@ -127,7 +127,7 @@ def _weigh(field: Field, found: _Found, blocks: list[Block], table: sparse.csr_a
     graph = field.hashes.graph
     rows, columns, counts, _ = found
     levels, idf = np.unique(np.concatenate([own.idf for own in blocks]), return_inverse=True)
-    values = (counts.op("Log") + 1.0) * graph.constant(levels)[graph.integers(idf)][columns]
+    values = (counts.log() + 1.0) * graph.constant(levels)[graph.integers(idf)][columns]
 
     # A row's n-grams in each block are a part with a length of its own, and so are its subwords.
     n_parts = 2 * len(blocks)
@@ -142,7 +142,7 @@ def _weigh(field: Field, found: _Found, blocks: list[Block], table: sparse.csr_a
         own = field.n_rows.arange() * n_parts + part
         unseen = (n_all - n_seen[own]) * unseen_idf**2
         squares = squares.op("ScatterElements", own, unseen, reduction="add")
-    values = values * graph.constant(lengths)[parts] / squares[cells].op("Sqrt")
+    values = values * graph.constant(lengths)[parts] / squares.sqrt()[cells]
 
     commonest_first = np.argsort(idf, kind="stable")
     return multiply_common_apart(rows, columns, values, field.n_rows, table, commonest_first)

@@ -197,10 +197,17 @@ def test_empty_and_unknown_texts_give_zero_rows(transformer):
     assert transformer.transform([]).shape == (0, rows.shape[1])
 
 
-def test_the_last_word_counts(model):
-    model.fit(["pad pad", "pad", "refund", "a refund"], LABELS)
-    without, with_ = apply(model, ["pad " * 20000 + "zebra", "pad " * 20000 + "refund"])
+def test_the_last_word_counts(step):
+    step.fit(["pad pad", "pad", "refund", "a refund"], LABELS)
+    without, with_ = apply(step, ["pad " * 20000 + "zebra", "pad " * 20000 + "refund"])
     assert not np.array_equal(without, with_)
+
+
+def test_the_last_word_chooses_the_cluster():
+    model = TextClusterer(random_state=0).fit(["pad pad", "pad", "refund", "a refund"])
+    found = model.predict(["zebra " * 20000 + last for last in ("zebra", "pad", "refund")])
+    assert found.tolist() == [-1, model.labels_[1], model.labels_[2]]
+    assert len(set(found)) == 3
 
 
 def test_a_row_does_not_depend_on_its_batch(model):

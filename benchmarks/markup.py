@@ -31,7 +31,8 @@ class Sheet:
         suites = " ".join(dict.fromkeys(own["suite"] for own in self._used))
         source = f"From ``./run benchmarks {suites}``"
         if is_timed:
-            machines = {own["machine"] for own in self._used if "seconds" in own}
+            timed = [own for own in self._used if "seconds" in own] or self._used
+            machines = {own["machine"] for own in timed}
             if len(machines) > 1:
                 raise ValueError(
                     f"A table has the times of several machines. Record {suites} together."

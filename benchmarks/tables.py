@@ -43,8 +43,9 @@ _COLUMNS = {
 }
 
 
-def _listing(suite: str, *keys: str) -> Table:
-    """Make a table of all that a suite gave."""
+def _listing(suite: str, *keys: str, is_timed: bool = False) -> Table:
+    """Make a table of all that a suite gave. Set `is_timed` if only its notes have times."""
+    is_timed = is_timed or "seconds" in keys or "speed_up" in keys
 
     def table(sheet: Sheet) -> str:
         lines, rows = [("Case", *(_COLUMNS[key][0] for key in keys), "Measured")], sheet.rows(suite)
@@ -54,7 +55,7 @@ def _listing(suite: str, *keys: str) -> Table:
             lines.append((case or own["row"], *figures, own.get("note", "")))
         if not any(line[-1] for line in lines[1:]):
             lines = [line[:-1] for line in lines]
-        return sheet.table(*lines, is_timed="seconds" in keys or "speed_up" in keys)
+        return sheet.table(*lines, is_timed=is_timed)
 
     return table
 
@@ -238,9 +239,9 @@ TABLES: dict[str, Table] = {
     ),
     "suggest": _contest("suggest", "Chosen"),
     "command": _listing("command", "seconds", "peak_gb"),
-    "onnx": _listing("onnx"),
+    "onnx": _listing("onnx", is_timed=True),
     "onnx_papers": _listing("onnx-papers"),
-    "onnx_latency": _listing("onnx-latency"),
+    "onnx_latency": _listing("onnx-latency", is_timed=True),
     "frames": _by_case("frames", "Columns"),
     "costs": _listing("costs", "seconds", "peak_gb"),
     "compress": _compress,

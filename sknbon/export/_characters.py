@@ -252,7 +252,7 @@ class Normalizer:
             bases = is_base.places()[is_base.ranks()[tried - 1]]
             found = (text[bases] * size + text[tried]).look_up(pairs, pairs.values())
             tried, bases, found = (own.keep(found > 0) for own in (tried, bases, found))
-            is_first = ~bases.equals(bases.shifted(1, -1)) & ~bases.equals(tried.shifted(1, -1))
+            is_first = bases.starts_run() & ~bases.equals(tried.shifted(1, -1))
             tried, bases, found = (own.keep(is_first) for own in (tried, bases, found))
             text = text.op("ScatterElements", bases, found).op(
                 "ScatterElements", tried, tried * PADDING

@@ -188,6 +188,10 @@ class Value:
         filler = self.graph.constant(np.full(abs(by), fill))
         return filler.join(self).cut([0], [-by]) if by > 0 else self.join(filler).cut([-by])
 
+    def starts_run(self) -> "Value":
+        """Tell where each run of equal numbers starts. None may be negative."""
+        return ~self.equals(self.shifted(1, -1))
+
     def cumsum(self, exclusive: bool = False) -> "Value":
         """Return the running sums, of the values before each if `exclusive`."""
         return self.op("CumSum", 0, exclusive=int(exclusive))

@@ -152,7 +152,7 @@ class Tokenizer:
             can_follow[text[places + 1]] | is_digit[places + 1]
         )
         tokens, failures = is_start.ranks()[places], (~fits).cast(INT)
-        is_new = ~tokens.equals(tokens.shifted(1, -1))
+        is_new = tokens.starts_run()
         holds = failures.cumsum().equals(
             failures.cumsum(exclusive=True).keep(is_new)[is_new.ranks()]
         )

@@ -75,7 +75,7 @@ def count_cells(cells: list[Value], n_rows: Value, n_columns: int) -> Entries:
     """Count the places in a flat (n_rows, n_columns) array that some values name."""
     last = (n_rows - 1) * n_columns
     ordered = last.join(*cells).sort()[0]  # the operator Unique is several times as slow
-    starts = (~ordered.equals(ordered.shifted(1, -1))).places()
+    starts = ordered.starts_run().places()
     distinct, counts = ordered[starts], starts.join(ordered.size()).cut([1]) - starts
     rows = distinct // n_columns
     return Entries(rows, distinct - rows * n_columns, counts.cast(FLOAT))
